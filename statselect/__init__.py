@@ -1,0 +1,46 @@
+"""Regression model selection from an R-style formula, with honest error and a report."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from statselect.errors import StatselectError, StatselectWarning
+
+if TYPE_CHECKING:
+    from statselect.api import Comparison, Selection, compare, fit, select
+    from statselect.datasets import load_ames
+    from statselect.files.reading import read_table
+    from statselect.selection.predictor import Predictor
+    from statselect.selection.saving import load
+
+__version__ = "0.1.0"
+__all__ = [
+    "Comparison",
+    "Predictor",
+    "Selection",
+    "StatselectError",
+    "StatselectWarning",
+    "compare",
+    "fit",
+    "load",
+    "load_ames",
+    "read_table",
+    "select",
+]
+
+# Imported on first use, so that `statselect --help` does not wait for pandas.
+_HOMES = {
+    "Predictor": "selection.predictor",
+    "load": "selection.saving",
+    "load_ames": "datasets",
+    "read_table": "files.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'statselect' has no attribute {name!r}")
+    return getattr(import_module(f"statselect.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
