@@ -1,0 +1,128 @@
+"""Delimited text, at the speed of pandas' parser.
+
+The first rows give the layout and say which columns are numbers. pandas then reads the file itself. It pads short rows
+and follows a stray quotation mark without a word, so its result is checked, and at any doubt the file is gone through
+record by record, which either names the faulty line or makes a regular copy for pandas to read.
+"""
+
+import csv
+import io
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from statselect.files import text
+from statselect.files.cells import Cells, name_columns
+from statselect.files.layout import Layout, Row, find_layout
+from statselect.files.numbers import is_missing, mostly_numbers, proven_marks
+from statselect.files.options import ReadingOptions
+
+
+def read_delimited(path: Path, options: ReadingOptions, *, as_typed: bool) -> Cells:
+    """Read the cells. With `as_typed` all are text; otherwise columns of plain numbers are already numbers."""
+    head = text.read_head(path, options)
+    separator = options.separator or text.find_separator(head, path)
+    layout = find_layout(text.split_head(head, separator), options)
+    columns = list(zip_longest(*(row.cells for row in layout.body), fillvalue=""))
+    numeric = {at: cells for at, cells in enumerate(columns) if mostly_numbers(cells[:50])}
+    marks = proven_marks([cell for cells in numeric.values() for cell in cells if "," in cell or "." in cell])
+    decimal = options.decimal or (marks.pop() if len(marks) == 1 else None)
+    missing_words = {"", "NA"} | {cell for cells in numeric.values() for cell in cells if is_missing(cell)}
+    parser = _Parser(separator, decimal, {} if as_typed else dict.fromkeys(numeric, missing_words))
+    frame = _read_directly(path, head, layout, parser, options)
+    if frame is None:
+        frame = _read_by_record(path, layout, parser, options)
+    return Cells(name_columns(frame, layout.names), separator, decimal)
+
+
+@dataclass(frozen=True)
+class _Parser:
+    separator: str
+    decimal: str | None
+    missing_words: dict[int, set[str]]  # By position, for the columns that start with numbers.
+
+    def read(self, source: Path | bytes, width: int, encoding: str = "utf-8", skip: int = 0) -> pd.DataFrame:
+        """Parse the columns of numbers, and give any that turns out to need judgement as text."""
+
+        def parse(numeric: dict[int, set[str]], only: list[int] | None = None) -> pd.DataFrame:
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                return pd.read_csv(
+                    source if isinstance(source, Path) else io.BytesIO(source),
+                    compression="gzip" if isinstance(source, Path) and text.is_gzip(source) else None,
+                    encoding=encoding,
+                    sep=self.separator,
+                    decimal="." if self.decimal in (None, self.separator) else self.decimal,
+                    skipinitialspace=True,
+                    skiprows=skip,
+                    header=None,
+                    names=range(width),
+                    usecols=only,
+                    dtype={at: str for at in range(width) if at not in numeric} or None,
+                    keep_default_na=False,
+                    na_values={at: numeric.get(at, {""}) for at in range(width)},
+                )
+
+        frame = parse(self.missing_words)
+        # While the decimal mark is in doubt, 1.234 may be a whole number.
+        trusted = "iuf" if self.decimal or self.separator == "," else "iu"
+        again = [at for at, dtype in enumerate(frame.dtypes) if at in self.missing_words and dtype.kind not in trusted]
+        if again and isinstance(frame.index, pd.RangeIndex):
+            frame = pd.concat([frame.drop(columns=again), parse({}, again)], axis=1).sort_index(axis=1)
+        return frame
+
+
+def _read_directly(
+    path: Path, head: list[str], layout: Layout, parser: _Parser, options: ReadingOptions
+) -> pd.DataFrame | None:
+    """Return what pandas makes of the file, unless there is reason to doubt it."""
+    skip = layout.body[0].line - 1
+    width = len(layout.body[0].cells)
+    named = Row(layout.header_line, layout.names).extent
+    above = head[:skip]
+    # pandas counts skipped lines in its own way around open quotation marks and lone carriage returns.
+    plain_start = (options.header_row or 1) == 1 and all(
+        line.count('"') % 2 == 0 and line[-1] == "\n" for line in above
+    )
+    if not plain_start or width < named or any(len(row.cells) != width for row in layout.body[:-1]):
+        return None
+    frame = None
+    with suppress(pd.errors.ParserError):
+        frame = parser.read(path, width, options.encoding, skip)
+    if frame is None or frame.iloc[:, len(layout.names) :].notna().any(axis=None):
+        return None
+    words = [frame[at] for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]
+    if words and _count_in_file(path, "\n") > skip + len(frame) and _count_in_cells(words, "\n"):
+        return None
+    # An empty row and a short row both end in a missing value.
+    ends_empty = frame[named - 1].isna().to_numpy()
+    if ends_empty.any():
+        if frame[ends_empty & frame[0].isna().to_numpy()].isna().all(axis=1).any():
+            return None
+        separator = parser.separator
+        extra = _count_in_file(path, separator) - "".join(above).count(separator) - len(frame) * (width - 1)
+        if extra != _count_in_cells(words, separator):
+            return None
+    return frame
+
+
+def _count_in_file(path: Path, character: str) -> int:
+    with text.open_file(path, "rb") as stream:
+        blocks = iter(lambda: stream.read(2**18), b"")
+        return sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character))) for block in blocks)
+
+
+def _count_in_cells(columns: list[pd.Series], character: str) -> int:
+    holding = (column[column.str.contains(character, regex=False, na=False)] for column in columns)
+    return sum("".join(cells.tolist()).count(character) for cells in holding)
+
+
+def _read_by_record(path: Path, layout: Layout, parser: _Parser, options: ReadingOptions) -> pd.DataFrame:
+    records = text.split_records(text.read_lines(path, options), parser.separator, checked=True)
+    regular = io.StringIO()
+    csv.writer(regular, delimiter=parser.separator).writerows(text.even_rows(records, layout, parser.separator))
+    return parser.read(regular.getvalue().encode(), len(layout.names))
