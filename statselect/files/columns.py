@@ -21,10 +21,12 @@ _TRUTH = {"true": True, "false": False}
 class _Column:
     def __init__(self, cells: pd.Series) -> None:
         self.name = str(cells.name)
-        self.codes, distinct = pd.factorize(cells.array)
-        self.values: list[Cell] = [cell.strip() if isinstance(cell, str) else cell for cell in distinct.tolist()]
+        self.cells = cells
+        self.codes, distinct = pd.factorize(cells)
+        self.as_typed = distinct.tolist()
+        self.values: list[Cell] = [cell.strip() if isinstance(cell, str) else cell for cell in self.as_typed]
         self.present = [at for at, value in enumerate(self.values) if not is_missing(value)]
-        self.is_numeric = mostly_numbers(_spread_sample(self.values))
+        self.is_numeric = mostly_numbers(self.values[:: len(self.values) // SAMPLE_SIZE + 1])
         self.marks = proven_marks(self.values) if self.is_numeric else set()
 
     def to_rows(self, converted: Any) -> Any:
@@ -34,15 +36,17 @@ class _Column:
         return pd.api.extensions.take(converted, position[self.codes], allow_fill=True)
 
     def as_text(self, texts: list[str]) -> Any:
+        if texts == self.as_typed:
+            return self.cells.infer_objects()
         return pd.Series([text or np.nan for text in texts]).array.take(self.codes, allow_fill=True)
 
 
 def convert_columns(cells: Cells, options: ReadingOptions) -> pd.DataFrame:
     frame = cells.frame
     converted, columns = {}, []
-    for name in frame.columns[[dtype.kind not in "iuf" for dtype in frame.dtypes]]:
-        if _is_long_and_wordy(column := frame[name]):
-            stripped = column.str.strip()
+    for name in frame.columns[[dtype.kind not in "biuf" for dtype in frame.dtypes]]:
+        if _has_many_words(column := frame[name]):
+            stripped = column.infer_objects().str.strip()
             converted[name] = stripped.mask(empty) if (empty := stripped == "").any() else stripped
         else:
             columns.append(_Column(column))
@@ -57,17 +61,12 @@ def convert_columns(cells: Cells, options: ReadingOptions) -> pd.DataFrame:
     return pd.DataFrame({name: converted.get(name, column) for name, column in frame.items()}, copy=False)
 
 
-def _spread_sample(values: Any) -> Any:
-    return values[:: len(values) // SAMPLE_SIZE + 1]
-
-
-def _is_long_and_wordy(cells: pd.Series) -> bool:
-    """Spot ordinary text early, since finding the distinct values of a million names is slow."""
-    if len(cells) < 10 * SAMPLE_SIZE:
+def _has_many_words(cells: pd.Series) -> bool:
+    """Spot names and free text early, since finding the distinct values of a million of them is slow."""
+    if len(cells) < 10 * SAMPLE_SIZE or pd.api.types.infer_dtype(cells) != "string":
         return False
-    sample = [str(cell).strip() for cell in _spread_sample(cells.array).dropna().unique()]
-    words = [cell for cell in sample if not (is_missing(cell) or is_number(cell) or is_date(cell))]
-    return len(words) > max(len(sample) / 2, len(_TRUTH) * 3) and pd.api.types.is_string_dtype(cells.dropna())
+    sample = {cell.strip() for cell in cells.iloc[:SAMPLE_SIZE].dropna()}
+    return sum(not (is_missing(cell) or is_number(cell) or is_date(cell)) for cell in sample) > SAMPLE_SIZE / 2
 
 
 def _decimal_mark(column: _Column, file_marks: set[str], cells: Cells) -> str:

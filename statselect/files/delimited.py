@@ -12,9 +12,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from statselect.files import text
 from statselect.files.cells import Cells, name_columns
@@ -31,9 +33,11 @@ def read_delimited(path: Path, options: ReadingOptions, *, as_typed: bool) -> Ce
     columns = list(zip_longest(*(row.cells for row in layout.body), fillvalue=""))
     numeric = {at: cells for at, cells in enumerate(columns) if mostly_numbers(cells[:50])}
     marks = proven_marks([cell for cells in numeric.values() for cell in cells if "," in cell or "." in cell])
+    if separator == "," and "." in marks:
+        marks = {"."}
     decimal = options.decimal or (marks.pop() if len(marks) == 1 else None)
     missing_words = {"", "NA"} | {cell for cells in numeric.values() for cell in cells if is_missing(cell)}
-    parser = _Parser(separator, decimal, {} if as_typed else dict.fromkeys(numeric, missing_words))
+    parser = _Parser(separator, decimal, set(numeric), missing_words, as_typed)
     frame = _read_directly(path, head, layout, parser, options)
     if frame is None:
         frame = _read_by_record(path, layout, parser, options)
@@ -44,35 +48,44 @@ def read_delimited(path: Path, options: ReadingOptions, *, as_typed: bool) -> Ce
 class _Parser:
     separator: str
     decimal: str | None
-    missing_words: dict[int, set[str]]  # By position, for the columns that start with numbers.
+    numeric: set[int]  # The columns that start with numbers, and so may hold missing words.
+    missing_words: set[str]
+    as_typed: bool
 
     def read(self, source: Path | bytes, width: int, encoding: str = "utf-8", skip: int = 0) -> pd.DataFrame:
-        """Parse the columns of numbers, and give any that turns out to need judgement as text."""
+        """Parse the columns of plain numbers, and give those that need judgement as text."""
 
-        def parse(numeric: dict[int, set[str]], only: list[int] | None = None) -> pd.DataFrame:
+        def parse(**choices: Any) -> pd.DataFrame:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 return pd.read_csv(
                     source if isinstance(source, Path) else io.BytesIO(source),
                     compression="gzip" if isinstance(source, Path) and text.is_gzip(source) else None,
                     encoding=encoding,
                     sep=self.separator,
-                    decimal="." if self.decimal in (None, self.separator) else self.decimal,
                     skipinitialspace=True,
                     skiprows=skip,
                     header=None,
                     names=range(width),
-                    usecols=only,
-                    dtype={at: str for at in range(width) if at not in numeric} or None,
                     keep_default_na=False,
-                    na_values={at: numeric.get(at, {""}) for at in range(width)},
+                    **choices,
                 )
 
-        frame = parse(self.missing_words)
+        if self.as_typed:
+            return parse(dtype=str, na_values=[""])
+        by_column = {at: self.missing_words if at in self.numeric else {""} for at in range(width)}
+        mark = "," if self.decimal == "," and self.separator != "," else "."
+        frame = parse(
+            decimal=mark,
+            na_values=self.missing_words if len(self.numeric) == width else by_column,  # One list is much faster.
+        )
         # While the decimal mark is in doubt, 1.234 may be a whole number.
-        trusted = "iuf" if self.decimal or self.separator == "," else "iu"
-        again = [at for at, dtype in enumerate(frame.dtypes) if at in self.missing_words and dtype.kind not in trusted]
-        if again and isinstance(frame.index, pd.RangeIndex):
-            frame = pd.concat([frame.drop(columns=again), parse({}, again)], axis=1).sort_index(axis=1)
+        settled = "biuf" if self.decimal == mark or (self.decimal is None and self.separator == ",") else "biu"
+        others = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind not in settled]
+        # pandas parses in blocks, so a column of text comes back damaged if one block looked like numbers.
+        again = [at for at in others if at in self.numeric or infer_dtype(frame[at]) != "string"]
+        if again:
+            texts = parse(dtype=str, na_values=[""], usecols=again)
+            frame = pd.concat([frame.drop(columns=again), texts], axis=1).sort_index(axis=1)
         return frame
 
 
@@ -88,20 +101,21 @@ def _read_directly(
     plain_start = (options.header_row or 1) == 1 and all(
         line.count('"') % 2 == 0 and line[-1] == "\n" for line in above
     )
-    if not plain_start or width < named or any(len(row.cells) != width for row in layout.body[:-1]):
+    if not plain_start or width < named or any(len(row.cells) != width for row in layout.body):
         return None
     frame = None
     with suppress(pd.errors.ParserError):
         frame = parser.read(path, width, options.encoding, skip)
     if frame is None or frame.iloc[:, len(layout.names) :].notna().any(axis=None):
         return None
-    words = [frame[at] for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]
+    words = [frame[at] for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
     if words and _count_in_file(path, "\n") > skip + len(frame) and _count_in_cells(words, "\n"):
         return None
     # An empty row and a short row both end in a missing value.
     ends_empty = frame[named - 1].isna().to_numpy()
     if ends_empty.any():
-        if frame[ends_empty & frame[0].isna().to_numpy()].isna().all(axis=1).any():
+        maybe_empty = ends_empty & frame[0].isna().to_numpy()
+        if maybe_empty.any() and frame[maybe_empty].isna().all(axis=1).any():
             return None
         separator = parser.separator
         extra = _count_in_file(path, separator) - "".join(above).count(separator) - len(frame) * (width - 1)
@@ -111,14 +125,18 @@ def _read_directly(
 
 
 def _count_in_file(path: Path, character: str) -> int:
+    """Count a character's bytes, as if the file ended in a line break."""
+    count, unfinished = 0, False
     with text.open_file(path, "rb") as stream:
-        blocks = iter(lambda: stream.read(2**18), b"")
-        return sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character))) for block in blocks)
+        while block := stream.read(2**18):
+            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+            unfinished = not block.endswith(b"\n")
+    return count + (unfinished and character == "\n")
 
 
 def _count_in_cells(columns: list[pd.Series], character: str) -> int:
-    holding = (column[column.str.contains(character, regex=False, na=False)] for column in columns)
-    return sum("".join(cells.tolist()).count(character) for cells in holding)
+    holding = ((column, column.str.contains(character, regex=False, na=False)) for column in columns)
+    return sum("".join(column[holds].tolist()).count(character) for column, holds in holding if holds.any())
 
 
 def _read_by_record(path: Path, layout: Layout, parser: _Parser, options: ReadingOptions) -> pd.DataFrame:

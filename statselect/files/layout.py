@@ -78,23 +78,20 @@ def _count_titles(rows: Sequence[Row]) -> int:
         if not full or any(map(_is_value, full.cells)) or not all(full.cells[1:width]):
             return at
         set_apart = full.line - row.line > rows.index(full) - at
-        if not set_apart and (2 * filled > width or _has_row_numbers(rows[at + 1 :])):
+        if not set_apart and 2 * filled > width:
             return at
     return len(rows) - 1
-
-
-def _has_row_numbers(rows: Sequence[Row]) -> bool:
-    return all(row.cells[0].isdecimal() for row in rows)
 
 
 def _lacks_a_name_for_labels(header: Row, body: Sequence[Row]) -> bool:
     """R's write.table gives each row a label, and the header no cell for it."""
     width = len(header.cells) + 1
+    labels = {row.cells[0] for row in body if row.cells[0].isdecimal() or not is_number(row.cells[0])}
     return (
         all(header.cells)
         and all(len(row.cells) == width for row in body)
         and any(row.cells[-1] for row in body)
-        and len({row.cells[0] for row in body}) == len(body)
+        and len(labels) == len(body)
     )
 
 

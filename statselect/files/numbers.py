@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5 and 1 234,5 and $1,234.50."""
+"""Numbers as people write them: 1,234.5 and 1.234,5 and 1 234,5 and ($1,234.50)."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -16,8 +16,8 @@ def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?:{gap}\d{{3}})+|[1-9]\d?(?:,\d\d)+{gap}\d{{3}}"  # The second is Indian: 12,34,567.
     currency = rf"(?:\s?{_CURRENCY.pattern}\s?)?"
     return re.compile(
-        rf"{currency}(?P<sign>[-+−]?){currency}(?=[{mark}]?\d)(?P<whole>\d*|{grouped})"
-        rf"(?P<fraction>[{mark}]\d*)?(?P<exponent>e[-+]?\d+)?{currency}",
+        rf"{currency}(?:(?P<bracket>\()|(?P<sign>[-+−]?)){currency}(?=[{mark}]?\d)(?P<whole>\d*|{grouped})"
+        rf"(?P<fraction>[{mark}]\d*)?(?P<exponent>e[-+]?\d+)?{currency}(?(bracket)\))",
         re.IGNORECASE,
     )
 
@@ -33,8 +33,9 @@ def plain_number(cell: Cell, mark: str) -> str | None:
         return str(cell)
     if not (match := _PATTERNS[mark].fullmatch(cell)):
         return cell if _INFINITY.fullmatch(cell) else None
-    sign, whole, fraction, exponent = match.groups("")
-    return sign.replace("−", "-") + _NOT_DIGIT.sub("", whole) + fraction.replace(",", ".") + exponent
+    bracket, sign, whole, fraction, exponent = match.groups("")
+    sign = "-" if bracket or sign == "−" else sign
+    return sign + _NOT_DIGIT.sub("", whole) + fraction.replace(",", ".") + exponent
 
 
 def is_number(cell: Cell) -> bool:
@@ -49,7 +50,9 @@ def mostly_numbers(cells: Iterable[Cell]) -> bool:
     """Whether numbers, in at most one currency, are at least half of the distinct values."""
     values = [cell for cell in set(cells) if not is_missing(cell)]
     numbers = [str(cell) for cell in values if is_number(cell)]
-    return 0 < len(values) <= 2 * len(numbers) and len(set(_CURRENCY.findall("".join(numbers)))) < 2
+    if all(number.startswith("(") for number in numbers):  # Labels such as (1) and (2), not an accountant's losses.
+        return False
+    return len(values) <= 2 * len(numbers) and len(set(_CURRENCY.findall("".join(numbers)))) < 2
 
 
 def proven_marks(cells: Sequence[Cell]) -> set[str]:

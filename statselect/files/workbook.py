@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import warnings
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,9 @@ def _holds_data(sheet: Sheet) -> bool:
 
 
 def _read_sheet(book: Any, name: str) -> Sheet:
-    values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    # Newer versions warn about the default of a merged-cells argument that older ones lack. Either value will do.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     rows = ([_as_cell(value) for value in row] for row in values)
     return {line: cells for line, cells in enumerate(rows, 1) if any(cell != "" for cell in cells)}
 

@@ -1,0 +1,71 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from statselect.errors import StatselectError
+from statselect.files.reading import read_table
+from statselect.files.writing import write_scored
+
+SCORES = pd.DataFrame({"prediction": [-1.5, np.nan], "note": ["", "x is missing"]}, index=[7, 7])
+
+
+@pytest.fixture
+def scored(tmp_path):
+    def scored(source, name="out.csv", **options):
+        write_scored(tmp_path / name, source, SCORES, **options)
+        with (tmp_path / name).open(encoding="utf-8", newline="") as stream:
+            return list(csv.reader(stream, delimiter="\t" if name.endswith(".tsv") else ","))
+
+    return scored
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
+def test_cells_stay_as_typed(name, save, scored):
+    source = save("Title\n\n;id;x;prediction\n;;kg;\na;00123;-1,50;é\n;;;\nb;12345678901234567890;NA;\n")
+    assert scored(source, name, skip_rows=1) == [
+        ["", "id", "x", "prediction", "prediction_2", "note"],
+        ["a", "00123", "-1,50", "é", "-1.5", ""],
+        ["b", "12345678901234567890", "NA", "", "", "x is missing"],
+    ]
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\tx", "\rx"])
+def test_formulas_stay_text(cell, save, scored):
+    rows = scored(save(f'n,=x\n1,"{cell}"\n2,-2.5\n'))
+    assert [row[1] for row in rows] == ["'=x", f"'{cell}", "-2.5"]
+
+
+def test_standard_output(save, capsys):
+    write_scored(None, save("x\n1\n2\n"), SCORES)
+    assert capsys.readouterr().out.splitlines() == ["x,prediction,note", "1,-1.5,", "2,,x is missing"]
+
+
+def test_a_sheet_keeps_whole_numbers_and_text(workbook, scored):
+    rows = scored(workbook(Data=[["id", "n"], ["00123", 5], ["-x", None]]))
+    assert [row[:2] for row in rows] == [["id", "n"], ["00123", "5"], ["'-x", ""]]
+
+
+def test_parquet_output_has_types_where_they_lose_nothing(save, tmp_path):
+    pytest.importorskip("pyarrow")
+    write_scored(tmp_path / "out.parquet", save("id;x;g\n00123;1,5;=a\n124;2;b\n"), SCORES)
+    assert read_table(tmp_path / "out.parquet").iloc[0].tolist() == ["00123", 1.5, "=a", -1.5, ""]
+
+
+def test_parquet_input_keeps_its_row_labels(scored, tmp_path):
+    pytest.importorskip("pyarrow")
+    pd.DataFrame({"g": pd.Categorical(["=a", "b"])}, index=["u", "v"]).to_parquet(tmp_path / "in.parquet")
+    assert [row[:2] for row in scored(tmp_path / "in.parquet")] == [["", "g"], ["u", "'=a"], ["v", "b"]]
+
+
+@pytest.mark.parametrize(
+    "name, rows, message",
+    [("out.xlsx", 2, r"\.csv, \.tsv or \.parquet"), ("data.csv", 2, "would replace"), ("out.csv", 3, "3 rows"),
+     ("nowhere/out.csv", 2, "no folder")],
+)  # fmt: skip
+def test_a_refusal_writes_nothing(name, rows, message, save, tmp_path):
+    source = save("x\n" + "1\n" * rows)
+    with pytest.raises(StatselectError, match=message):
+        write_scored(tmp_path / name, source, SCORES)
+    assert list(tmp_path.iterdir()) == [source] and source.read_text() == "x\n" + "1\n" * rows
