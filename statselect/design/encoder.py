@@ -1,0 +1,105 @@
+"""The frozen recipe that turns columns into design columns, for training rows and new rows alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from statselect.design.columns import ColumnRule
+from statselect.formula.evaluation import Columns, Evaluator
+from statselect.formula.terms import Variable
+from statselect.formula.values import Contrast, Levels, Vector, is_missing
+
+MISSING_LEVEL = "(missing)"
+POOLED_LEVEL = "(other)"
+
+# A variable's position, and for a factor its coding: a row per design column and a column per level.
+Piece = tuple[int, np.ndarray | None]
+# A term is one or more products of pieces.
+Coding = tuple[tuple[Piece, ...], ...]
+Fills = Mapping[str, float | str]
+
+
+@dataclass(frozen=True)
+class LevelSet:
+    """A factor's levels in the rows used. Those in `pooled` are too rare, and count as one."""
+
+    labels: tuple[str, ...]
+    pooled: tuple[str, ...] = ()
+    contrast: Contrast = field(default_factory=Contrast)
+
+    def code(self, levels: Levels) -> Levels:
+        """Recode to these levels. One that they do not include becomes missing."""
+        pooled = set(self.pooled)
+        named = Levels(levels.codes, tuple(POOLED_LEVEL if text in pooled else text for text in levels.labels))
+        coded = named.with_labels(self.labels)
+        if MISSING_LEVEL in self.labels or MISSING_LEVEL in pooled:
+            coded.codes[levels.codes < 0] = self.labels.index(
+                POOLED_LEVEL if MISSING_LEVEL in pooled else MISSING_LEVEL
+            )
+        return coded
+
+
+@dataclass(frozen=True)
+class Encoder:
+    rules: dict[str, ColumnRule]
+    evaluator: Evaluator
+    variables: list[Variable]
+    level_sets: dict[int, LevelSet]
+    codings: list[Coding]
+
+    def only(self, terms: Sequence[int]) -> "Encoder":
+        """The recipe for some of the terms, which needs only their columns."""
+        used = sorted({index for term in terms for product in self.codings[term] for index, _ in product})
+        renumbered = {old: new for new, old in enumerate(used)}
+        return replace(
+            self,
+            variables=[self.variables[index] for index in used],
+            level_sets={renumbered[index]: each for index, each in self.level_sets.items() if index in renumbered},
+            codings=[
+                tuple(tuple((renumbered[index], matrix) for index, matrix in product) for product in self.codings[term])
+                for term in terms
+            ],
+        )
+
+    def imputed(self, index: int, vector: np.ndarray, columns: Columns, fills: Fills) -> np.ndarray:
+        """A numeric variable, with its gaps computed from the `fills` of the columns that it uses."""
+        variable, gaps = self.variables[index], np.flatnonzero(is_missing(vector))
+        filled = {name: _filled(columns[name][gaps], fills.get(name)) for name in variable.columns}
+        patched = vector.copy()
+        if len(gaps):
+            patched[gaps] = self.evaluator.vector(variable.node, filled, len(gaps))
+        return patched
+
+    def fill(self, vectors: Sequence[Vector], rows: np.ndarray | slice, out: np.ndarray) -> None:
+        """Write the design columns of some rows into the rows of `out`."""
+        start = 0
+        for coding in self.codings:
+            for product in coding:
+                block = _piece(vectors, rows, *product[0])
+                for index, matrix in product[1:]:
+                    # The leftmost variable varies fastest, as in R and patsy.
+                    right, block = np.atleast_2d(_piece(vectors, rows, index, matrix), block)
+                    block = (right[:, None] * block).reshape(len(right) * len(block), out.shape[1])
+                if block.ndim == 1:
+                    out[start] = block
+                    start += 1
+                else:
+                    out[start : start + len(block)] = block
+                    start += len(block)
+
+
+def _piece(vectors: Sequence[Vector], rows: np.ndarray | slice, index: int, matrix: np.ndarray | None) -> np.ndarray:
+    vector = vectors[index]
+    if isinstance(vector, np.ndarray):
+        return vector[rows].T
+    assert matrix is not None
+    return matrix.take(vector.codes[rows], axis=1)
+
+
+def _filled(column: Vector, fill: float | str | None) -> Vector:
+    if fill is None:
+        return column
+    if isinstance(column, np.ndarray):
+        return np.where(np.isnan(column), fill, column)
+    return replace(column, codes=np.where(column.codes < 0, column.labels.index(str(fill)), column.codes))

@@ -1,0 +1,1 @@
+"""R's formula language: parsing, expansion into terms, and evaluation without `eval`."""

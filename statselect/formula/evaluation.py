@@ -1,0 +1,163 @@
+"""Evaluating a syntax tree against columns, with a fixed table of functions and no `eval`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statselect.errors import StatselectError, suggestion
+from statselect.formula import operators
+from statselect.formula.functions import FUNCTIONS
+from statselect.formula.syntax import Call, Chain, Group, Literal, Name, Node, Unary, canonical, children, walk
+from statselect.formula.transforms import TRANSFORMS, Points, State
+from statselect.formula.values import LOGICAL, Levels, Vector, as_levels, as_numbers, levels_from, logical
+
+Columns = Mapping[str, Vector]
+UserFunctions = Mapping[str, Callable[..., Any]]
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """The user's functions, and what each transform has learnt, by its canonical spelling.
+
+    A transform that has learnt nothing yet passes its argument through, which is enough to see what is missing.
+    """
+
+    functions: UserFunctions = field(default_factory=dict)
+    states: dict[str, State] = field(default_factory=dict)
+
+    def vector(self, node: Node, columns: Columns, rows: int) -> Vector:
+        """Evaluate a variable, which has a value for each row."""
+        if type(node) is Name:
+            return columns[node.name]
+        with np.errstate(all="ignore"):
+            value = self._value(node, columns)
+        if not isinstance(value, Levels | np.ndarray) or not np.ndim(getattr(value, "codes", value)):
+            raise node.error("This does not give a value for each row. Use a column in it.")
+        if len(value) != rows:
+            raise node.error(f"This gives {len(value):,} values for {rows:,} rows.")
+        return value[:, 0] if isinstance(value, np.ndarray) and value.shape[1:] == (1,) else value
+
+    def check_functions(self, node: Node) -> None:
+        known = {**FUNCTIONS, **TRANSFORMS, **self.functions}
+        for part in walk(node):
+            if isinstance(part, Call) and part.function not in known:
+                raise part.error(
+                    f"A formula cannot call {part.function!r}.{suggestion(part.function, known)} "
+                    "Pass your own functions with functions={'name': function}."
+                )
+
+    def transforms(self, node: Node) -> list[Call]:
+        return [
+            part
+            for part in walk(node)
+            if isinstance(part, Call) and part.function in TRANSFORMS and part.function not in self.functions
+        ]
+
+    def ready_to_learn(self, node: Node) -> list[Call]:
+        """The transforms that have not learnt yet, and hold no other such transform."""
+        waiting = [call for call in self.transforms(node) if canonical(call) not in self.states]
+        return [
+            call
+            for call in waiting
+            if all(canonical(inner) in self.states for child in children(call) for inner in self.transforms(child))
+        ]
+
+    def points(self, call: Call, columns: Columns, rows: int, condensed: bool) -> Points:
+        """The values that a transform learns from."""
+        with _blaming(call), np.errstate(all="ignore"):
+            x = as_numbers(self.vector(call.arguments[0], columns, rows))
+            if x.ndim != 1:
+                raise StatselectError("This takes a single column.")
+            x = x[np.isfinite(x)]
+            if not condensed or not len(x):
+                return x, np.ones(len(x))
+            arguments, keywords = self._settings(call)
+            return TRANSFORMS[call.function].condense(x, *arguments, **keywords)
+
+    def learn(self, call: Call, points: Points) -> None:
+        with _blaming(call), np.errstate(all="ignore"):
+            if not len(points[0]):
+                raise StatselectError("This has no finite value to learn from.")
+            arguments, keywords = self._settings(call)
+            self.states[canonical(call)] = TRANSFORMS[call.function].learn(points, *arguments, **keywords)
+
+    def _settings(self, call: Call) -> tuple[list[Any], dict[str, Any]]:
+        settings = children(call)[1:]
+        if any(isinstance(part, Name) for setting in settings for part in walk(setting)):
+            raise StatselectError(f"{call.function} takes one column, and then only constants.")
+        values = [self._value(setting, {}) for setting in settings]
+        values = [value.item() if isinstance(value, np.ndarray | np.generic) else value for value in values]
+        split = len(call.arguments) - 1
+        names = [name.replace(".", "_") for name in call.keywords]
+        return values[:split], dict(zip(names, values[split:], strict=True))
+
+    def _value(self, node: Node, columns: Columns) -> Any:
+        match node:
+            case Name():
+                return columns[node.name]
+            case Literal():
+                return node.value
+            case Group():
+                return self._value(node.inner, columns)
+            case Unary():
+                with _blaming(node):
+                    return operators.unary(node.operator, self._value(node.operand, columns))
+            case Chain():
+                with _blaming(node):
+                    value = self._value(node.operands[0], columns)
+                    for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+                        value = operators.binary(operator, value, self._value(operand, columns))
+                    return value
+            case Call():
+                with _blaming(node):
+                    return self._call(node, columns)
+        raise node.error("`.` stands for the other columns, and cannot be used inside a function or as the response.")
+
+    def _call(self, call: Call, columns: Columns) -> Any:
+        if call.function in TRANSFORMS and call.function not in self.functions:
+            x, state = as_numbers(self._value(call.arguments[0], columns)), self.states.get(canonical(call))
+            return x if state is None else TRANSFORMS[call.function].apply(x, state)
+        arguments = [self._value(argument, columns) for argument in call.arguments]
+        keywords = {name: self._value(value, columns) for name, value in call.keywords.items()}
+        if call.function not in self.functions:
+            return FUNCTIONS[call.function](*arguments, **keywords)
+        keywords = {name: _to_user(value) for name, value in keywords.items()}
+        return _from_user(self.functions[call.function](*map(_to_user, arguments), **keywords))
+
+
+@contextmanager
+def _blaming(node: Node) -> Iterator[None]:
+    """Turn a failure into an error that underlines the innermost part that caused it."""
+    try:
+        yield
+    except StatselectError as error:
+        if str(error).endswith("^"):
+            raise
+        raise node.error(str(error)) from None
+    except Exception as error:
+        raise node.error(f"This cannot be computed ({error}). Check its arguments.") from error
+
+
+def _to_user(value: Any) -> Any:
+    """A user's function gets a Series of its own for each column, and whole numbers as ints."""
+    if isinstance(value, Levels):
+        if value.labels == LOGICAL and value.codes.min(initial=0) >= 0:
+            return pd.Series(value.codes == 1)
+        return pd.Series(value.mapped(value.labels, np.array(None)), dtype=object)
+    if isinstance(value, np.ndarray) and value.ndim:
+        return pd.Series(value, copy=True) if value.ndim == 1 else value.copy()
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _from_user(result: Any) -> Vector:
+    if isinstance(getattr(result, "dtype", None), pd.CategoricalDtype):
+        categorical = pd.Categorical(result)
+        return levels_from(categorical.codes, categorical.categories)
+    values = np.asarray(result)
+    if values.dtype.kind == "b":
+        return logical(values)
+    return values.astype(float) if values.dtype.kind in "iuf" else as_levels(values.astype(object))

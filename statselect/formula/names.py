@@ -1,0 +1,72 @@
+"""Matching the names in a formula with the columns of the data."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+from statselect.errors import StatselectError, listing, suggestion
+from statselect.formula.functions import CONTRASTS
+from statselect.formula.syntax import Call, Chain, Group, Literal, Name, Node, Unary
+
+# These mean a constant only where no column has the name.
+_FALLBACKS: dict[str, bool | float] = {"T": True, "F": False, "pi": 3.141592653589793, "np.pi": 3.141592653589793}
+
+
+class ColumnNames:
+    """Finds a column by its exact name, or in another letter case when only one column matches."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(names)
+        self.positions = {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.positions:
+            found.setdefault(_folded(name), []).append(name)
+        return found
+
+    def find(self, name: str) -> str:
+        if name in self.positions:
+            return name
+        matches = self._by_folded.get(_folded(name), [])
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise StatselectError(f"{name!r} could be {listing(map(repr, matches))}. Spell it as one of them.")
+        hint = suggestion(name, self.names) or f" Its columns are {listing(map(repr, self.names), 12) or 'none'}."
+        raise StatselectError(f"The data has no column {name!r}.{hint}")
+
+    def resolve(self, node: Node, inside_call: bool = False) -> Node:
+        """Return the tree with each name replaced by the column's own."""
+        match node:
+            case Name() if node.name in self.positions:
+                return node
+            case Name() if inside_call and node.name in _FALLBACKS:
+                return Literal(node.source, node.start, node.end, _FALLBACKS[node.name])
+            case Name() if inside_call and node.name in CONTRASTS:
+                return Call(node.source, node.start, node.end, node.name, [], {})
+            case Name():
+                try:
+                    return replace(node, name=self.find(node.name))
+                except StatselectError as error:
+                    raise node.error(str(error)) from None
+            case Group():
+                return replace(node, inner=self.resolve(node.inner, inside_call))
+            case Unary():
+                return replace(node, operand=self.resolve(node.operand, inside_call))
+            case Chain():
+                return replace(node, operands=[self.resolve(operand, inside_call) for operand in node.operands])
+            case Call():
+                arguments = [self.resolve(argument, True) for argument in node.arguments]
+                keywords = {key: self.resolve(value, True) for key, value in node.keywords.items()}
+                match node.function, arguments:
+                    case "C", [first, Name(text=text) as contrast, *rest] if text in CONTRASTS:
+                        arguments = [first, Call(node.source, contrast.start, contrast.end, text, [], {}), *rest]
+                return replace(node, arguments=arguments, keywords=keywords)
+        return node
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()

@@ -1,0 +1,192 @@
+"""Expanding a formula into its terms, by R's rules."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from itertools import combinations
+from math import comb
+
+from statselect.errors import StatselectError
+from statselect.formula.names import ColumnNames
+from statselect.formula.parser import parse_formula
+from statselect.formula.syntax import Call, Chain, Dot, Group, Literal, Name, Node, Unary, canonical, quote, walk
+
+MAX_TERMS = 200_000
+MAX_ORDER = 10
+
+
+@dataclass(slots=True, eq=False)
+class Variable:
+    """A column, or an expression in columns. `label` is the user's spelling and `key` the canonical one."""
+
+    node: Node
+    label: str
+    key: str
+    columns: tuple[str, ...]
+
+    @classmethod
+    def of(cls, node: Node) -> "Variable":
+        used = dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name))
+        text, key = node.text, canonical(node)
+        return cls(node, key if text == "Intercept" else text, key, tuple(used))
+
+
+Term = tuple[Variable, ...]
+# Terms in formula order, under a key that ignores the order inside an interaction.
+_Terms = dict[Variable | frozenset[Variable], Term]
+
+
+def term_label(term: Term) -> str:
+    return term[0].label if len(term) == 1 else ":".join(variable.label for variable in term)
+
+
+@dataclass
+class Formula:
+    response: Variable
+    terms: list[Term]
+    offsets: list[Variable]
+    intercept: bool
+    # Columns that only `.` brought in. These may be left out; what the user named may not.
+    implicit: set[str] = field(default_factory=set)
+    response_was_a_term: bool = False
+
+    def spelled(self, labels: Iterable[str]) -> str:
+        """Write the formula that has only these terms."""
+        parts = [*([] if self.intercept else ["0"]), *labels, *(f"offset({each.label})" for each in self.offsets)]
+        return f"{self.response.label} ~ {' + '.join(parts) or '1'}"
+
+
+def expand_formula(source: str, names: ColumnNames, reserved: Collection[str] = ()) -> Formula:
+    """`.` stands for every column but the response's, the offsets' and the `reserved` ones."""
+    left, right = (names.resolve(side) for side in parse_formula(source))
+    response = Variable.of(left)
+    if not response.columns:
+        raise left.error("The response must use a column.")
+    offset_calls = [part for part in walk(right) if isinstance(part, Call) and part.function == "offset"]
+    excluded = {*reserved, *response.columns, *(name for call in offset_calls for name in Variable.of(call).columns)}
+    expander = _Expander([name for name in names.positions if name not in excluded])
+    terms = expander.expand(right, top=True)
+    on_both_sides = terms.pop(expander.variables.get(response.key, response), None) is not None
+    implicit = set(expander.dot_columns) - expander.written
+    offsets = list(expander.offsets.values())
+    return Formula(response, list(terms.values()), offsets, expander.intercept, implicit, on_both_sides)
+
+
+class _Expander:
+    def __init__(self, dot_columns: list[str]) -> None:
+        self.dot_columns = dot_columns
+        self.variables: dict[str, Variable] = {}
+        self.offsets: dict[str, Variable] = {}
+        self.written: set[str] = set()
+        self.intercept = True
+        self.work = 0
+
+    def expand(self, node: Node, top: bool = False, removing: bool = False) -> _Terms:
+        """`top` is true outside every interaction, which is where 0, 1 and offsets can stand."""
+        match node:
+            case Group():
+                return self.expand(node.inner, top, removing)
+            case Dot():
+                self._spend(node, len(self.dot_columns))
+                return {variable: (variable,) for variable in map(self._column, self.dot_columns)}
+            case Literal(value=float(number)) if top and number in (0, 1):
+                self.intercept = bool(number) != removing
+                return {}
+            case Unary(operator="+"):
+                return self.expand(node.operand, top, removing)
+            case Unary(operator="-") if top:
+                self.expand(node.operand, top, not removing)
+                return {}
+            case Call(function="offset"):
+                if not top or removing or len(node.arguments) != 1 or node.keywords:
+                    raise node.error("An offset is added on its own, as in y ~ x + offset(log(exposure)).")
+                self.offsets.setdefault(canonical(node), Variable.of(node.arguments[0]))
+                return {}
+            case Name() | Call():
+                if isinstance(node, Name) and not removing:
+                    self.written.add(node.name)
+                variable = Variable.of(node)
+                variable = self.variables.setdefault(variable.key, variable)
+                return {variable: (variable,)}
+            case Chain(operators=["+" | "-", *_]):
+                return self._sum(node, top, removing)
+            case Chain(operators=["^"]):
+                return self._power(node)
+            case Chain() if set(node.operators) <= {"*", "/", ":", "%in%"}:
+                return self._product(node)
+            case Chain(operators=["|", *_]):
+                raise node.error("Random effects are not supported. For a logical 'or', write I(a | b).")
+            case Literal(value=str(text)):
+                raise node.error(f"Quotes make text. For a column, write {quote(text)}.")
+        raise node.error(f"This is not a term. For arithmetic or a comparison, write I({node.text[:60]}).")
+
+    def _column(self, name: str) -> Variable:
+        key = quote(name)
+        if key not in self.variables:
+            self.variables[key] = Variable(Name(key, 0, len(key), name), key, key, (name,))
+        return self.variables[key]
+
+    def _sum(self, node: Chain, top: bool, removing: bool) -> _Terms:
+        terms: _Terms = {}
+        for operator, operand in zip(["+", *node.operators], node.operands, strict=True):
+            for key, term in self.expand(operand, top, removing != (operator == "-")).items():
+                if operator == "-":
+                    terms.pop(key, None)
+                else:
+                    terms.setdefault(key, term)
+        return self._within_limit(node, terms)
+
+    def _product(self, node: Chain) -> _Terms:
+        if any(isinstance(operand, Literal) for operand in node.operands):
+            raise node.error(f"In a formula this is not arithmetic. Write I({node.text[:60]}).")
+        left = self.expand(node.operands[0])
+        for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+            right = self.expand(operand)
+            firsts = [_joined(left.values())] if operator == "/" else list(left.values())
+            seconds = [_joined(right.values())] if operator == "%in%" else list(right.values())
+            self._spend(node, len(firsts) * len(seconds))
+            terms = {"*": {**right, **left}, "/": left}.get(operator, {})
+            terms = {key: terms[key] for key in [*left, *right] if key in terms}
+            left = self._add(node, terms, ((first, second) for first in firsts for second in seconds))
+        return left
+
+    def _power(self, node: Chain) -> _Terms:
+        base, exponent = node.operands
+        terms = self.expand(base)
+        if len(terms) == 1 and not any(isinstance(part, Dot) for part in walk(base)):
+            raise node.error(f"In a formula ^ crosses terms, and does nothing to one. Write I({node.text[:60]}).")
+        match exponent:
+            case Literal(value=float(number)) if number >= 1 and number.is_integer():
+                orders = range(2, min(int(number), len(terms), MAX_ORDER + 1) + 1)
+            case _:
+                raise exponent.error("The order of interactions must be a whole number, as in (a + b + c)^2.")
+        self._spend(node, sum(comb(len(terms), order) for order in orders))
+        parts = list(terms.values())
+        return self._add(node, terms, (chosen for order in orders for chosen in combinations(parts, order)))
+
+    def _add(self, node: Node, terms: _Terms, interactions: Iterable[Iterable[Term]]) -> _Terms:
+        for parts in interactions:
+            term = _joined(parts)
+            if len(term) > MAX_ORDER:
+                raise node.error(f"An interaction can have at most {MAX_ORDER} variables. Use a lower order.")
+            if term:
+                terms.setdefault(term[0] if len(term) == 1 else frozenset(term), term)
+        return self._within_limit(node, terms)
+
+    def _spend(self, node: Node, count: int) -> None:
+        """Refuse an expansion before making it. The running total bounds many expansions that cancel."""
+        self.work += count
+        if count > MAX_TERMS or self.work > 5 * MAX_TERMS:
+            raise _too_many(node, count if count > MAX_TERMS else self.work)
+
+    def _within_limit(self, node: Node, terms: _Terms) -> _Terms:
+        if len(terms) > MAX_TERMS:
+            raise _too_many(node, len(terms))
+        return terms
+
+
+def _joined(terms: Iterable[Term]) -> Term:
+    return tuple(dict.fromkeys(variable for term in terms for variable in term))
+
+
+def _too_many(node: Node, count: int) -> StatselectError:
+    return node.error(f"This expands to {count:,} terms; the limit is {MAX_TERMS:,}. Cross fewer columns.")

@@ -1,0 +1,105 @@
+"""What a column or an expression holds: numbers, with NaN for missing, or levels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statselect.errors import StatselectError, listing
+
+LOGICAL = ("False", "True")
+
+
+@dataclass(frozen=True, slots=True)
+class Contrast:
+    """One of patsy's codings by name, and its reference level."""
+
+    name: str = "Treatment"
+    reference: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Levels:
+    """A categorical vector. A code of -1 is missing."""
+
+    codes: np.ndarray
+    labels: tuple[str, ...]
+    contrast: Contrast = Contrast()
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Levels":
+        return replace(self, codes=self.codes[rows])
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
+
+    def mapped(self, by_level: Sequence[Any] | np.ndarray, missing: Any) -> np.ndarray:
+        """Look up a value for each row's level."""
+        return np.append(np.asarray(by_level, dtype=np.asarray(missing).dtype), missing)[self.codes]
+
+    def with_labels(self, labels: Sequence[str]) -> "Levels":
+        """Recode to another list of labels. A level that is not in it becomes missing."""
+        position = {text: code for code, text in enumerate(labels)}
+        codes = self.mapped([position.get(text, -1) for text in self.labels], np.int32(-1))
+        return replace(self, codes=codes, labels=tuple(labels))
+
+
+Vector = np.ndarray | Levels
+
+
+def label(value: object) -> str:
+    """Spell a level, so that 6, 6.0 and "6" are one."""
+    if isinstance(value, float | np.floating):
+        return f"{value:.0f}" if float(value).is_integer() and abs(value) < 1e18 and value else f"{value + 0.0:.15g}"
+    return str(value)
+
+
+def logical(truth: Any, missing: Any = False) -> Levels:
+    return Levels(np.atleast_1d(np.where(missing, -1, truth)).astype(np.int8), LOGICAL)
+
+
+def is_missing(value: Vector) -> np.ndarray:
+    if isinstance(value, Levels):
+        return value.codes < 0
+    return np.isnan(value) if value.ndim == 1 else np.isnan(value).any(axis=1)
+
+
+def as_numbers(value: Any) -> np.ndarray:
+    if isinstance(value, Levels):
+        if not set(value.labels) <= set(LOGICAL):
+            raise StatselectError(f"This needs numbers, but got the levels {listing(map(repr, value.labels), 4)}.")
+        return value.mapped([text == "True" for text in value.labels], np.nan)
+    if value is None or isinstance(value, str | Contrast):
+        raise StatselectError(f"This needs numbers, but got {value!r}.")
+    return np.asarray(value, dtype=float)
+
+
+def as_levels(value: Any) -> Levels:
+    if isinstance(value, Levels):
+        return value
+    codes, distinct = pd.factorize(np.atleast_1d(np.asarray(value)), sort=True)
+    return levels_from(codes, distinct)
+
+
+def levels_from(codes: np.ndarray, distinct: Any) -> Levels:
+    """Label coded values, and merge those that are spelled alike."""
+    labels = [label(item) for item in distinct]
+    return Levels(codes, tuple(labels)).with_labels(list(dict.fromkeys(labels)))
+
+
+def merged_labels(parts: Sequence[Sequence[str]]) -> tuple[str, ...]:
+    """Unite the labels of several partitions, in the order that one partition with all the rows would have."""
+    union = set().union(*parts)
+    for part in parts:
+        if len(part) == len(union):
+            return tuple(part)
+    try:
+        if all(list(part) == sorted(part, key=float) for part in parts):
+            return tuple(sorted(union, key=float))
+    except ValueError:
+        pass
+    return tuple(sorted(union))

@@ -1,0 +1,1 @@
+"""The searches. Each takes a `Problem` and returns a `Path`."""

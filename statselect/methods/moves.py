@@ -1,0 +1,87 @@
+"""Ranking the models that are one step away."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statselect.families.base import Model
+from statselect.methods.criteria import INFORMATION, TIE
+from statselect.methods.problem import Problem
+
+# Deviances this close, relative to the current one, differ by rounding alone.
+_SAME_DEVIANCE = 1e-11
+
+
+@dataclass(frozen=True)
+class Move:
+    term: int
+    entering: bool
+    deviance: float
+    df: int
+
+    def make(self, model: Model) -> None:
+        (model.add if self.entering else model.remove)([self.term])
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Ranks moves by an information criterion, or else by their tests."""
+
+    problem: Problem
+    criterion: str
+
+    def best_entry(self, model: Model) -> Move | None:
+        return self._best(model, self._addable(model))
+
+    def best_removal(self, model: Model) -> Move | None:
+        return self._best(model, self.problem.layout.removable(model.terms))
+
+    def best_of_both(self, model: Model) -> Move | None:
+        return self._best(model, self._addable(model) | self.problem.layout.removable(model.terms))
+
+    def approves(self, model: Model, move: Move) -> bool:
+        problem, options = self.problem, self.problem.options
+        if not move.entering and (move.df == model.df or np.count_nonzero(model.terms) > problem.max_terms):
+            return True
+        if self.criterion in INFORMATION:
+            now, then = problem.criteria.score(
+                self.criterion, np.array([model.deviance, move.deviance]), np.array([model.df, move.df])
+            )
+            return bool(then < now - TIE or (np.isinf(now) and not move.entering))
+        p_value = np.exp(problem.log_p(model.deviance, model.df, move.deviance, move.df))
+        return bool(p_value <= options.p_enter if move.entering else p_value > options.p_remove)
+
+    def _addable(self, model: Model) -> np.ndarray:
+        if model.deviance <= model.floor or np.count_nonzero(model.terms) >= self.problem.max_terms:
+            return np.zeros_like(model.terms)
+        return self.problem.layout.addable(model.terms)
+
+    def _best(self, model: Model, allowed: np.ndarray) -> Move | None:
+        terms = allowed.nonzero()[0]
+        if not len(terms):
+            return None
+        deviance, df, exact = model.trials(terms)
+        if df.min() == df.max():
+            usable = df[0] < model.df or model.df < df[0] <= self.problem.max_df
+        else:
+            usable = (df < model.df) | ((df > model.df) & (df <= self.problem.max_df))
+        if not np.all(usable):
+            # A term that adds nothing to the rank never enters, and is the first to leave: the last such, as in R.
+            if len(idle := terms[model.terms[terms] & (df == model.df)]):
+                return Move(int(idle[-1]), False, model.deviance, model.df)
+            if not np.any(usable):
+                return None
+            terms, deviance, df, exact = terms[usable], deviance[usable], df[usable], exact[usable]
+        while True:
+            best = self._ranks(model, deviance, df).argmin()
+            best = ((deviance <= deviance[best] + _SAME_DEVIANCE * model.deviance) & (df == df[best])).argmax()
+            if exact[best]:
+                return Move(int(terms[best]), bool(df[best] > model.df), float(deviance[best]), int(df[best]))
+            deviance[best], exact[best] = model.trial(terms[best])[0], True
+
+    def _ranks(self, model: Model, deviance: np.ndarray, df: np.ndarray) -> np.ndarray:
+        if df.min() == df.max():
+            return deviance
+        if self.criterion in INFORMATION:
+            return self.problem.criteria.score(self.criterion, deviance, df)
+        return self.problem.log_p(model.deviance, model.df, deviance, df) * np.sign(df - model.df)

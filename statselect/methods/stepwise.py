@@ -1,0 +1,69 @@
+"""Forward selection, backward elimination, and the mixed search that does both."""
+
+from collections.abc import Callable
+
+from statselect.families.base import Model
+from statselect.methods.moves import Judge, Move
+from statselect.methods.path import Path, Trail
+from statselect.methods.problem import Problem
+from statselect.options import CV_CRITERIA
+
+
+def forward(problem: Problem) -> Path:
+    """Begin with the null model, and at each step add the term that helps most."""
+    judge = Judge(problem, problem.options.criterion)
+    return _walk(problem.model_of(problem.layout.keep), _until_no_gain(judge, judge.best_entry))
+
+
+def backward(problem: Problem) -> Path:
+    """Begin with the full model, and at each step remove the term that is missed least."""
+    judge = Judge(problem, problem.options.criterion)
+    return _walk(_largest_model(problem), _until_no_gain(judge, judge.best_removal))
+
+
+def mixed(problem: Problem) -> Path:
+    """Add terms as forward selection does, and remove those that later ones have made needless."""
+    criterion = problem.options.criterion
+    judge = Judge(problem, "aic" if criterion in CV_CRITERIA else criterion)
+    # Tests settle every due removal before the next entry. A criterion can weigh the two against each other.
+    rounds = [judge.best_removal, judge.best_entry] if criterion == "pvalue" else [judge.best_of_both]
+
+    def next_move(model: Model) -> Move | None:
+        moves = (best(model) for best in rounds)
+        return next((move for move in moves if move and judge.approves(model, move)), None)
+
+    if problem.options.start == "full":
+        return _walk(_largest_model(problem), next_move)
+    keep = problem.layout.keep
+    return _walk(problem.model_of(keep if problem.start is None else keep | problem.start), next_move)
+
+
+def fixed(problem: Problem) -> Path:
+    """No search: the model with every term."""
+    return _walk(problem.full, lambda model: None)
+
+
+def _walk(model: Model, next_move: Callable[[Model], Move | None]) -> Path:
+    """Move until there is no move, or until one would return to an earlier model."""
+    trail, visited = Trail(), set()
+    while model.terms.tobytes() not in visited:
+        visited.add(model.terms.tobytes())
+        trail.record(model)
+        if move := next_move(model):
+            move.make(model)
+    return trail.path()
+
+
+def _until_no_gain(judge: Judge, best: Callable[[Model], Move | None]) -> Callable[[Model], Move | None]:
+    if not judge.problem.options.stop_early or judge.criterion in CV_CRITERIA:
+        return best
+    return lambda model: move if (move := best(model)) and judge.approves(model, move) else None
+
+
+def _largest_model(problem: Problem) -> Model:
+    """The full model. In a subsample too short for that, the largest that forward selection reaches."""
+    if problem.full_model_fits:
+        return problem.full.copy()
+    model = problem.model_of(problem.layout.keep)
+    _walk(model, Judge(problem, "pvalue").best_entry)
+    return model

@@ -1,0 +1,117 @@
+"""An orthonormal basis for a changing set of columns, with rank decided column by column.
+
+The working matrix is the root of [X y], scaled to unit columns and rotated so that its first `rank` rows are
+coordinates in the span of the model and the other rows are what the model leaves unexplained. `dual` is the
+inverse of the model's own columns in those coordinates. A column enters or leaves by Householder reflections.
+"""
+
+import copy
+from typing import Self
+
+import numpy as np
+from scipy.linalg import lapack, qr_delete
+
+from statselect.numerics.factor import Factor, triangle
+
+# A column is an alias if what is left of it is this small beside its spread, or beside the raw sizes of the columns
+# that explain it. The first alone would keep end = start + duration in epoch seconds; one larger tolerance for both
+# would drop the last real column of NIST's Filip.
+SPREAD_TOLERANCE = 1e-10
+SIZE_TOLERANCE = 2e-14
+# What is left above this needs no closer look.
+CLEARLY_INDEPENDENT = 1e-3
+
+
+class Basis:
+    def __init__(self, factor: Factor) -> None:
+        centred, raw = factor.norms()
+        varies = centred > SIZE_TOLERANCE * raw
+        self.scale = np.where(varies, centred, 1.0)
+        self.raw_size = np.where(varies, raw / self.scale, 0.0)
+        self.original = np.ascontiguousarray(factor.root * (varies / self.scale))
+        self.noise = SPREAD_TOLERANCE + SIZE_TOLERANCE * self.raw_size
+        self.varies = varies[:-1]
+        # Exact fits differ only by rounding, so they are all given this one value.
+        self.rss_floor = max(float(0.1 * self.noise[-1] * self.scale[-1]) ** 2, 1e-300)
+        self.reset()
+
+    def reset(self) -> None:
+        self.work = self.original.copy()
+        self.active = np.empty(0, dtype=np.intp)
+        self.dual = np.empty((0, 0))
+        self.rank = 0
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.work = self.work.copy()
+        return twin
+
+    @property
+    def residual(self) -> np.ndarray:
+        return self.work[self.rank :, -1]
+
+    def rss(self, change: float | np.ndarray = 0.0) -> np.ndarray:
+        """The residual sum of squares in the response's units, after a `change` in scaled ones."""
+        return np.maximum((self.residual @ self.residual + change) * self.scale[-1] ** 2, self.rss_floor)
+
+    def slopes(self) -> np.ndarray:
+        """The coefficients of the `active` columns, in the data's units."""
+        return self.dual @ self.work[: self.rank, -1] * self.scale[-1] / self.scale[self.active]
+
+    def independent(self, columns: np.ndarray) -> tuple[np.ndarray, float]:
+        """The columns that would add to the rank, taken in order, and the change in the scaled RSS."""
+        left = self.work[self.rank :, np.append(columns, -1)]
+        substantial = np.sqrt(np.einsum("ij,ij->j", left, left)) > np.append(self.noise[columns], -1.0)
+        columns, upper, checked = columns[substantial[:-1]], triangle(left[:, substantial]), 0
+        while len(small := np.flatnonzero(np.abs(np.diagonal(upper)[checked : len(columns)]) < CLEARLY_INDEPENDENT)):
+            checked += small[0]
+            if self._is_alias(columns[: checked + 1], upper):
+                columns = np.delete(columns, checked)
+                upper = qr_delete(np.eye(len(upper)), upper, checked, which="col", check_finite=False)[1]
+            else:
+                checked += 1
+        columns = columns[: len(upper)]
+        explained = upper[: len(columns), -1]
+        return columns, -float(explained @ explained)
+
+    def _is_alias(self, columns: np.ndarray, upper: np.ndarray) -> bool:
+        """Whether the last of `columns` is explained, to within rounding, by the model and the others."""
+        last, column = len(columns) - 1, columns[-1]
+        if abs(upper[last, last]) <= self.noise[column]:
+            return True
+        within = lapack.dtrtrs(upper[:last, :last], upper[:last, last])[0] if last else np.empty(0)
+        explained = self.work[: self.rank, column] - self.work[: self.rank, columns[:-1]] @ within
+        size = np.abs(within) @ self.raw_size[columns[:-1]] + np.abs(self.dual @ explained) @ self.raw_size[self.active]
+        return bool(abs(upper[last, last]) <= self.noise[column] + SIZE_TOLERANCE * size)
+
+    def enter(self, columns: np.ndarray) -> None:
+        """Bring in columns that are known to be independent."""
+        old, new = self.rank, self.rank + len(columns)
+        if new == old:
+            return
+        _reflect(self.work[old:, columns], self.work[old:])
+        inverse = lapack.dtrtri(self.work[old:new, columns])[0]
+        dual = np.zeros((new, new))
+        dual[:old, :old] = self.dual
+        dual[old:, old:] = np.triu(inverse) if new - old > 1 else inverse
+        dual[:old, old:] = -(self.dual @ self.work[:old, columns]) @ dual[old:, old:]
+        self.dual, self.active, self.rank = dual, np.concatenate([self.active, columns]), new
+
+    def leave(self, leaving: np.ndarray) -> None:
+        """Take out the active columns that this mask marks. Their duals span the directions that the model loses."""
+        count = int(leaving.sum())
+        if not count:
+            return
+        dual = np.ascontiguousarray(self.dual[~leaving].T)
+        _reflect(self.dual[leaving].T, self.work[: self.rank], dual)
+        self.work[: self.rank] = np.concatenate([self.work[count : self.rank], self.work[:count]])
+        self.dual, self.active, self.rank = dual[count:].T, self.active[~leaving], self.rank - count
+
+
+def _reflect(directions: np.ndarray, *matrices: np.ndarray) -> None:
+    """Rotate the rows of each C-ordered matrix, in place, so that the first few span `directions`."""
+    reflectors, tau, _, _ = lapack.dgeqrf(directions, lwork=64 * directions.shape[1])
+    for matrix in matrices:
+        if matrix.size:
+            space = matrix.shape[1] if len(tau) < 32 else 64 * matrix.shape[1] + 4160
+            lapack.dormqr("R", "N", reflectors, tau, matrix.T, space, overwrite_c=True)
