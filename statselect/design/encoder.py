@@ -27,12 +27,15 @@ class LevelSet:
     labels: tuple[str, ...]
     pooled: tuple[str, ...] = ()
     contrast: Contrast = field(default_factory=Contrast)
+    # The code for a level that is not one of these; -1 makes it missing.
+    stand_in: int = -1
 
     def code(self, levels: Levels) -> Levels:
-        """Recode to these levels. One that they do not include becomes missing."""
         pooled = set(self.pooled)
         named = Levels(levels.codes, tuple(POOLED_LEVEL if text in pooled else text for text in levels.labels))
         coded = named.with_labels(self.labels)
+        if self.stand_in >= 0:
+            coded.codes[(coded.codes < 0) & (levels.codes >= 0)] = self.stand_in
         if MISSING_LEVEL in self.labels or MISSING_LEVEL in pooled:
             coded.codes[levels.codes < 0] = self.labels.index(
                 POOLED_LEVEL if MISSING_LEVEL in pooled else MISSING_LEVEL
@@ -47,6 +50,12 @@ class Encoder:
     variables: list[Variable]
     level_sets: dict[int, LevelSet]
     codings: list[Coding]
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        """The data's columns behind the variables that are not factors."""
+        numeric = (variable for index, variable in enumerate(self.variables) if index not in self.level_sets)
+        return sorted({name for variable in numeric for name in variable.columns})
 
     def only(self, terms: Sequence[int]) -> "Encoder":
         """The recipe for some of the terms, which needs only their columns."""

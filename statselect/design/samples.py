@@ -123,27 +123,30 @@ class RowSample:
         out[-1] = self.rows.y[rows] if self.rows.offset is None else self.rows.y[rows] - self.rows.offset[rows]
         return out
 
-    def term_columns(self, terms: Iterable[int]) -> np.ndarray:
-        """A row for each design column of some terms."""
-        terms = list(terms)
+    def some_columns(self, columns: np.ndarray) -> np.ndarray:
+        """A row for each of some design columns. Only their terms are built."""
+        if self.whole is not None and not self.stand_ins:
+            return self.whole[self.positions].T[columns]
+        blocks = self.layout.blocks
+        terms = np.unique(blocks.owner[columns])
+        built = blocks.columns(terms)
+        out = np.empty((len(built), len(self)))
         encoder = replace(self.encoder, codings=[self.encoder.codings[term] for term in terms])
-        out = np.empty((self.layout.blocks.widths[terms].sum(), len(self)))
         encoder.fill(self._vectors, _as_slice(self.positions), out)
-        return out
+        return out if np.array_equal(built, columns) else out[np.searchsorted(built, columns)]
+
+    def chunked(self) -> Iterator["RowSample"]:
+        """These rows in parts that are small enough to build."""
+        for part in self._chunks():
+            chunk = self.subset(part)
+            chunk.__dict__["_vectors"] = self._vectors
+            yield chunk
 
     def predictors(self, intercepts: np.ndarray, coefficients: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """The linear predictor of each model, a row each, for one chunk of the rows at a time."""
-        blocks = self.layout.blocks
-        terms = np.unique(blocks.owner[coefficients.any(axis=0)])
-        slopes = coefficients[:, blocks.columns(terms)]
-        for part in self._chunks():
-            if self.whole is not None and not self.stand_ins:
-                explained = coefficients @ self.columns(part)[:-1]
-            else:
-                chunk = self.subset(part)
-                chunk.__dict__["_vectors"] = self._vectors
-                explained = slopes @ chunk.term_columns(terms)
-            yield part, explained + intercepts[:, None] + self.offset[part]
+        used = np.flatnonzero(coefficients.any(axis=0))
+        for part, chunk in zip(self._chunks(), self.chunked(), strict=True):
+            yield part, coefficients[:, used] @ chunk.some_columns(used) + intercepts[:, None] + chunk.offset
 
     def predictor(self, intercept: float, coefficients: np.ndarray) -> np.ndarray:
         return np.concatenate([eta[0] for _, eta in self.predictors(np.array([intercept]), coefficients[None])])

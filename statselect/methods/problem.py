@@ -24,6 +24,8 @@ class Problem:
     start: np.ndarray | None = None
     # In a fold of cross-validation, the sizes of the path that is being tuned.
     sizes: np.ndarray | None = None
+    # Whether the caller will look at the chosen model alone.
+    choice_only: bool = False
 
     @property
     def layout(self) -> Layout:
@@ -60,6 +62,11 @@ class Problem:
     def null_deviance(self) -> float:
         return self._empty.deviance
 
+    @property
+    def floor(self) -> float:
+        """The deviance of an exact fit."""
+        return self._empty.floor
+
     def model_of(self, terms: np.ndarray) -> Model:
         """A fresh fit of the terms that a mask marks."""
         model = self._empty.copy()
@@ -75,7 +82,9 @@ class Problem:
     def full_model_fits(self) -> bool:
         """Whether the model with every candidate leaves a residual. Aliases can allow it among many columns."""
         room = self.residual_df(0)
-        return self.columns < room or (self.columns < 2 * room and self.full.df < room)
+        return self.columns < room or (
+            self.columns < max(2 * room, 0 if self.layout.blocks.all_single else 1000) and self.full.df < room
+        )
 
     @cached_property
     def criteria(self) -> Criteria:

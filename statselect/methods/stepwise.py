@@ -39,8 +39,8 @@ def mixed(problem: Problem) -> Path:
 
 
 def fixed(problem: Problem) -> Path:
-    """No search: the model with every term."""
-    return _walk(problem.full, lambda model: None)
+    """No search: the model with every term, or with those of `start`."""
+    return _walk(problem.full if problem.start is None else problem.model_of(problem.start), lambda model: None)
 
 
 def _walk(model: Model, next_move: Callable[[Model], Move | None]) -> Path:

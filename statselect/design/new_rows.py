@@ -1,0 +1,123 @@
+"""New rows, read as the training rows were. Every row keeps its place; one that cannot be used gets a note."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statselect.design.columns import DATE, FACTOR, NUMBER, TEXT, ColumnRule, loosely, read_columns
+from statselect.design.encoder import Encoder, Fills
+from statselect.design.tables import as_frame, is_dask, select_columns
+from statselect.errors import StatselectError, listing
+from statselect.formula.names import ColumnNames
+from statselect.formula.terms import Variable
+from statselect.formula.values import Levels, Vector, as_levels, as_numbers, is_missing
+from statselect.missing_words import MISSING_WORDS
+
+
+@dataclass
+class NewRows:
+    """In a row that `failed`, the vectors hold harmless stand-ins."""
+
+    frame: pd.DataFrame
+    index: pd.Index
+    notes: np.ndarray
+    failed: np.ndarray
+    offset: np.ndarray
+    columns: dict[str, Vector] = field(default_factory=dict)
+    vectors: list[Vector] = field(default_factory=list)
+    # For each variable, the rows that it cannot score, and those of them that have no value at all.
+    unusable: dict[Variable, np.ndarray] = field(default_factory=dict)
+    gaps: dict[Variable, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def read(
+        cls, data: Any, encoder: Encoder, offsets: Sequence[Variable], fills: Fills | None, also: Sequence[str] = ()
+    ) -> "NewRows":
+        frame = as_frame(data.to_frame().T.infer_objects() if isinstance(data, pd.Series) else data)
+        if is_dask(frame):
+            raise StatselectError(
+                "New rows must be in memory. For a Dask frame, use frame.map_partitions(fit.predict)."
+            )
+        count = len(frame)
+        rows = cls(frame, frame.index, np.full(count, "", dtype=object), np.zeros(count, dtype=bool), np.zeros(count))
+        needed = [*(name for variable in (*encoder.variables, *offsets) for name in variable.columns), *also]
+        rows._read_columns(list(dict.fromkeys(needed)), encoder.rules)
+        rows.vectors = [rows._variable(encoder, index, fills) for index in range(len(encoder.variables))]
+        for variable in offsets:
+            rows.offset += rows.numbers(
+                variable, as_numbers(encoder.evaluator.vector(variable.node, rows.columns, count))
+            )
+        return rows
+
+    def fail(self, rows: np.ndarray, note: str | np.ndarray) -> None:
+        """Note why some rows cannot be scored. The first reason stands."""
+        new = rows & ~self.failed
+        self.notes[new] = note if isinstance(note, str) else note[new]
+        self.failed |= rows
+
+    def weights(self, name: str | None) -> np.ndarray:
+        """The rows' own weights, with NaN where they have none."""
+        try:
+            column = self.frame[ColumnNames(self.frame.columns.tolist()).find(name)] if name else None
+        except StatselectError:
+            column = None
+        if column is None:
+            return np.full(len(self.index), np.nan)
+        return pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+
+    def numbers(self, variable: Variable, vector: np.ndarray) -> np.ndarray:
+        unusable = ~np.isfinite(vector) if vector.ndim == 1 else ~np.isfinite(vector).all(axis=1)
+        self.unusable[variable] = self.gaps[variable] = unusable
+        if not unusable.any():
+            return vector
+        self._fail_for_gaps(variable, unusable)
+        self.fail(unusable, f"{variable.label} is not finite")
+        return np.where(np.isfinite(vector), vector, 0.0)
+
+    def _read_columns(self, needed: list[str], rules: dict[str, ColumnRule]) -> None:
+        names, found, absent = ColumnNames(self.frame.columns.tolist()), {}, {}
+        for name in needed:
+            try:
+                found[name] = names.find(name)
+            except StatselectError as error:
+                absent[name] = error
+        if absent:
+            raise StatselectError(f"The model needs {listing(map(repr, absent), 12)}. {next(iter(absent.values()))}")
+        raw = read_columns(select_columns(self.frame, list(found.values())).parts[0])
+        for name, source in found.items():
+            rule, vector, kind = rules.get(name, ColumnRule()), raw.vectors[source], raw.kinds.get(source, NUMBER)
+            if {rule.kind, kind} == {DATE, NUMBER} and not is_missing(vector).all():
+                raise StatselectError(f"Column {name!r} held {rule.kind}s when the model was fitted, and now {kind}s.")
+            self.columns[name] = column = rule.apply(vector)
+            if rule.kind != FACTOR and kind in (TEXT, FACTOR) and isinstance(vector, Levels):
+                words = vector.mapped([loosely(text) not in MISSING_WORDS for text in vector.labels], False)
+                self._fail_quoting(words & is_missing(column), vector, f"{name} is not a {rule.kind}: ")
+
+    def _variable(self, encoder: Encoder, index: int, fills: Fills | None) -> Vector:
+        variable = encoder.variables[index]
+        vector = encoder.evaluator.vector(variable.node, self.columns, len(self.index))
+        if index not in encoder.level_sets:
+            numbers = as_numbers(vector)
+            return self.numbers(variable, encoder.imputed(index, numbers, self.columns, fills) if fills else numbers)
+        levels, level_set = as_levels(vector), encoder.level_sets[index]
+        coded = level_set.code(levels)
+        self.unusable[variable] = unusable = coded.codes < 0
+        self.gaps[variable] = unusable & (levels.codes < 0)
+        if unusable.any():
+            self._fail_quoting(
+                unusable & (levels.codes >= 0), levels, f"{variable.label} has a level that was not fitted: "
+            )
+            self._fail_for_gaps(variable, unusable)
+            self.fail(unusable, f"{variable.label} is missing")
+        return replace(coded, codes=np.maximum(coded.codes, 0))
+
+    def _fail_for_gaps(self, variable: Variable, rows: np.ndarray) -> None:
+        for name in variable.columns:
+            self.fail(rows & is_missing(self.columns[name]), f"{name} is missing")
+
+    def _fail_quoting(self, rows: np.ndarray, levels: Levels, preamble: str) -> None:
+        if rows.any():
+            self.fail(rows, levels.mapped([preamble + repr(text[:60]) for text in levels.labels], np.array("", object)))

@@ -1,0 +1,77 @@
+"""The lasso, the elastic net and the relaxed lasso, by scikit-learn's coordinate descent on the factor."""
+
+import warnings
+
+import numpy as np
+
+from statselect.methods.path import Path
+from statselect.methods.problem import Problem
+from statselect.methods.standardised import Standardised
+from statselect.numerics.blocks import Blocks
+from statselect.numerics.factor import Factor
+from statselect.numerics.least_squares import LeastSquares
+
+
+def lasso(problem: Problem) -> Path:
+    return _penalised(problem, 1.0)
+
+
+def elastic_net(problem: Problem) -> Path:
+    return _penalised(problem, problem.options.l1_ratio)
+
+
+def relaxed_lasso(problem: Problem) -> Path:
+    """The lasso chooses the columns, and least squares estimates them."""
+    data = Standardised.of(problem)
+    penalties, shrunk = _descend(data, 1.0)
+    width = len(data.free)
+    factor = Factor(np.column_stack([data.x, data.y]), np.zeros(width + 1), 1.0, problem.rows)
+    model, betas = LeastSquares(factor, Blocks(np.ones(width))), []
+    for support in shrunk != 0:
+        if (model.terms & ~support).any():
+            model.remove(np.flatnonzero(model.terms & ~support))
+        if (support & ~model.terms).any():
+            model.add(np.flatnonzero(support & ~model.terms))
+        if model.df > data.most_df and betas:
+            break
+        betas.append(model.coefficients()[1])
+    penalties = penalties[: len(betas)]
+    return data.path(np.array(betas), -penalties, columns={"penalty": penalties})
+
+
+def _penalised(problem: Problem, l1_ratio: float) -> Path:
+    data = Standardised.of(problem)
+    penalties, betas = _descend(data, l1_ratio)
+    return data.path(betas, -penalties, continuous=True, columns={"penalty": penalties})
+
+
+def _descend(data: Standardised, l1_ratio: float) -> tuple[np.ndarray, np.ndarray]:
+    """The penalties, and a row of coefficients for each."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import enet_path
+
+    x, y = data.x, data.y
+    with_y = y @ x
+    # Just above the penalty at which the first column enters, so that rounding cannot let it in.
+    largest = np.abs(with_y).max(initial=0) / l1_ratio * (1 + 1e-12)
+    penalties = data.penalties(largest, largest * l1_ratio * (1e-2 if data.wide else 1e-4))
+    if not largest or not penalties.any():
+        return penalties, np.zeros((len(penalties), x.shape[1]))
+    with warnings.catch_warnings():
+        # Among exact aliases the duality gap closes slowly, long after the fit has settled.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        betas = enet_path(
+            x,
+            y,
+            l1_ratio=l1_ratio,
+            # scikit-learn divides the squared error by its own number of rows.
+            alphas=penalties / len(y),
+            precompute=False if data.wide else np.ascontiguousarray(x.T @ x),
+            Xy=None if data.wide else with_y,
+            copy_X=False,
+            check_input=False,
+            tol=1e-7 if data.problem.sizes is None else 1e-4,
+            max_iter=5000,
+        )[1].T
+    # An alias of a chosen column can be left with a coefficient that is only rounding.
+    return penalties, betas * (np.abs(betas) > 1e-11 * np.linalg.norm(y))

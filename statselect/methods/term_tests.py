@@ -1,0 +1,65 @@
+"""Fitting one model, and testing each of its terms."""
+
+import numpy as np
+from scipy import special
+
+from statselect.design.samples import RowSample
+from statselect.families.estimates import Estimates, least_squares_estimates, likelihood_estimates
+from statselect.families.residuals import Sandwich
+from statselect.methods.problem import Problem
+from statselect.numerics.glm import GeneralisedLinear
+
+
+def estimate(problem: Problem, terms: np.ndarray) -> Estimates:
+    """The estimates of the model that a mask marks, with classical standard errors."""
+    if problem.family.least_squares:
+        return least_squares_estimates(problem.sample, terms)
+    model = problem.model_of(terms)
+    assert isinstance(model, GeneralisedLinear) and isinstance(problem.sample, RowSample)
+    return likelihood_estimates(problem.sample, problem.family, model)
+
+
+def drop_tests(problem: Problem, terms: np.ndarray, dispersion: float) -> np.ndarray:
+    """The p-value of each term given the others: the partial F-test, or the likelihood-ratio test."""
+    model, inside = problem.model_of(terms), np.flatnonzero(terms)
+    deviance, df, exact = model.trials(inside)
+    for position in np.flatnonzero(~exact):
+        deviance[position] = model.trial(inside[position])[0]
+    return np.exp(problem.log_p(model.deviance / dispersion, model.df, deviance / dispersion, df))
+
+
+def wald_tests(estimates: Estimates, owner: np.ndarray, terms: np.ndarray, residual_df: float) -> np.ndarray:
+    """The p-value of each term under the estimates' own covariance. It is 1 where that is singular."""
+    assert estimates.root is not None
+    p_values = np.ones(np.count_nonzero(terms))
+    for position, term in enumerate(np.flatnonzero(terms)):
+        own = owner[estimates.columns] == term
+        spread = np.linalg.norm(estimates.root[1:][own], axis=1)
+        if own.any() and spread.all() and not np.isin(estimates.columns[own], estimates.runaway).any():
+            whitened, _, rank, _ = np.linalg.lstsq(
+                estimates.root[1:][own] / spread[:, None], estimates.slopes[own] / spread, rcond=1e-7
+            )
+            statistic, finite = whitened @ whitened, np.isfinite(residual_df)
+            if rank == own.sum():
+                tail = special.fdtrc(rank, residual_df, statistic / rank) if finite else special.chdtrc(rank, statistic)
+                p_values[position] = tail
+    return p_values
+
+
+def held_out_tests(problem: Problem, terms: np.ndarray) -> np.ndarray:
+    """The p-values of terms that were chosen on other rows."""
+    sample, cov_type, intercept = problem.sample, problem.options.cov_type, problem.layout.intercept
+    if problem.family.least_squares and cov_type == "nonrobust":
+        return drop_tests(problem, terms, 1.0)
+    estimates = estimate(problem, terms)
+    residual_df = problem.residual_df(len(estimates.columns))
+    if residual_df < 1:
+        return np.ones(np.count_nonzero(terms))
+    if cov_type == "nonrobust":
+        return drop_tests(problem, terms, estimates.scale)
+    assert isinstance(sample, RowSample)
+    codes = np.zeros(1, int) if sample.rows.groups is None else sample.rows.groups[sample.positions]
+    sandwich, groups = Sandwich(problem.family, estimates, cov_type, int(codes.max()) + 1), len(np.unique(codes))
+    robust = sandwich.estimates_from(sandwich.meat(sample), len(sample), intercept, groups)
+    # Half the clusters are few, so the normal approximation would flatter the terms.
+    return wald_tests(robust, problem.layout.blocks.owner, terms, groups - 1 if cov_type == "cluster" else residual_df)

@@ -1,0 +1,1 @@
+"""Repeating a whole procedure on some of the rows: tuning, validation, stability and sample splitting."""

@@ -1,0 +1,1 @@
+"""A finished search and everything that can be asked of it."""
