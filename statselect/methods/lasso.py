@@ -54,7 +54,9 @@ def _descend(data: Standardised, l1_ratio: float) -> tuple[np.ndarray, np.ndarra
     with_y = y @ x
     # Just above the penalty at which the first column enters, so that rounding cannot let it in.
     largest = np.abs(with_y).max(initial=0) / l1_ratio * (1 + 1e-12)
-    penalties = data.penalties(largest, largest * l1_ratio * (1e-2 if data.wide else 1e-4))
+    # The ridge part is on the scale of the correlations, whatever the response's units, and must become small too.
+    scale = min(largest * l1_ratio, 1 / (1 - l1_ratio) if l1_ratio < 1 else np.inf)
+    penalties = data.penalties(largest, scale * (1e-2 if data.wide else 1e-4))
     if not largest or not penalties.any():
         return penalties, np.zeros((len(penalties), x.shape[1]))
     with warnings.catch_warnings():

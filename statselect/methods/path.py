@@ -28,6 +28,10 @@ class Path:
     def __len__(self) -> int:
         return len(self.df)
 
+    def take(self, rows: np.ndarray) -> "Path":
+        arrays = (self.models, self.intercepts, self.slopes, self.df, self.deviance, self.size)
+        return Path(*(each[rows] for each in arrays))  # type: ignore[arg-type]
+
     def rows_at(self, sizes: np.ndarray) -> np.ndarray:
         """For each size, the last model of the largest size that does not exceed it."""
         order = np.argsort(self.size, kind="stable")
@@ -52,6 +56,9 @@ class Trail:
 
     def record(self, model: Model) -> None:
         self.rows.append((model.terms.copy(), *model.coefficients(), model.df, model.deviance))
+
+    def copy_from(self, path: Path, row: int) -> None:
+        self.rows.append((path.models[row], path.intercepts[row], path.slopes[row], path.df[row], path.deviance[row]))
 
     def path(self) -> Path:
         """The path, with each model's number of terms as its size."""

@@ -35,9 +35,9 @@ class Scheme:
         if isinstance(cv, str | bool | Real) or cv is None:
             if str(cv).lower() == "loo":
                 return cls("loo", seed, stratified, groups)
-            if isinstance(cv, Real) and not isinstance(cv, bool) and np.isfinite(float(cv)):
-                if 0 < float(cv) < 1 or (float(cv) >= 2 and float(cv).is_integer()):
-                    return cls(float(cv) if float(cv) < 1 else int(float(cv)), seed, stratified, groups)
+            number = float(cv) if isinstance(cv, Real) and not isinstance(cv, bool) else 0.0
+            if 0 < number < 1 or (number >= 2 and number.is_integer()):
+                return cls(number if number < 1 else int(number), seed, stratified, groups)
             raise StatselectError(f"cv must be {_FORMS}; got {cv!r}.")
         if hasattr(cv, "test_fold"):
             codes = row_codes("cv", cv.test_fold, data_rows)

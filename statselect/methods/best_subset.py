@@ -1,0 +1,135 @@
+"""Best subset selection: the best model of each df, with the chosen one proved first."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from time import monotonic
+
+import numpy as np
+
+from statselect.methods import rules, stepwise
+from statselect.methods.criteria import INFORMATION
+from statselect.methods.path import Path, Trail
+from statselect.methods.problem import Problem
+from statselect.methods.subsets.compiling import compiled_kernel
+from statselect.methods.subsets.incumbents import Incumbents
+from statselect.methods.subsets.tree import Tree
+from statselect.runtime import progress_bar
+
+# With at most this many terms, every size is proved without being asked for.
+PROVED_TERMS = 30
+# Backward elimination is a seed only where it is quick.
+_BACKWARD_TERMS = 300
+# Deviances this close are tied, and formula order decides.
+_TIE = 1e-11
+
+
+def best_subset(problem: Problem) -> Path:
+    options = problem.options
+    criterion = options.criterion if options.criterion in INFORMATION and problem.sizes is None else None
+    every_size = not criterion or options.all_sizes or len(problem.layout.blocks) <= PROVED_TERMS
+    with _clock(problem) as in_time:
+        seeds = _seeds(problem)
+        found, gap, proved = [], 0.0, []
+        if criterion:
+            incumbents = _seeded(Incumbents(problem, criterion), seeds)
+            unsearched = Tree(incumbents, in_time).search()
+            if np.isfinite(unsearched).any():
+                # So that the best so far is never worse than the mixed search's.
+                seeds.append(stepwise.mixed(problem))
+            found = _refitted(problem, _seeded(incumbents, seeds[2:]), seeds)
+            gap = _gap(problem, criterion, found[0], unsearched)
+            seeds += found
+        by_size = _seeded(Incumbents(problem, None), seeds)
+        if not criterion or (every_size and not problem.choice_only and not gap):
+            unsearched = Tree(by_size, in_time).search()
+            proved = by_size.sizes[np.isinf(unsearched)].tolist()
+            gap = gap if criterion or np.isinf(unsearched).all() else np.inf
+    (path,) = found if problem.choice_only and found else _refitted(problem, by_size, seeds)
+    path = _best_of_each_size(path)
+    if criterion and not gap:
+        proved.append(path.df[rules.by_information(problem, path, criterion)])
+    ends = [path.df[0], problem.full.df if problem.full_model_fits else -1]
+    return replace(path, size=path.df, columns={"proved": np.isin(path.df, proved + ends)}, findings={"gap": gap})
+
+
+def best_models(problem: Problem, criterion: str, count: int, known: Path, searching: bool) -> tuple[Path, bool]:
+    """At least the `count` best models under a criterion, and whether that is proved."""
+    if not searching:
+        return known, False
+    wanted = count
+    with _clock(problem) as in_time:
+        while True:
+            incumbents = _seeded(Incumbents(problem, criterion, wanted), [known])
+            proved = bool(np.isinf(Tree(incumbents, in_time).search()).all())
+            (path,) = _refitted(problem, incumbents, [known])
+            distinct = [row for row, model in enumerate(path.models) if not _has_idle_term(problem, model)]
+            if len(distinct) >= count or len(path) < wanted or not proved or wanted > 200 * count:
+                return path.take(np.array(distinct)), proved and (len(distinct) >= count or len(path) < wanted)
+            wanted *= 4
+
+
+def _has_idle_term(problem: Problem, terms: np.ndarray) -> bool:
+    """Such a model is another one with an alias added."""
+    model, removable = problem.model_of(terms), np.flatnonzero(problem.layout.removable(terms))
+    return bool(len(removable) and (model.trials(removable)[1] == model.df).any())
+
+
+@contextmanager
+def _clock(problem: Problem) -> Iterator[Callable[[], bool]]:
+    """Yield a function that says whether there is time left, and shows how much has gone."""
+    if problem.family.least_squares:
+        compiled_kernel()
+    limit, begun = problem.options.time_limit, monotonic()
+    with progress_bar("Best subset: time limit", limit) as show:
+
+        def in_time() -> bool:
+            show(spent := monotonic() - begun)
+            return spent < limit
+
+        yield in_time
+
+
+def _seeds(problem: Problem) -> list[Path]:
+    """Good first models of every size."""
+    seeds = [stepwise.forward(problem)]
+    quick = problem.full_model_fits and len(problem.layout.blocks) <= _BACKWARD_TERMS
+    return [*seeds, stepwise.backward(problem) if quick else seeds[0]]
+
+
+def _seeded(incumbents: Incumbents, paths: list[Path]) -> Incumbents:
+    for path in paths:
+        incumbents.offer(path.models, path.deviance.tolist(), path.df.tolist())
+    return incumbents
+
+
+def _refitted(problem: Problem, incumbents: Incumbents, known: list[Path]) -> list[Path]:
+    """The surviving models with their exact fits, in the order that breaks ties."""
+    fitted = {model.tobytes(): (path, row) for path in reversed(known) for row, model in enumerate(path.models)}
+    trail = Trail()
+    for model in incumbents.survivors():
+        if model.tobytes() in fitted:
+            trail.copy_from(*fitted[model.tobytes()])
+        else:
+            trail.record(problem.model_of(model))
+    return [trail.path()]
+
+
+def _best_of_each_size(path: Path) -> Path:
+    least = np.full(path.df.max() + 1, np.inf)
+    np.minimum.at(least, path.df, path.deviance)
+    tied = np.flatnonzero(path.deviance <= least[path.df] * (1 + _TIE))
+    return path.take(tied[np.unique(path.df[tied], return_index=True)[1]])
+
+
+def _gap(problem: Problem, criterion: str, found: Path, unsearched: np.ndarray) -> float:
+    """The most that a model which was not reached could gain, in the criterion's own units."""
+    sizes = np.flatnonzero(np.isfinite(unsearched))
+    if not len(sizes):
+        return 0.0
+    sign = -1 if criterion == "adj_r2" else 1
+    best, bound = (
+        np.nanmin(sign * problem.criteria.value(criterion, deviance, df, 0.0, problem.null_deviance))
+        for deviance, df in ((found.deviance, found.df), (np.maximum(unsearched[sizes], problem.floor), sizes))
+    )
+    return max(float(best - bound), np.finfo(float).tiny)

@@ -1,0 +1,1 @@
+"""Branch and bound over terms. docs/best-subset.md proves the bounds."""

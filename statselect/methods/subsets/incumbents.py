@@ -1,0 +1,72 @@
+"""The best models so far, and the deviance that a model of each df must beat."""
+
+import threading
+from collections.abc import Iterable
+
+import numpy as np
+
+from statselect.methods.problem import Problem
+
+# The kernel's error, relative to the cost of the terms that it dropped. Its limit on conditioning keeps it below this.
+_RELATIVE_ERROR = 1e-6
+_MOST_TIES = 50
+
+
+class Incumbents:
+    """Under a criterion, the `count` best models; without one, the best of each df.
+
+    The deviances offered may carry rounding, so every model within a margin of the best is held, to be fitted again.
+    """
+
+    def __init__(self, problem: Problem, criterion: str | None, count: int = 1, wanted: np.ndarray | None = None):
+        self.problem, self.criterion, self.count = problem, criterion, count
+        full = problem.full if problem.full_model_fits else None
+        self.base = full.deviance if full and problem.family.least_squares else 0.0
+        self.sizes = np.arange(min(problem.max_df, full.df if full else problem.columns) + 1)
+        self.best = np.full(len(self.sizes), np.inf)
+        self.wanted = np.ones(len(self.sizes), dtype=bool) if wanted is None else np.isin(self.sizes, wanted)
+        # A model is of interest if its deviance is at most this. The kernel's threads read it as it changes.
+        self.limits = np.where(self.wanted, np.inf, -np.inf)
+        self.held: dict[bytes, tuple[float, int]] = {}
+        self.score, self._to_hold, self._lock = np.inf, self.limits.copy(), threading.Lock()
+
+    def offer(self, models: Iterable[np.ndarray], deviances: Iterable[float], dfs: Iterable[int]) -> None:
+        with self._lock:
+            changed, floor, most = False, self.problem.floor, self.problem.max_terms
+            for model, deviance, df in zip(models, deviances, dfs, strict=True):
+                if df < len(self.sizes) and deviance <= self._to_hold[df] and np.count_nonzero(model) <= most:
+                    self.held.setdefault(model.tobytes(), (max(deviance, floor), df))
+                    self.best[df], changed = min(self.best[df], max(deviance, floor)), True
+            if changed:
+                self._tighten()
+
+    def survivors(self) -> list[np.ndarray]:
+        """The models that could be best, with those of fewer terms first and then in formula order."""
+        keys = [key for key, (deviance, df) in self.held.items() if deviance <= self._to_hold[df]]
+        keys.sort(key=lambda key: (-key.count(1), key), reverse=True)
+        return [np.frombuffer(key, dtype=bool) for key in keys]
+
+    def _tighten(self) -> None:
+        problem, target = self.problem, self.best
+        if self.criterion:
+            deviances, dfs = (self.best, self.sizes) if self.count == 1 else np.array(list(self.held.values())).T
+            scores = problem.criteria.score(self.criterion, deviances, dfs)
+            if len(scores) >= self.count:
+                self.score = float(np.partition(scores, self.count - 1)[self.count - 1])
+            known = np.isfinite(self.score)
+            target = problem.criteria.deviance_at(self.criterion, self.score, self.sizes) if known else target + np.inf
+        excess = np.maximum(target - self.base, 0)
+        margin = np.minimum(_RELATIVE_ERROR, 0.01 / problem.rows + 1e-7 * bool(self.base)) * excess
+        margin += problem.floor + (2 * np.sqrt(problem.floor * excess) if problem.family.least_squares else 0)
+        self._to_hold = np.where(self.wanted, target * (1 + 1e-12) + margin, -np.inf)
+        # Nothing beats an exact fit, and its ties are without number.
+        self.limits[:] = np.where(target <= problem.floor * (1 + 1e-9), -np.inf, self._to_hold)
+        if len(self.held) > 2 * _MOST_TIES * (self.count + len(self.sizes)):
+            self._forget()
+
+    def _forget(self) -> None:
+        room, kept = np.full(len(self.sizes), _MOST_TIES + self.count), {}
+        for key, (deviance, df) in sorted(self.held.items(), key=lambda item: item[1]):
+            if deviance <= self._to_hold[df] and room[df]:
+                kept[key], room[df] = (deviance, df), room[df] - 1
+        self.held = kept
