@@ -64,6 +64,15 @@ class Predictor:
             estimates=replace(estimates, runaway=runaway, **renumbered),
         )
 
+    def lenient(self, search: Search) -> "Predictor":
+        """A predictor that scores as cross-validation does: an unseen level is the commonest, and aliases are zero."""
+        whole, level_sets = search.design.encoder.variables, {}
+        for index, level_set in self.encoder.level_sets.items():
+            counts = search.study.rows.level_counts(whole.index(self.encoder.variables[index]))
+            level_sets[index] = replace(level_set, stand_in=int(counts.argmax()))
+        estimates = replace(self.estimates, aliases=np.empty(0, dtype=np.intp), relations=np.empty(0))
+        return replace(self, encoder=replace(self.encoder, level_sets=level_sets), estimates=estimates)
+
     def __repr__(self) -> str:
         return f"<Predictor {self.formula}, fitted to {counted(self.n_rows, 'row')}>"
 

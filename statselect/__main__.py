@@ -1,0 +1,3 @@
+from statselect.cli import main
+
+main()
