@@ -1,7 +1,9 @@
 """Data and slow but obvious oracles that several test files share."""
 
 import itertools
+import json
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -63,9 +65,9 @@ def columns_of(frame, terms, intercept=True):
     for term in terms:
         block = np.ones((len(frame), 1))
         for name in term.split(":"):
-            block = np.einsum("ij,ik->ijk", block, pd.get_dummies(frame[[name]]).to_numpy(float)).reshape(
-                len(frame), -1
-            )
+            values = frame[name].to_numpy()[:, None]
+            coded = values if values.dtype.kind in "fi" else values == np.unique(values)
+            block = np.einsum("ij,ik->ijk", block, coded).reshape(len(frame), -1)
         blocks.append(block)
     return np.hstack(blocks)
 
@@ -84,3 +86,8 @@ def subsets(terms):
         for subset in itertools.combinations(terms, size):
             if all(part in subset for term in subset for part in term.split(":") if part in terms):
                 yield subset
+
+
+def from_r(name):
+    """Values that reference/selection.R computed."""
+    return json.loads((Path(__file__).parent / "reference" / "selection.json").read_text())[name]

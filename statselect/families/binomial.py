@@ -26,7 +26,7 @@ class Binomial(Likelihood):
             )
         self.require(design, (y == 0) | (y == 1), "0 and 1, True and False, or two labels")
         if y.min() == y.max():
-            raise StatselectError(f"{name} has the same outcome in every row used. A model needs both outcomes.")
+            raise StatselectError(f"{name} has one class in all the rows used. A model needs both outcomes.")
 
     def mean(self, predictor: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):

@@ -73,3 +73,21 @@ class Sandwich:
             correction = groups / max(groups - 1, 1) * (rows - 1) / residual_df
         root = self.estimates.unscaled().root @ compress(meat).T * np.sqrt(correction)
         return replace(self.estimates, root=root, test_df=np.inf)
+
+
+def jackknifed(sample: RowSample, family: Family, estimates: Estimates, clusters: np.ndarray | None) -> Estimates:
+    """The covariance from how far the estimates move when each row, or each cluster, is left out."""
+    parts = list(chunks(sample, family, estimates))
+    coordinates, pearson = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("coordinates", "pearson")
+    )
+    codes = np.arange(len(pearson)) if clusters is None else np.unique(clusters, return_inverse=True)[1]
+    order, sizes, moves = np.argsort(codes, kind="stable"), np.bincount(codes), []
+    for size in np.unique(sizes):
+        rows = order[sizes[codes[order]] == size].reshape(-1, size)
+        left, values, right = np.linalg.svd(coordinates[rows], full_matrices=False)
+        amounts = np.einsum("gi,gij->gj", pearson[rows], left) * values / (1 - np.minimum(values**2, FULL_LEVERAGE))
+        # What one row or cluster determines alone leaves no residual, yet is at least as uncertain as a typical row.
+        amounts[values**2 >= FULL_LEVERAGE] = np.sqrt(size * np.mean(pearson**2))
+        moves.append(np.einsum("gj,gjk->gk", amounts, right))
+    return replace(estimates, root=estimates.unscaled().root @ compress(np.vstack(moves)).T)

@@ -27,7 +27,7 @@ def by_tests(problem: Problem, path: Path) -> int:
 
 def by_error(problem: Problem, path: Path, errors: np.ndarray, margins: np.ndarray | None) -> int:
     """The least held-out error, or the smallest model within that model's margin of it."""
-    rows = _eligible(problem, path)
+    rows, errors = _eligible(problem, path), np.maximum(errors, problem.floor)
     # Where a mixed search returns to a size, only its last model of that size was cross-validated.
     rows = rows[path.rows_at(path.size[rows]) == rows]
     if problem.options.stop_early:

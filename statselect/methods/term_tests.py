@@ -5,7 +5,7 @@ from scipy import special
 
 from statselect.design.samples import RowSample
 from statselect.families.estimates import Estimates, least_squares_estimates, likelihood_estimates
-from statselect.families.residuals import Sandwich
+from statselect.families.residuals import jackknifed
 from statselect.methods.problem import Problem
 from statselect.numerics.glm import GeneralisedLinear
 
@@ -48,7 +48,7 @@ def wald_tests(estimates: Estimates, owner: np.ndarray, terms: np.ndarray, resid
 
 def held_out_tests(problem: Problem, terms: np.ndarray) -> np.ndarray:
     """The p-values of terms that were chosen on other rows."""
-    sample, cov_type, intercept = problem.sample, problem.options.cov_type, problem.layout.intercept
+    sample, cov_type = problem.sample, problem.options.cov_type
     if problem.family.least_squares and cov_type == "nonrobust":
         return drop_tests(problem, terms, 1.0)
     estimates = estimate(problem, terms)
@@ -58,8 +58,10 @@ def held_out_tests(problem: Problem, terms: np.ndarray) -> np.ndarray:
     if cov_type == "nonrobust":
         return drop_tests(problem, terms, estimates.scale)
     assert isinstance(sample, RowSample)
-    codes = np.zeros(1, int) if sample.rows.groups is None else sample.rows.groups[sample.positions]
-    sandwich, groups = Sandwich(problem.family, estimates, cov_type, int(codes.max()) + 1), len(np.unique(codes))
-    robust = sandwich.estimates_from(sandwich.meat(sample), len(sample), intercept, groups)
-    # Half the clusters are few, so the normal approximation would flatter the terms.
-    return wald_tests(robust, problem.layout.blocks.owner, terms, groups - 1 if cov_type == "cluster" else residual_df)
+    # Half the rows are few, and there the usual sandwich and the normal approximation would both flatter the terms.
+    clusters = (
+        sample.rows.groups[sample.positions] if cov_type == "cluster" and sample.rows.groups is not None else None
+    )
+    robust = jackknifed(sample, problem.family, estimates, clusters)
+    test_df = residual_df if clusters is None else len(np.unique(clusters)) - 1
+    return wald_tests(robust, problem.layout.blocks.owner, terms, test_df)

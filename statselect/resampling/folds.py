@@ -13,6 +13,7 @@ from statselect.families.base import Family
 from statselect.numerics.factor import Downdater, Factor
 
 _MOST_MERGED = 30
+_PIECES = 20
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Folds:
     sample: Sample
     held_out: list[np.ndarray]
     training: list[np.ndarray] | None = None
+    # A code for each row of the data.
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.held_out)
@@ -57,6 +60,10 @@ class Folds:
         rows = sample.subset(members, self._training_factor(sample, fold) if least_squares else None)
         return rows, sample.subset(self.held_out[fold]).as_seen_by(rows)
 
+    def parts(self, held_out: Sample) -> list[Sample]:
+        """The units whose spread gives a standard error: the folds, or pieces of the only one."""
+        return [held_out] if len(self) > 1 else pieces(held_out, self.groups)
+
     def _training_factor(self, sample: RowSample, fold: int) -> Factor | None:
         """None where the training rows must be read again: each fold imputes for itself."""
         if sample.imputed or not self._is_partition:
@@ -91,14 +98,11 @@ def losses(family: Family, held_out: Sample, intercepts: np.ndarray, slopes: np.
     return total
 
 
-def pieces(held_out: Sample, count: int = 20) -> list[Sample]:
-    """A single held-out set in parts, whose spread gives the standard error that folds otherwise would."""
-    members = np.arange(len(held_out.members if isinstance(held_out, CellSample) else held_out))
-    if isinstance(held_out, RowSample) and held_out.rows.groups is not None:
-        units = np.unique(held_out.rows.groups[held_out.positions], return_inverse=True)[1]
-    else:
-        units = members
-    return [held_out.subset(members[units % count == part]) for part in range(min(count, units.max() + 1))]
+def pieces(held_out: Sample, groups: np.ndarray | None = None) -> list[Sample]:
+    members = units = np.arange(len(held_out.members if isinstance(held_out, CellSample) else held_out))
+    if isinstance(held_out, RowSample) and groups is not None:
+        units = np.unique(groups[held_out.positions], return_inverse=True)[1]
+    return [held_out.subset(members[units % _PIECES == part]) for part in range(min(_PIECES, units.max() + 1))]
 
 
 def mean_and_error(totals: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

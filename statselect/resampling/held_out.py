@@ -60,7 +60,7 @@ def _one_fold(
         naive = outcome.problem.model_of(terms).coefficients()
     else:
         naive = tuple(each[0] for each in outcome.path.coefficients_at(np.array([size])))  # type: ignore[assignment]
-    scored = score(outcome, naive, sizes, pieces(held_out) if len(folds) == 1 else [held_out])
+    scored = score(outcome, naive, sizes, folds.parts(held_out))
     return replace(scored, folds=scored.folds + fold)
 
 

@@ -105,6 +105,6 @@ class Procedure:
     def _tune_fold(self, folds: Folds, sizes: np.ndarray, fold: int) -> tuple[np.ndarray, np.ndarray, bool]:
         training, held_out = folds.split(fold, self.family.least_squares)
         path = self.method.run(replace(self.problem(training), sizes=sizes))
-        parts, models = pieces(held_out) if len(folds) == 1 else [held_out], path.coefficients_at(sizes)
+        parts, models = folds.parts(held_out), path.coefficients_at(sizes)
         totals = np.array([losses(self.family, part, *models) for part in parts])
         return totals, np.array(list(map(total_weight, parts))), not path.findings.get("gap")

@@ -67,6 +67,9 @@ class Scheme:
 
     def folds(self, sample: Sample, nested: bool = False) -> Folds:
         """The folds that `select` would draw if these were all its rows. `nested` marks a training set."""
+        return replace(self._folds(sample, nested), groups=self.groups)
+
+    def _folds(self, sample: Sample, nested: bool) -> Folds:
         if isinstance(self.form, float):
             return Folds(sample, [self.share(sample, self.form)])
         if isinstance(self.form, Integral) or self.form == "loo":

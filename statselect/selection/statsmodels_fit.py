@@ -29,7 +29,7 @@ def statsmodels_result(search: Search, classical: Estimates, reported: Estimates
         # statsmodels cannot hold a model with no column at all, so it gets one of zeros.
         exog, params, root = pd.DataFrame({"(none)": 0.0}, index=index), np.zeros(1), np.zeros((1, len(x) + 1))
     if isinstance(family, Likelihood):
-        return _generalised(search, rows, endog, exog, params, root, classical.scale)
+        return _generalised(search, rows, endog, exog, params, root, classical)
     pseudoinverse = root @ (unscaled.standardised(x) * np.sqrt(rows.weights)[:, None]).T
     result = _least_squares(search, rows, endog, exog, params, root, pseudoinverse)
     if design.table.distributed:
@@ -76,7 +76,7 @@ def _generalised(
     exog: pd.DataFrame,
     params: np.ndarray,
     root: np.ndarray,
-    scale: float,
+    classical: Estimates,
 ) -> Any:
     from statsmodels.genmod import families, generalized_linear_model
 
@@ -88,14 +88,18 @@ def _generalised(
         var_weights=rows.rows.weights if rows.rows.weights is None else rows.weights,
         hasconst=search.design.formula.intercept,
     )
+    scale, converged = classical.scale, classical.converged and not len(classical.runaway)
     model.scale, model.scaletype = scale, None if scale == 1 else "X2"
-    model.df_model, model.df_resid = len(params) - search.design.formula.intercept, len(endog) - len(params)
+    model.df_model, model.df_resid = len(params) - 1, len(endog) - len(params)
     model.mu = model.predict(params)
     with warnings.catch_warnings():
         # Separation is in the notices, with the term's name.
         warnings.simplefilter("ignore")
         result = generalized_linear_model.GLMResults(model, params, root @ root.T, scale, **_covariance(search, rows))
-    result.method, result.converged, result.fit_history = "Newton", True, {"iteration": "-"}
+    result.method, result.converged, result.fit_history = "Newton", converged, {"iteration": 0}
+    # The dispersion widens the errors. The likelihood stays the family's own, as in the path.
+    result._cache.update(llf=result.llf_scaled(1.0), aic=result.info_criteria("aic", scale=1.0))
+    result._cache.update(bic_llf=result.info_criteria("bic", scale=1.0))
     result.mle_settings = {"optimizer": "Newton"}
     return generalized_linear_model.GLMResultsWrapper(result)
 

@@ -1,0 +1,129 @@
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import statselect as ss
+from statselect.cli import main
+from statselect.cli.flags import split_lists
+
+from support import dataset, small
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in a folder that holds credit.csv, and return its exit status, output and error text."""
+    monkeypatch.chdir(tmp_path)
+    dataset("credit").to_csv("credit.csv", index=False)
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["statselect", *arguments])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return command
+
+
+def test_select_prints_the_summary_or_json(run):
+    flags = [
+        "--method",
+        "mixed",
+        "--criterion",
+        "pvalue",
+        "--p-enter",
+        "0.01",
+        "--keep",
+        "Age, Gender",
+        "--no-hierarchy",
+    ]
+    expected = ss.select(
+        "Balance ~ .",
+        ss.read_table("credit.csv"),
+        method="mixed",
+        criterion="pvalue",
+        p_enter=0.01,
+        keep=["Age", "Gender"],
+    )
+    assert run("select", "credit.csv", "Balance ~ .", *flags)[:2] == (0, f"{expected}\n")
+    printed = json.loads(run("select", "credit.csv", "Balance ~ .", "--json", *flags)[1])
+    assert (printed["formula"], printed["terms"], printed["n_rows"]) == (expected.formula, list(expected.terms), 400)
+    assert printed["coefficients"] == approx(expected.coefficients["estimate"].to_dict())
+
+
+def test_json_has_no_nan(run):
+    assert "NaN" not in run("select", "credit.csv", "Balance ~ .", "--method", "ridge", "--json")[1]
+    printed = run(
+        "compare", "credit.csv", "Student ~ Income", "--family", "binomial", "--methods", "mixed,pls", "--json"
+    )[1]
+    assert json.loads(printed)["table"]["pls"]["error"] is None
+
+
+@pytest.mark.parametrize("text, cv", [("4", 4), ("0.25", 0.25), ("loo", "loo"), ("fold", np.arange(80) % 3)], ids=str)
+def test_cv_in_each_form(run, text, cv):
+    (small().assign(fold=cv) if text == "fold" else small()).to_csv("small.csv", index=False)
+    printed = json.loads(run("compare", "small.csv", "y ~ .", "--methods", "forward", "--cv", text, "--json")[1])
+    assert printed["table"]["full"]["error"] == approx(ss.fit("y ~ .", small()).validate(cv).error)
+
+
+def test_save_and_predict(run):
+    assert run("fit", "credit.csv", "log(Limit) ~ Income + Ethnicity", "--save", "model.json")[0] == 0
+    new = pd.DataFrame({"name": ["=1+1", "b"], "Income": [20, 30], "Ethnicity": ["Asian", "Unseen"]})
+    new.to_csv("new.csv", index=False)
+    status, printed, warned = run("predict", "model.json", "new.csv", "--original-scale")
+    scored = pd.read_csv(io.StringIO(printed))
+    assert (status, list(scored["name"])) == (0, ["'=1+1", "b"])
+    assert scored["prediction"][0] == approx(ss.load("model.json").predict(new[:1], original_scale=True).item())
+    assert "Unseen" in scored["note"][1] and "row 2" in warned
+
+
+def test_reports(run, tmp_path):
+    assert (
+        run("select", "credit.csv", "Balance ~ .", "-o", "r.md", "--sections", "data,methods", "--title", "Cards")[0]
+        == 0
+    )
+    assert (tmp_path / "r.md").read_text(encoding="utf-8").startswith("# Cards")
+
+
+@pytest.mark.parametrize(
+    "arguments, hint",
+    [
+        (["select", "credit.csv", "Balnce ~ ."], "Did you mean 'Balance'"),
+        (["select", "absent.csv", "y ~ ."], "absent.csv"),
+        (["select", "credit.csv", "Balance ~ .", "--save", "credit.csv"], "would replace"),
+        (["select", "credit.csv", "Balance ~ .", "-o", "r.pdf"], ".html"),
+        (["select", "credit.csv", "Balance ~ .", "-o", "nowhere/r.html"], "no folder"),
+        (["select", "credit.csv", "Balance ~ .", "--title", "T"], "-o"),
+        (["select", "credit.csv", "Balance ~ .", "--cv", "ten"], "--cv"),
+        (["select", ".", "y ~ ."], "no Parquet"),
+        (["predict", "credit.csv", "credit.csv"], "saved model"),
+        (["predict", "model.json", "credit.csv", "-o", "credit.csv"], "would replace"),
+    ],
+)
+def test_errors_are_one_message(run, tmp_path, arguments, hint):
+    before = (tmp_path / "credit.csv").read_bytes()
+    message, printed, _ = run(*arguments)
+    assert hint in message and not printed
+    assert (tmp_path / "credit.csv").read_bytes() == before
+
+
+def test_lists_split_outside_brackets_only():
+    assert split_lists(["a, poly(b, 2) + `c,d`", "I(e + 1)"]) == ["a", "poly(b, 2)", "`c,d`", "I(e + 1)"]
+
+
+def test_help_and_version_do_not_import_pandas():
+    for flag, expected in (("--help", "Commands"), ("--version", ss.__version__)):
+        done = subprocess.run(
+            [sys.executable, "-X", "importtime", "-m", "statselect", flag], capture_output=True, text=True
+        )
+        assert expected in done.stdout and "pandas" not in done.stderr
+
+
+def test_the_demo_prints_the_path_of_its_report(run, tmp_path):
+    assert run("demo")[:2] == (0, f"{tmp_path.resolve() / 'ames-report.html'}\n")
+    assert "Gr_Liv_Area" in (tmp_path / "ames-report.html").read_text(encoding="utf-8")

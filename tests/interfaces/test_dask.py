@@ -1,0 +1,150 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import dask
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client
+from pytest import approx
+
+import statselect as ss
+from statselect.cli import main
+
+from support import simulate
+
+FORMULA = "y ~ x0 + x1 + poly(x2, 2) + scale(x3) + x4 + region + x0:region + ns(age, 3)"
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def frame():
+    """Each region lies in its own partitions, and one level is in a single row."""
+    frame, _ = simulate(70_000, 5, 3, rho=0.4)
+    region = np.repeat(["west", "north", "south", "lone"], [30_000, 20_000, 19_999, 1])
+    frame = frame.assign(
+        region=region, age=np.arange(70_000) % 61, w=np.resize([1.0, 2], 70_000), unit=np.arange(70_000) % 997
+    )
+    frame.loc[::100, "x1"] = np.nan
+    return frame.assign(y=frame.y + (region == "west") + np.sqrt(frame.age))
+
+
+@pytest.fixture(scope="module")
+def folder(frame, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parquet")
+    for start in range(0, len(frame), 14_000):
+        frame[start : start + 14_000].to_parquet(folder / f"{start:05}.parquet")
+    return folder
+
+
+def assert_same(remote, local):
+    assert (remote.terms, remote.n_rows, remote.notices) == (local.terms, local.n_rows, local.notices)
+    pd.testing.assert_frame_equal(remote.coefficients, local.coefficients, rtol=1e-6)
+    pd.testing.assert_frame_equal(remote.path, local.path, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "best_subset"},
+        {"method": "lasso", "cv": 4},
+        {"method": "mixed", "weights": "w", "groups": "unit", "cov_type": "cluster"},
+    ],
+    ids=str,
+)
+def test_dask_gives_the_answer_of_pandas(cluster, frame, folder, options):
+    remote, local = (ss.select(FORMULA, data, **options) for data in (dd.read_parquet(folder), frame))
+    assert_same(remote, local)
+    pd.testing.assert_frame_equal(remote.validate().curve, local.validate().curve, rtol=1e-6)
+    assert remote.validate().error == approx(local.validate().error)
+    sampled = remote.validate().predictions
+    assert 10_000 < len(sampled) < 30_000 and list(sampled) == approx(list(local.validate().predictions[sampled.index]))
+    pd.testing.assert_frame_equal(remote.stability(4), local.stability(4), rtol=1e-5)
+
+
+def test_the_statsmodels_result_describes_all_the_rows(cluster, frame, folder):
+    remote, local = (ss.fit("y ~ x0 + region", data, cov_type="HC1").model for data in (dd.read_parquet(folder), frame))
+    for name in ("nobs", "ssr", "aic", "bic", "rsquared", "rsquared_adj", "df_resid", "params", "bse"):
+        assert np.array(getattr(remote, name)) == approx(np.array(getattr(local, name))), name
+
+
+def test_passes_do_not_grow_with_steps_or_folds(frame):
+    reads = []
+
+    def counted(part):
+        reads.append(len(part))
+        return part
+
+    def passes(**options):
+        reads.clear()
+        with dask.config.set(scheduler="synchronous"):
+            data = dd.from_pandas(frame, npartitions=2).map_partitions(counted, meta=frame[:0])
+            ss.select("y ~ x0 + x1 + x2 + x3", data, **options).validate()
+        return sum(reads) / len(frame)
+
+    assert passes(method="forward", cv=2, max_terms=1) == passes(method="backward", cv=20) <= 4
+
+
+def test_compare_and_resampling_on_the_cluster(cluster, frame, folder):
+    options = {"methods": ["forward", "ridge"], "cv": 3}
+    expected = ss.compare("y ~ x0 + x1 + x2", frame, **options).table
+    with joblib.parallel_config("dask"):
+        table = ss.compare("y ~ x0 + x1 + x2", dd.read_parquet(folder), **options).table
+    pd.testing.assert_frame_equal(table, expected, rtol=1e-6)
+
+
+def test_a_small_dask_frame_and_empty_partitions(cluster, frame):
+    for part in (frame[:500], frame[15_000:]):
+        data = dd.from_pandas(frame, npartitions=5).loc[
+            lambda d: d.index.to_series().between(part.index[0], part.index[-1])
+        ]
+        assert_same(ss.select("y ~ x0 + x1 + region", data), ss.select("y ~ x0 + x1 + region", part))
+
+
+@pytest.mark.parametrize(
+    "formula, options, hint",
+    [
+        ("I(y > 0) ~ x0", {"family": "binomial"}, "least squares"),
+        ("y ~ x1", {"missing": "impute"}, "median of x1"),
+        ("y ~ x0", {"cv": "loo"}, "folds"),
+        ("y ~ log(x0)", {}, "not finite"),
+    ],
+)
+def test_refusals(cluster, folder, formula, options, hint):
+    with pytest.raises(ss.StatselectError, match=hint):
+        ss.select(formula, dd.read_parquet(folder), **options)
+
+
+def test_the_command_line_takes_a_pattern_and_a_scheduler(cluster, frame, folder, monkeypatch, capsys):
+    arguments = ["select", str(folder / "*.parquet"), FORMULA, "--json", "--scheduler", cluster.scheduler.address]
+    monkeypatch.setattr(sys, "argv", ["statselect", *arguments])
+    with pytest.raises(SystemExit):
+        main()
+    assert json.loads(capsys.readouterr().out)["coefficients"] == approx(
+        ss.select(FORMULA, frame).coefficients["estimate"].to_dict()
+    )
+
+
+def test_killing_a_worker_changes_nothing(cluster, frame, folder, tmp_path):
+    marks = str(tmp_path)
+
+    def fatal_once(part):
+        """The third time that the last partition is read, which is the pass for the factor, its worker dies."""
+        if len(part) and part.index[0] == 56_000:
+            Path(marks, str(count := len(list(Path(marks).iterdir())))).touch()
+            if count == 2:
+                os._exit(1)
+        return part
+
+    data = dd.read_parquet(folder).map_partitions(fatal_once, meta=frame[:0], enforce_metadata=False)
+    assert_same(ss.select("y ~ x0 + x1 + region", data), ss.select("y ~ x0 + x1 + region", frame))
+    assert len(list(tmp_path.iterdir())) > 3

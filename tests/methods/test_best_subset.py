@@ -1,0 +1,167 @@
+import _thread
+import subprocess
+import sys
+import threading
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from pytest import approx
+
+import statselect as ss
+
+from support import chosen_row, dataset, from_r, least_squares, notices, simulate, subsets
+
+
+def enumerated(frame, terms, intercept=True, keep=(), max_terms=99):
+    allowed = [subset for subset in subsets(terms) if set(keep) <= set(subset) and len(subset) <= max_terms]
+    table = pd.DataFrame([(s, *least_squares(frame, s, intercept)) for s in allowed], columns=["terms", "rss", "df"])
+    n = len(frame)
+    return table.assign(bic=n * (np.log(2 * np.pi * table.rss / n) + 1) + np.log(n) * (table.df + intercept))
+
+
+def awkward(seed):
+    """A random design with some of: factors, nesting, interactions, aliases, twins and near-aliases."""
+    rng = np.random.default_rng(seed)
+    frame, _ = simulate(70, 6, 3, rho=rng.choice([0, 0.6, 0.95]), sigma=rng.choice([0.1, 1, 4]), seed=seed)
+    city, gap = rng.integers(0, 5, 70), 10.0 ** -rng.integers(2, 9)
+    frame = frame.assign(
+        g=np.array(list("pqrst"))[city],
+        region=np.array(list("nnsse"))[city],
+        h=rng.choice(list("uvw"), 70, p=[0.7, 0.2, 0.1]),
+        total=frame.x0 + frame.x1,
+        twin=-3 * frame.x2,
+        near=frame.x3 + gap * (frame.y / frame.y.std() + rng.standard_normal(70)),
+    )
+    frame["y"] += rng.normal() * (frame.g == "q") * frame.x2 + rng.normal() * (frame.h == "u")
+    extras = [
+        ["g"],
+        ["region"],
+        ["h"],
+        ["total"],
+        ["twin"],
+        ["near"],
+        ["x0:x1"],
+        ["g", "x2:g"],
+        ["g", "h", "g:h"],
+        ["x4"],
+    ]
+    terms = ["x0", "x1", "x2", "x3"]
+    for position in rng.permutation(len(extras)):
+        if len(terms) < 8:
+            terms = list(dict.fromkeys(terms + extras[position]))
+    return frame, terms
+
+
+def test_matches_leaps():
+    fit = ss.select("Salary ~ .", dataset("hitters"))
+    assert (fit.method, fit.optimal, fit.gap, fit.path["proved"].all()) == ("best_subset", True, 0, True)
+    assert list(fit.path["rss"])[1:] == approx(from_r("leaps")["exhaustive"]["rss"], rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_awkward_designs_match_enumeration(seed):
+    frame, terms = awkward(seed)
+    options = [{}, {"max_terms": 2}, {"max_terms": 4}, {"keep": ["x1"]}][seed % 4]
+    fit, models = (
+        ss.select("y ~ " + " + ".join(terms), frame, method="best_subset", **options),
+        enumerated(frame, terms, **options),
+    )
+    assert dict(zip(fit.path["df"], fit.path["rss"], strict=True)) == approx(models.groupby("df").rss.min().to_dict())
+    assert chosen_row(fit)["bic"] == approx(models.bic.min(), abs=1e-4)
+    # A model that only adds an alias to another is no runner-up.
+    df_of = dict(zip(map(frozenset, models.terms), models.df, strict=True))
+    distinct = models[[all(df_of.get(frozenset(s) - {t}) != df_of[frozenset(s)] for t in s) for s in models.terms]]
+    assert list(fit.runners_up()["bic"]) == approx(sorted(distinct.bic)[:10], abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_deep_trees_match_enumeration(seed):
+    frame, _ = simulate(40, 11, 4, rho=0.9, sigma=3, seed=seed)
+    intercept = bool(seed % 2)
+    fit = ss.select("y ~ ." if intercept else "y ~ 0 + .", frame, method="best_subset")
+    assert list(fit.path["rss"]) == approx(
+        list(enumerated(frame, frame.columns[:-1], intercept).groupby("df").rss.min())
+    )
+
+
+@pytest.mark.parametrize("max_terms", [1, 2, 3])
+def test_more_columns_than_rows(max_terms):
+    frame = simulate(12, 16, 3, rho=0.7)[0].assign(twin=lambda d: d.x3)
+    fit = ss.select("y ~ .", frame, method="best_subset", criterion="bic", max_terms=max_terms)
+    names = frame.columns.drop("y")
+    best = [min(least_squares(frame, s)[0] for s in combinations(names, size)) for size in range(max_terms + 1)]
+    assert list(fit.path["rss"]) == approx(best)
+
+
+def test_ties_go_to_formula_order():
+    signs = np.array(np.meshgrid(*[[-1.0, 1.0]] * 6)).reshape(6, -1).T
+    frame = pd.DataFrame(signs, columns=list("abcdef")).assign(y=signs.sum(axis=1) + signs.prod(axis=1))
+    assert ["".join(terms) for terms in ss.select("y ~ .", frame).path["terms"]] == ["abcdef"[:k] for k in range(7)]
+
+
+def test_threads_change_nothing():
+    frame, _ = simulate(300, 36, 8, rho=0.7, sigma=4)
+    one, two = (ss.select("y ~ .", frame, method="best_subset", all_sizes=True, n_jobs=jobs) for jobs in (1, 2))
+    pd.testing.assert_frame_equal(one.path, two.path, check_exact=True)
+    assert one.path["proved"].all()
+
+
+def test_above_thirty_terms_only_the_choice_is_proved():
+    frame, _ = simulate(300, 36, 8, rho=0.7, sigma=4)
+    fit, every = (ss.select("y ~ .", frame, method="best_subset", all_sizes=each) for each in (False, True))
+    assert fit.terms == every.terms and chosen_row(fit)["proved"] and not fit.path["proved"].all()
+    assert list(fit.path["rss"][fit.path["proved"]]) == approx(list(every.path["rss"][fit.path["proved"]]))
+    assert fit.choose("aic").terms == every.choose("aic").terms
+
+
+def test_at_the_time_limit_the_gap_covers_the_optimum():
+    frame, _ = simulate(120, 50, 12, rho=0.8, sigma=5)
+    options = {"method": "best_subset", "criterion": "aic"}
+    hurried, exact = ss.select("y ~ .", frame, time_limit=1e-9, **options), ss.select("y ~ .", frame, **options)
+    assert (hurried.optimal, exact.optimal) == (False, True)
+    assert chosen_row(hurried)["aic"] - hurried.gap <= chosen_row(exact)["aic"] <= chosen_row(hurried)["aic"]
+    assert (
+        chosen_row(hurried)["aic"]
+        <= chosen_row(ss.select("y ~ .", frame, method="mixed", criterion="aic"))["aic"] + 1e-8
+    )
+    assert "not proved" in notices(hurried)
+
+
+def test_an_interrupt_stops_every_thread():
+    frame, _ = simulate(300, 150, 0)
+    ss.select("y ~ x0 + x1", frame)
+    before, timer = threading.active_count(), threading.Timer(0.5, _thread.interrupt_main)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        ss.select("y ~ .", frame, method="best_subset", criterion="aic", time_limit=3600)
+    timer.join()
+    assert threading.active_count() <= before
+
+
+def test_cross_validation_chooses_the_size():
+    frame, true = simulate(200, 10, 3)
+    assert set(ss.select("y ~ .", frame, method="best_subset", criterion="cv_1se").terms) == true
+
+
+@pytest.mark.parametrize("max_terms", [None, 1, 3])
+def test_logistic_matches_enumeration(max_terms):
+    birthwt, terms = dataset("birthwt"), ["lwt", "C(race)", "smoke", "ptl", "ht", "lwt:smoke"]
+    fit = ss.select("low ~ " + " + ".join(terms), birthwt, family="binomial", method="best_subset", max_terms=max_terms)
+    models = [
+        smf.logit(" + ".join(["low ~ 1", *s]), birthwt).fit(disp=0)
+        for s in subsets(terms)
+        if len(s) <= (max_terms or 9)
+    ]
+    best = pd.Series([-2 * model.llf for model in models]).groupby([model.df_model for model in models]).min()
+    assert dict(zip(fit.path["df"], fit.path["deviance"], strict=True)) == approx(best.to_dict())
+    assert list(fit.runners_up(5)["bic"]) == approx(sorted(model.bic for model in models)[:5])
+
+
+def test_other_methods_do_not_import_numba():
+    code = (
+        "import sys, statselect as ss; ss.select('log(Sale_Price) ~ .', ss.load_ames()); print('numba' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
