@@ -1,6 +1,6 @@
 """The steps from a formula and a frame to a design. On a Dask frame, each `reduce` is one pass over the rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from math import prod
 from typing import Any
@@ -9,23 +9,23 @@ import numpy as np
 import pandas as pd
 
 from statselect.design.coding import Indices, code_terms
-from statselect.design.columns import read_columns
+from statselect.design.columns import RawColumns, read_columns
 from statselect.design.design import Design
 from statselect.design.encoder import Encoder, LevelSet
+from statselect.design.finishing import Finisher
 from statselect.design.hierarchy import Layout, find_margins, first_factor
 from statselect.design.learning import Evaluated, Survey, depends_on_other_rows, learn_transforms
 from statselect.design.profiles import Profile
+from statselect.design.roles import Roles
 from statselect.design.row_set import RowRule, describe_rows
-from statselect.design.rows import Rows
 from statselect.design.screening import check_text, screen
 from statselect.design.tables import Table, as_frame, select_columns
 from statselect.errors import StatselectError, listing
 from statselect.formula.evaluation import Evaluator
 from statselect.formula.names import ColumnNames
-from statselect.formula.parser import parse_expression
-from statselect.formula.syntax import Name, quote
-from statselect.formula.terms import Formula, Variable, expand_formula, term_label
-from statselect.formula.values import Levels, as_numbers
+from statselect.formula.syntax import Name
+from statselect.formula.terms import Variable, term_label
+from statselect.formula.values import LOGICAL
 from statselect.notices import Notice
 from statselect.numerics.blocks import Blocks
 from statselect.options import Options
@@ -36,79 +36,34 @@ MANY_ROWS = 50_000
 
 
 def build_design(source: str, data: Any, options: Options) -> Design:
-    frame = as_frame(data)
+    frame, imputing = as_frame(data), options.missing == "impute"
     names = ColumnNames(frame.columns.tolist())
-    weights_name, groups = (None if name is None else names.find(name) for name in (options.weights, options.groups))
-    extra = [name for name in (weights_name, groups) if name is not None]
-    formula = expand_formula(source, names, extra)
-    weights = None if weights_name is None else Variable.of(parse_expression(quote(weights_name)))
-    fixed = [formula.response, *formula.offsets, *([weights] if weights else [])]
-    evaluator, imputing = Evaluator(dict(options.functions or {})), options.missing == "impute"
-    everything = [*_predictors(formula), *fixed]
-    for variable in everything:
-        if type(variable.node) is not Name:
-            evaluator.check_functions(variable.node)
+    roles = Roles.of(source, names, options)
+    evaluator = _evaluator(roles, options)
 
-    partitions = select_columns(frame, [*(name for variable in everything for name in variable.columns), *extra])
-    raw = partitions.map(read_columns)
-    profile = raw.reduce(Profile.of, Profile.merged)
-    if raw.distributed and profile.rows < MANY_ROWS:
-        raw = Table([partitions.reduce(lambda part: part, pd.concat)], distributed=False).map(read_columns)
-    if not profile.rows:
-        raise StatselectError("The data has no rows. Check the file, or the filter that made the frame.")
-    left_out, notices = screen(formula, profile, imputing)
-    predictors = _predictors(formula) if left_out else everything[: -len(fixed)]
-    variables = [*predictors, *fixed]
-    notices += check_text(variables, profile)
+    raw, profile = _read(frame, roles)
+    formula, left_out, column_notices = screen(roles.formula, profile, imputing)
+    roles = replace(roles, formula=formula) if left_out else roles
+    column_notices += check_text(roles.variables, profile)
 
-    unusual = profile.gaps | profile.suspect | profile.kinds.keys()
-    checked = {
-        index: variable
-        for index, variable in enumerate(variables)
-        if index >= len(predictors) or type(variable.node) is not Name or variable.columns[0] in unusual
-    }
-    doubtful = [variable for index, variable in checked.items() if index < len(predictors)]
-    rule = RowRule(
-        profile.rules(), Evaluator(evaluator.functions), fixed[0], fixed[1:], doubtful, weights, groups, imputing
-    )
-    marked = raw.map(rule.mark)
-    if not marked.distributed:
-        describe_rows(marked.parts[0].tally, rule, options.missing)
-    learn_transforms(marked, list(checked.values()), evaluator)
-    evaluated = marked.map(partial(Evaluated.of, variables, evaluator))
-    weights_index = len(variables) - 1 if weights else None
-    survey = evaluated.reduce(partial(Survey.of, checked, imputing, weights_index, groups), Survey.merged)
-    notices += describe_rows(survey.tally, rule, options.missing)
-    if evaluator.functions and not evaluated.distributed:
-        notices += _unsteady_functions(checked, evaluator, evaluated.parts[0])
+    evaluated, survey, row_notices = _evaluate(raw, profile, roles, evaluator, options)
+    level_sets, level_notices = _level_sets(roles, survey, options.min_level_count)
+    outcomes = _outcomes(roles, survey)
 
-    level_sets = {}
-    for index in sorted(index for index in survey.labels if index < len(predictors)):
-        level_sets[index], pooled = survey.level_set(index, variables[index], options.min_level_count)
-        notices += pooled
-    outcomes = _outcomes(fixed, len(predictors), survey)
-    imputed = [i for i in checked if i not in level_sets and survey.tally["imputed", variables[i].label]]
-    imputed = [index for index in imputed if index < len(predictors)]
-    if imputed and evaluated.distributed:
-        raise StatselectError(
-            f"The median of {listing(variables[index].label for index in imputed)} cannot be learnt for each fold of "
-            'a Dask frame. Fill the gaps first, or use missing="drop".'
-        )
-
-    position = {variable: index for index, variable in enumerate(predictors)}
-    terms = [tuple([position[variable] for variable in term]) for term in formula.terms]
+    terms = _indexed_terms(roles)
     _require_memory(terms, level_sets, survey, options.family)
-    codings, column_names = code_terms(terms, predictors, level_sets, survey.widths, formula.intercept)
-    margins = find_margins(terms, predictors, level_sets, options.hierarchy)
-    layout = Layout(
-        Blocks(np.array(list(map(len, column_names)))), margins, np.zeros(len(terms), bool), formula.intercept
+    codings, column_names = code_terms(terms, roles.predictors, level_sets, survey.widths, formula.intercept)
+    blocks = Blocks(np.array(list(map(len, column_names))))
+    margins = find_margins(terms, roles.predictors, level_sets, options.hierarchy)
+
+    finisher = Finisher(
+        level_sets, len(roles.predictors), len(formula.offsets), outcomes, roles.groups, survey.groups, imputing
     )
-    finisher = _Finisher(level_sets, len(predictors), len(formula.offsets), outcomes, groups, survey.groups, imputing)
     design = Design(
         formula=formula,
         names=names,
-        encoder=Encoder(rule.rules, evaluator, predictors, level_sets, codings),
-        layout=layout,
+        encoder=Encoder(profile.rules(), evaluator, roles.predictors, level_sets, codings),
+        layout=Layout(blocks, margins, np.zeros(len(terms), bool), formula.intercept),
         table=evaluated.map(finisher.rows, np.cumsum([0, *survey.used[:-1]]).tolist()),
         term_labels=[term_label(term) for term in formula.terms],
         column_names=[name for term in column_names for name in term],
@@ -117,18 +72,63 @@ def build_design(source: str, data: Any, options: Options) -> Design:
         n_groups=None if survey.groups is None else len(survey.groups),
         log_weight=survey.log_weight,
         outcomes=outcomes,
-        imputed=imputed,
+        imputed=_imputed(roles, survey, evaluated.distributed) if imputing else [],
         left_out=left_out,
-        notices=notices,
+        notices=[*column_notices, *row_notices, *level_notices],
     )
     kept = [design.find_term(text, "keep names") for text in options.keep]
     kept += [] if formula.intercept else first_factor(terms, level_sets)
-    design.layout = replace(layout, keep=layout.with_margins(kept))
+    design.layout = replace(design.layout, keep=design.layout.with_margins(kept))
     return design
 
 
-def _predictors(formula: Formula) -> list[Variable]:
-    return list({variable: None for term in formula.terms for variable in term})
+def _evaluator(roles: Roles, options: Options) -> Evaluator:
+    """An unknown function is refused before any row is read."""
+    evaluator = Evaluator(dict(options.functions or {}))
+    for variable in roles.variables:
+        if type(variable.node) is not Name:
+            evaluator.check_functions(variable.node)
+    return evaluator
+
+
+def _read(frame: Any, roles: Roles) -> tuple[Table[RawColumns], Profile]:
+    partitions = select_columns(frame, roles.columns)
+    raw = partitions.map(read_columns)
+    profile = raw.reduce(Profile.of, Profile.merged)
+    if not profile.rows:
+        raise StatselectError("The data has no rows. Check the file, or the filter that made the frame.")
+    if raw.distributed and profile.rows < MANY_ROWS:
+        raw = Table([partitions.reduce(lambda part: part, pd.concat)], distributed=False).map(read_columns)
+    return raw, profile
+
+
+def _evaluate(
+    raw: Table[RawColumns], profile: Profile, roles: Roles, evaluator: Evaluator, options: Options
+) -> tuple[Table[Evaluated], Survey, list[Notice]]:
+    """Fix the rows, teach `evaluator` its transforms from those rows, and compute every variable."""
+    checked, imputing = roles.to_check(profile), options.missing == "impute"
+    rule = RowRule(
+        rules=profile.rules(),
+        evaluator=Evaluator(evaluator.functions),
+        response=roles.formula.response,
+        required=roles.required,
+        predictors=[variable for index, variable in checked.items() if index < len(roles.predictors)],
+        weights=roles.weights,
+        groups=roles.groups,
+        imputing=imputing,
+    )
+    marked = raw.map(rule.mark)
+    if not marked.distributed:
+        # Too few rows explains more than what a transform would then complain of.
+        describe_rows(marked.parts[0].tally, rule, options.missing)
+    learn_transforms(marked, list(checked.values()), evaluator)
+    evaluated = marked.map(partial(Evaluated.of, roles.variables, evaluator))
+    weights_index = len(roles.variables) - 1 if roles.weights else None
+    survey = evaluated.reduce(partial(Survey.of, checked, imputing, weights_index, roles.groups), Survey.merged)
+    notices = describe_rows(survey.tally, rule, options.missing)
+    if evaluator.functions and not evaluated.distributed:
+        notices += _unsteady_functions(checked, evaluator, evaluated.parts[0])
+    return evaluated, survey, notices
 
 
 def _unsteady_functions(checked: dict[int, Variable], evaluator: Evaluator, part: Evaluated) -> list[Notice]:
@@ -144,13 +144,45 @@ def _unsteady_functions(checked: dict[int, Variable], evaluator: Evaluator, part
     ]
 
 
-def _outcomes(fixed: list[Variable], first: int, survey: Survey) -> tuple[str, ...]:
+def _level_sets(roles: Roles, survey: Survey, min_count: int | None) -> tuple[dict[int, LevelSet], list[Notice]]:
+    level_sets, notices = {}, []
+    for index in sorted(index for index in survey.labels if index < len(roles.predictors)):
+        level_sets[index], about_levels = survey.level_set(index, roles.predictors[index], min_count)
+        notices += about_levels
+    return level_sets, notices
+
+
+def _outcomes(roles: Roles, survey: Survey) -> tuple[str, ...]:
     """The response's labels, if it has them. Offsets and weights must be plain numbers."""
-    for index, variable in enumerate(fixed, first):
-        if index in survey.widths or (index > first and index in survey.labels):
-            raise variable.node.error("This must be a single column of numbers.")
-    labels = survey.labels.get(first, ())
-    return labels if set(labels) <= {"False", "True"} else tuple(text for text in labels if survey.counts[first][text])
+    response = len(roles.predictors)
+    for index, variable in enumerate(roles.variables[response:], response):
+        if index in survey.widths or (index > response and index in survey.labels):
+            role = "The response" if index == response else "A weight or an offset"
+            raise variable.node.error(f"{role} must be a single column of numbers.")
+    labels = survey.labels.get(response, ())
+    if labels and set(labels) <= set(LOGICAL):
+        return LOGICAL
+    return tuple(text for text in labels if survey.counts[response][text])
+
+
+def _imputed(roles: Roles, survey: Survey, distributed: bool) -> list[int]:
+    """The numeric predictors that have gaps."""
+    imputed = [
+        index
+        for index, variable in enumerate(roles.predictors)
+        if index not in survey.labels and survey.tally["imputed", variable.label]
+    ]
+    if imputed and distributed:
+        raise StatselectError(
+            f"The median of {listing(roles.predictors[index].label for index in imputed)} cannot be learnt for each "
+            'fold of a Dask frame. Fill the gaps first, or use missing="drop".'
+        )
+    return imputed
+
+
+def _indexed_terms(roles: Roles) -> list[Indices]:
+    position = {variable: index for index, variable in enumerate(roles.predictors)}
+    return [tuple([position[variable] for variable in term]) for term in roles.formula.terms]
 
 
 def _require_memory(terms: list[Indices], level_sets: dict[int, LevelSet], survey: Survey, family: str) -> None:
@@ -164,38 +196,4 @@ def _require_memory(terms: list[Indices], level_sets: dict[int, LevelSet], surve
         raise StatselectError(
             f"A design of {rows:,} rows and about {columns:,} columns needs {needed / 2**30:,.0f} GB, and this machine "
             f"has {total_memory() / 2**30:.0f} GB. Use fewer interactions, or pool rare levels with min_level_count."
-        )
-
-
-@dataclass(frozen=True)
-class _Finisher:
-    level_sets: dict[int, LevelSet]
-    predictors: int
-    offsets: int
-    outcomes: tuple[str, ...]
-    groups: str | None
-    group_labels: pd.Index | None
-    imputing: bool
-
-    def rows(self, part: Evaluated, start: int) -> Rows:
-        vectors, (y, *others) = part.vectors[: self.predictors], part.vectors[self.predictors :]
-        for index, level_set in self.level_sets.items():
-            vectors[index] = level_set.code(vectors[index])  # type: ignore[arg-type]
-        if isinstance(y, Levels):
-            y = y.with_labels(self.outcomes).codes.astype(float)
-        offsets, weights = [as_numbers(each) for each in others[: self.offsets]], others[self.offsets :]
-        frame = part.marked.frame
-        return Rows(
-            vectors=vectors,
-            y=y,
-            offset=np.sum(offsets, axis=0) if offsets else None,
-            weights=as_numbers(weights[0]) if weights else None,
-            groups=None
-            if self.group_labels is None
-            else self.group_labels.get_indexer(frame[self.groups].astype(object)),
-            index=frame.index,
-            used=part.marked.used,
-            columns=part.marked.columns if self.imputing else {},
-            start=start,
-            source=frame,
         )

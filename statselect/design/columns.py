@@ -1,6 +1,7 @@
 """Each column of a frame, converted once to numbers or levels."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from statselect.errors import StatselectError
 from statselect.formula.values import LOGICAL, Levels, Vector, as_levels, label, levels_from, logical
 
 NUMBER, DATE, FACTOR, TEXT = "number", "date", "factor", "text"
+MAX_LEVELS = 20_000
 
 _is_number = re.compile(r"\s*[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|[Ii]nf)\s*").fullmatch
 _is_iso_date = re.compile(r"\s*[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]+(?:Z|[+-][0-9:]+)?)?\s*").fullmatch
@@ -45,13 +47,26 @@ class ColumnRule:
         known = set(self.labels)
         loose: dict[str, str | None] = {"0": "False", "1": "True"} if self.labels == LOGICAL else {}
         for text in self.labels:
-            loose[loosely(text)] = None if loosely(text) in loose else text
-        spelled = tuple(text if text in known else loose.get(loosely(text)) or text for text in levels.labels)
+            key = _meaning(text)
+            loose[key] = None if key in loose else text
+        spelled = tuple(text if text in known else loose.get(_meaning(text)) or text for text in levels.labels)
         return Levels(levels.codes, spelled).with_labels(list(dict.fromkeys([*self.labels, *spelled])))
+
+    def about(self, mentioned: Iterable[str]) -> "ColumnRule":
+        """The rule with only the labels that could be taken for one of these."""
+        meanings = set(map(_meaning, mentioned))
+        labels = tuple(text for text in self.labels if _meaning(text) in meanings)
+        # Having just False and True is what marks a column as logical, and that must not change.
+        return self if LOGICAL in (labels, self.labels) else ColumnRule(self.kind, labels)
 
 
 def loosely(text: str) -> str:
     return text.strip().casefold()
+
+
+def _meaning(text: str) -> str:
+    """A batch in which the codes 01, 02 and A happen to lack A is read as the numbers 1 and 2."""
+    return label(float(text)) if _is_number(text) and len(text) <= 15 else loosely(text)
 
 
 def parse_numbers(levels: Levels) -> list[float]:
@@ -93,7 +108,12 @@ def read_columns(frame: pd.DataFrame) -> RawColumns:
 def _read(column: pd.Series) -> tuple[Vector, str]:
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
+    if str(column.dtype) == "string_view[pyarrow]":
+        # Polars exports its text like this, and pandas has no operations for it.
+        column = pd.Series(column.array.__arrow_array__().to_pylist(), dtype=object)
     if isinstance(column.dtype, pd.CategoricalDtype):
+        if len(column.cat.categories) > MAX_LEVELS:
+            column = column.cat.remove_unused_categories()
         return levels_from(column.cat.codes.to_numpy(), column.cat.categories), FACTOR
     held = types.infer_dtype(column.dropna() if column.dtype == object else column)
     if held == "boolean":

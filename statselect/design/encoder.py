@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from statselect.design.columns import ColumnRule
+from statselect.errors import StatselectError
 from statselect.formula.evaluation import Columns, Evaluator
+from statselect.formula.syntax import Call, Literal, walk
 from statselect.formula.terms import Variable
-from statselect.formula.values import Contrast, Levels, Vector, is_missing
+from statselect.formula.values import Contrast, Levels, Vector, is_missing, label
 
 MISSING_LEVEL = "(missing)"
 POOLED_LEVEL = "(other)"
@@ -71,7 +73,31 @@ class Encoder:
             ],
         )
 
+    def for_new_rows(self, offsets: Sequence[Variable], fills: Fills | None) -> "Encoder":
+        """Without the texts that scoring never looks for, such as the other names in `I(name == "Ann")`."""
+        used = [*self.variables, *offsets]
+        columns = {name for variable in used for name in variable.columns}
+        rules = {name: rule for name, rule in self.rules.items() if name in columns}
+        parts = [part for variable in used for part in walk(variable.node)]
+        if any(isinstance(part, Call) and part.function in self.evaluator.functions for part in parts):
+            return replace(self, rules=rules)
+        mentioned = {label(part.value) for part in parts if isinstance(part, Literal)}
+        mentioned.update(map(label, (fills or {}).values()))
+        mentioned.update(text for each in self.level_sets.values() for text in (*each.labels, *each.pooled))
+        return replace(self, rules={name: rule.about(mentioned) for name, rule in rules.items()})
+
     def imputed(self, index: int, vector: np.ndarray, columns: Columns, fills: Fills) -> np.ndarray:
+        """`patched` for training rows, which cannot be left unscored as new rows can."""
+        variable, patched = self.variables[index], self.patched(index, vector, columns, fills)
+        gaps = np.any([is_missing(columns[name]) for name in variable.columns], axis=0)
+        if not np.isfinite(patched[gaps]).all():
+            raise StatselectError(
+                f"{variable.label} is not finite once the gaps in its columns hold their medians. "
+                'Compute it as a column of the data, so that its own median is used, or choose missing="drop".'
+            )
+        return patched
+
+    def patched(self, index: int, vector: np.ndarray, columns: Columns, fills: Fills) -> np.ndarray:
         """A numeric variable, with its gaps computed from the `fills` of the columns that it uses."""
         variable, gaps = self.variables[index], np.flatnonzero(is_missing(vector))
         filled = {name: _filled(columns[name][gaps], fills.get(name)) for name in variable.columns}

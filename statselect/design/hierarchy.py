@@ -12,6 +12,9 @@ from statselect.formula.syntax import Call, Chain, Literal, canonical, ungrouped
 from statselect.formula.terms import Variable
 from statselect.numerics.blocks import Blocks
 
+# In place of a variable that a margin leaves out.
+_ABSENT = -1
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -50,7 +53,8 @@ class Layout:
         terms = np.flatnonzero(model)
         if not self.margins and not self.keep.any():
             return terms
-        return terms[np.lexsort(([len(self.margins.get(term, ())) for term in terms], ~self.keep[terms]))]
+        margin_counts = np.array([len(self.margins.get(term, ())) for term in terms.tolist()], dtype=np.intp)
+        return terms[np.lexsort((margin_counts, ~self.keep[terms]))]
 
 
 def find_margins(
@@ -61,9 +65,9 @@ def find_margins(
     direct = _coding_needs(terms, factors) if factors else {}
     for position, term in enumerate(terms):
         if (len(term) > 1 or term[0] in lower_powers) and (hierarchy or any(index in factors for index in term)):
-            choices = [[None, index, *(lower_powers.get(index, ()) if hierarchy else ())] for index in term]
-            found = {positions.get(frozenset(each) - {None}) for each in product(*choices)}  # type: ignore[arg-type]
-            direct.setdefault(position, set()).update(each for each in found if each not in (None, position))  # type: ignore[misc]
+            choices = [[_ABSENT, index, *(lower_powers.get(index, ()) if hierarchy else ())] for index in term]
+            parts = (frozenset(each) - {_ABSENT} for each in product(*choices))
+            direct.setdefault(position, set()).update(positions[part] for part in parts if part in positions)
     return {term: margins for term in direct if (margins := frozenset(_reachable(term, direct)) - {term})}
 
 

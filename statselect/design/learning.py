@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from statselect.design.columns import MAX_LEVELS
 from statselect.design.encoder import MISSING_LEVEL, POOLED_LEVEL, LevelSet
-from statselect.design.profiles import MAX_LEVELS, SAFE_SQUARES
+from statselect.design.profiles import SAFE_SQUARES
 from statselect.design.row_set import Marked
 from statselect.design.tables import Table
 from statselect.errors import StatselectError, counted, listing
@@ -85,11 +86,8 @@ class Survey:
                 _require_few_levels(variable, len(vector.labels))
                 counts = Counter(dict(zip(vector.labels, vector.counts().tolist(), strict=True)))
                 counts[MISSING_LEVEL] += len(used) - counts.total()
-                survey.labels[index], survey.counts[index], survey.contrasts[index] = (
-                    vector.labels,
-                    counts,
-                    vector.contrast,
-                )
+                survey.labels[index], survey.counts[index] = vector.labels, counts
+                survey.contrasts[index] = vector.contrast
                 continue
             if vector.ndim == 2:
                 survey.widths[index] = vector.shape[1]
@@ -118,12 +116,14 @@ class Survey:
         return whole
 
     def level_set(self, index: int, variable: Variable, min_count: int | None) -> tuple[LevelSet, list[Notice]]:
-        counts, contrast = self.counts[index], self.contrasts[index]
+        counts = self.counts[index]
         labels = [text for text in dict.fromkeys([*self.labels[index], MISSING_LEVEL]) if counts[text]]
         _require_few_levels(variable, len(labels))
+        contrast = self.contrasts[index].among(labels)
         rare = [text for text in labels if counts[text] < (min_count or 0) and text != contrast.reference]
         if not rare:
-            return LevelSet(tuple(labels), (), contrast), []
+            text = f"{variable.label} has only the level {labels[0]!r} in the rows used, so it explains nothing."
+            return LevelSet(tuple(labels), (), contrast), [Notice("levels", text)] if len(labels) == 1 else []
         common = [text for text in labels if text not in {POOLED_LEVEL, *rare}]
         text = (
             f"Pooled {counted(len(rare), 'level')} of {variable.label} with fewer than {min_count} rows "
@@ -145,6 +145,8 @@ def _require_finite(variable: Variable, vector: np.ndarray, part: Marked, imputi
             return
     bad = ~np.isfinite(vector.reshape(len(vector), -1 if vector.size else 1)).all(axis=1)
     unknown = np.any([is_missing(part.columns[name][part.used]) for name in variable.columns], axis=0) & imputing
+    if len(bad) and unknown.all() and bad.all():
+        raise variable.node.error("This has no value in the rows used, so there is nothing to impute. Leave it out.")
     if (bad & ~unknown).any():
         rows = part.used[bad & ~unknown]
         inputs = [name for name in variable.columns if isinstance(part.columns[name], np.ndarray)]

@@ -10,10 +10,10 @@ import pandas as pd
 from statselect.design.columns import DATE, FACTOR, NUMBER, TEXT, ColumnRule, loosely, read_columns
 from statselect.design.encoder import Encoder, Fills
 from statselect.design.tables import as_frame, is_dask, select_columns
-from statselect.errors import StatselectError, listing
+from statselect.errors import StatselectError, listing, suggestion
 from statselect.formula.names import ColumnNames
 from statselect.formula.terms import Variable
-from statselect.formula.values import Levels, Vector, as_levels, as_numbers, is_missing
+from statselect.formula.values import LOGICAL, Levels, Vector, as_levels, as_numbers, is_missing
 from statselect.missing_words import MISSING_WORDS
 
 
@@ -64,7 +64,7 @@ class NewRows:
             column = self.frame[ColumnNames(self.frame.columns.tolist()).find(name)] if name else None
         except StatselectError:
             column = None
-        if column is None:
+        if not isinstance(column, pd.Series):
             return np.full(len(self.index), np.nan)
         return pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
 
@@ -78,20 +78,27 @@ class NewRows:
         return np.where(np.isfinite(vector), vector, 0.0)
 
     def _read_columns(self, needed: list[str], rules: dict[str, ColumnRule]) -> None:
-        names, found, absent = ColumnNames(self.frame.columns.tolist()), {}, {}
+        present, found, absent = set(self.frame.columns), {}, []
+        # A column that is needed under its own name cannot also stand for one in another letter case.
+        spare = ColumnNames(self.frame.columns.difference(needed, sort=False).tolist())
         for name in needed:
             try:
-                found[name] = names.find(name)
-            except StatselectError as error:
-                absent[name] = error
+                found[name] = name if name in present else spare.find(name)
+            except StatselectError:
+                absent.append(name)
         if absent:
-            raise StatselectError(f"The model needs {listing(map(repr, absent), 12)}. {next(iter(absent.values()))}")
+            hint = suggestion(absent[0], spare.names) or " Add it, or rename the column that holds it."
+            raise StatselectError(f"The model needs {listing(map(repr, absent), 12)}, which the new rows lack.{hint}")
         raw = read_columns(select_columns(self.frame, list(found.values())).parts[0])
         for name, source in found.items():
             rule, vector, kind = rules.get(name, ColumnRule()), raw.vectors[source], raw.kinds.get(source, NUMBER)
             if {rule.kind, kind} == {DATE, NUMBER} and not is_missing(vector).all():
                 raise StatselectError(f"Column {name!r} held {rule.kind}s when the model was fitted, and now {kind}s.")
             self.columns[name] = column = rule.apply(vector)
+            if rule.labels == LOGICAL and isinstance(column, Levels):
+                # Any other word would stop the whole column from counting as 0 and 1.
+                self._fail_quoting(column.codes > 1, column, f"{name} is not true or false: ")
+                self.columns[name] = column.with_labels(LOGICAL)
             if rule.kind != FACTOR and kind in (TEXT, FACTOR) and isinstance(vector, Levels):
                 words = vector.mapped([loosely(text) not in MISSING_WORDS for text in vector.labels], False)
                 self._fail_quoting(words & is_missing(column), vector, f"{name} is not a {rule.kind}: ")
@@ -101,7 +108,7 @@ class NewRows:
         vector = encoder.evaluator.vector(variable.node, self.columns, len(self.index))
         if index not in encoder.level_sets:
             numbers = as_numbers(vector)
-            return self.numbers(variable, encoder.imputed(index, numbers, self.columns, fills) if fills else numbers)
+            return self.numbers(variable, encoder.patched(index, numbers, self.columns, fills) if fills else numbers)
         levels, level_set = as_levels(vector), encoder.level_sets[index]
         coded = level_set.code(levels)
         self.unusable[variable] = unusable = coded.codes < 0

@@ -10,6 +10,7 @@ import numpy as np
 from statselect.design.columns import (
     DATE,
     FACTOR,
+    MAX_LEVELS,
     NUMBER,
     TEXT,
     ColumnRule,
@@ -21,7 +22,6 @@ from statselect.design.columns import (
 from statselect.formula.values import Levels, merged_labels
 from statselect.missing_words import MISSING_WORDS
 
-MAX_LEVELS = 20_000
 # Sums of squares outside this range would overflow or underflow in the linear algebra.
 SAFE_SQUARES = (1e-200, 1e200)
 _FEW_LEVELS = 10
@@ -48,6 +48,8 @@ class LevelProfile:
         profile = cls(levels.labels if few else (), listed)
         if is_text:
             number, date = ~np.isnan(parse_numbers(levels)), ~np.isnan(parse_dates(levels.labels))
+            # Numbers among dates, or dates among numbers, are as stray as words.
+            (number if counts[number].sum() < counts[date].sum() else date)[:] = False
             word = ~number & ~date
             word[word] = [loosely(levels.labels[code]) not in MISSING_WORDS for code in np.flatnonzero(word)]
             near = [code for code in np.flatnonzero(word) if _resembles_number(levels.labels[code])]
@@ -88,7 +90,13 @@ class LevelProfile:
         mostly_values = 2 * values >= self.numbers + self.dates + self.words
         if self.counts is None:
             return mostly_values
-        words = [count for text, count in self.counts.items() if not _resembles_number(text)]
+        if self.dates:
+            return mostly_values
+        words = [
+            count
+            for text, count in self.counts.items()
+            if not _resembles_number(text) and loosely(text) not in MISSING_WORDS
+        ]
         if len(self.counts) <= _FEW_LEVELS:
             return mostly_values and min(words, default=2) == 1
         return mostly_values or 2 * len(words) <= len(self.counts)

@@ -9,7 +9,7 @@ import pandas as pd
 from statselect.design.columns import ColumnRule, RawColumns
 from statselect.errors import StatselectError, counted, listing
 from statselect.formula.evaluation import Evaluator
-from statselect.formula.syntax import Name, quote
+from statselect.formula.syntax import Literal, Name, quote, walk
 from statselect.formula.terms import Variable
 from statselect.formula.values import Levels, Vector, is_missing
 from statselect.notices import Notice
@@ -69,12 +69,12 @@ class RowRule:
     def _gaps(self, variable: Variable, columns: dict[str, Vector], count: int) -> np.ndarray:
         """Rows where a variable is missing. One that is not finite for another reason, log(-1), is an error later."""
         value = self.evaluator.vector(variable.node, columns, count)
-        if isinstance(variable.node, Name) or (
-            isinstance(value, Levels) and not self.evaluator.transforms(variable.node)
-        ):
+        if isinstance(variable.node, Name):
             return is_missing(value)
-        unknown = np.any([is_missing(columns[name]) for name in variable.columns], axis=0)
-        return is_missing(value) & (unknown | ("nan" in variable.key))
+        says_na = any(isinstance(part, Literal) and part.value != part.value for part in walk(variable.node))
+        if (says_na or isinstance(value, Levels)) and not self.evaluator.transforms(variable.node):
+            return is_missing(value)
+        return is_missing(value) & np.any([is_missing(columns[name]) for name in variable.columns], axis=0)
 
 
 def describe_rows(tally: Counter[tuple[str, str]], rule: RowRule, missing: str) -> list[Notice]:

@@ -1,16 +1,17 @@
 """Leaving out the columns that `.` should not have brought in, and refusing those that cannot be read safely."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from statselect.design.columns import FACTOR
-from statselect.design.profiles import MAX_LEVELS, Profile
+from statselect.design.columns import FACTOR, MAX_LEVELS
+from statselect.design.profiles import Profile
 from statselect.errors import StatselectError, listing
 from statselect.formula.functions import FACTOR_FUNCTIONS
 from statselect.formula.syntax import Call, Name, Node, children, quote
 from statselect.formula.terms import Formula, Variable
 from statselect.notices import Notice
 
-_ROW_LABEL_NAMES = ("", "Unnamed: 0", "rownames")
+_ROW_LABEL_NAMES = ("", "Unnamed: 0", "Unnamed: 0.1", "...1", "rownames", "__index_level_0__")
 _REASONS = {
     "label": "the column holds the row labels that R or pandas wrote",
     "empty": "no row has a value",
@@ -20,15 +21,16 @@ _REASONS = {
 }
 
 
-def screen(formula: Formula, profile: Profile, imputing: bool) -> tuple[dict[str, str], list[Notice]]:
-    """Remove the terms of useless columns from the formula. Return each such column's reason, and the notices."""
+def screen(formula: Formula, profile: Profile, imputing: bool) -> tuple[Formula, dict[str, str], list[Notice]]:
+    """Return the formula without the terms of useless columns, each such column's reason, and the notices."""
     left_out: dict[str, str] = {}
     for name in [*_ROW_LABEL_NAMES, *profile.lone_values, *profile.levels]:
         if name in formula.implicit and (reason := _reason(name, profile, formula.intercept, imputing)):
             left_out[name] = _REASONS[reason]
     if left_out:
         keys = set(map(quote, left_out))
-        formula.terms = [term for term in formula.terms if not any(variable.key in keys for variable in term)]
+        terms = [term for term in formula.terms if not any(variable.key in keys for variable in term)]
+        formula = replace(formula, terms=terms)
     notices = [
         Notice(
             "left_out", f"Left out {listing((quote(name) for name in left_out if left_out[name] == why), 30)}: {why}."
@@ -37,7 +39,7 @@ def screen(formula: Formula, profile: Profile, imputing: bool) -> tuple[dict[str
     ]
     if formula.response_was_a_term:
         notices.append(Notice("left_out", f"Left out the term {formula.response.label}: it is the response."))
-    return left_out, notices
+    return formula, left_out, notices
 
 
 def check_text(variables: list[Variable], profile: Profile) -> list[Notice]:

@@ -1,5 +1,6 @@
 """Rows in partitions: one for a frame in memory, many for a Dask frame. The same functions run on both."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -52,13 +53,13 @@ def as_frame(data: Any) -> Any:
             data = pd.DataFrame(data if any(map(np.ndim, data.values())) else [data])
         except ValueError as error:
             raise StatselectError(f"The dict is not a table ({error}). Give each column the same length.") from None
+    elif isinstance(data, list) and data and all(isinstance(row, dict) for row in data):
+        data = pd.DataFrame(data)
     elif hasattr(data, "to_pandas") and not isinstance(data, pd.DataFrame):
-        try:
-            data = data.to_pandas()
-        except ImportError:
-            raise StatselectError('Polars frames need pyarrow: pip install "statselect[parquet]".') from None
+        data = _to_pandas(data)
     if not isinstance(data, pd.DataFrame) and not is_dask(data):
-        hint = "Read it with statselect.read_table." if isinstance(data, str) else "Convert it with pandas.DataFrame."
+        hint = "Call its collect()." if hasattr(type(data), "collect") else "Convert it with pandas.DataFrame."
+        hint = "Read it with statselect.read_table." if isinstance(data, str | os.PathLike) else hint
         raise StatselectError(
             f"data must be a pandas, Polars, Arrow or Dask frame; got a {type(data).__name__}. {hint}"
         )
@@ -68,6 +69,20 @@ def as_frame(data: Any) -> Any:
     renamed = data.copy() if is_dask(data) else data.copy(deep=False)
     renamed.columns = ["_".join(filter(None, map(str, n))) if isinstance(n, tuple) else str(n) for n in labels]
     return renamed
+
+
+def _to_pandas(data: Any) -> Any:
+    try:
+        frame = data.to_pandas()
+    except ImportError:
+        raise StatselectError('Polars frames need pyarrow: pip install "statselect[parquet]".') from None
+    except (ValueError, NotImplementedError) as error:
+        raise StatselectError(f"A column has a type that pandas cannot hold ({error}). Cast it, or drop it.") from None
+    if type(data).__module__.startswith("polars") and isinstance(frame, pd.DataFrame):
+        # Unlike an Enum's, these categories are in whatever order Polars first met them.
+        for name in (name for name, dtype in data.schema.items() if str(dtype).startswith("Categorical")):
+            frame[name] = frame[name].cat.reorder_categories(frame[name].cat.categories.sort_values())
+    return frame
 
 
 def select_columns(frame: Any, names: Sequence[str]) -> Table[pd.DataFrame]:

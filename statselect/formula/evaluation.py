@@ -1,5 +1,6 @@
 """Evaluating a syntax tree against columns, with a fixed table of functions and no `eval`."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import pandas as pd
 
 from statselect.errors import StatselectError, suggestion
 from statselect.formula import operators
-from statselect.formula.functions import FUNCTIONS
+from statselect.formula.functions import ALTERNATIVES, FUNCTIONS
 from statselect.formula.syntax import Call, Chain, Group, Literal, Name, Node, Unary, canonical, children, walk
 from statselect.formula.transforms import TRANSFORMS, Points, State
 from statselect.formula.values import LOGICAL, Levels, Vector, as_levels, as_numbers, levels_from, logical
@@ -23,7 +24,7 @@ UserFunctions = Mapping[str, Callable[..., Any]]
 class Evaluator:
     """The user's functions, and what each transform has learnt, by its canonical spelling.
 
-    A transform that has learnt nothing yet passes its argument through, which is enough to see what is missing.
+    A transform that has learnt nothing yet gives a stand-in, which is enough to see what is missing.
     """
 
     functions: UserFunctions = field(default_factory=dict)
@@ -35,20 +36,22 @@ class Evaluator:
             return columns[node.name]
         with np.errstate(all="ignore"):
             value = self._value(node, columns)
-        if not isinstance(value, Levels | np.ndarray) or not np.ndim(getattr(value, "codes", value)):
+        if not isinstance(value, Levels | np.ndarray) or (isinstance(value, np.ndarray) and not value.ndim):
             raise node.error("This does not give a value for each row. Use a column in it.")
+        if (value.codes.ndim if isinstance(value, Levels) else value.ndim - 1) > 1:
+            raise node.error("This gives several values for each row, and a factor has one. Use a single column.")
         if len(value) != rows:
             raise node.error(f"This gives {len(value):,} values for {rows:,} rows.")
-        return value[:, 0] if isinstance(value, np.ndarray) and value.shape[1:] == (1,) else value
+        return value
 
     def check_functions(self, node: Node) -> None:
         known = {**FUNCTIONS, **TRANSFORMS, **self.functions}
         for part in walk(node):
             if isinstance(part, Call) and part.function not in known:
-                raise part.error(
-                    f"A formula cannot call {part.function!r}.{suggestion(part.function, known)} "
-                    "Pass your own functions with functions={'name': function}."
+                advice = ALTERNATIVES.get(part.function) or (
+                    f"{suggestion(part.function, known)} Pass your own functions with functions={{'name': function}}."
                 )
+                raise part.error(f"A formula cannot call {part.function!r}. {advice.strip()}")
 
     def transforms(self, node: Node) -> list[Call]:
         return [
@@ -88,12 +91,12 @@ class Evaluator:
     def _settings(self, call: Call) -> tuple[list[Any], dict[str, Any]]:
         settings = children(call)[1:]
         if any(isinstance(part, Name) for setting in settings for part in walk(setting)):
-            raise StatselectError(f"{call.function} takes one column, and then only constants.")
+            advice = f" Row by row, use p{call.function}." if call.function in ("min", "max") else ""
+            raise StatselectError(f"{call.function} takes one column, and then only constants.{advice}")
         values = [self._value(setting, {}) for setting in settings]
         values = [value.item() if isinstance(value, np.ndarray | np.generic) else value for value in values]
         split = len(call.arguments) - 1
-        names = [name.replace(".", "_") for name in call.keywords]
-        return values[:split], dict(zip(names, values[split:], strict=True))
+        return values[:split], _python_names(dict(zip(call.keywords, values[split:], strict=True)))
 
     def _value(self, node: Node, columns: Columns) -> Any:
         match node:
@@ -119,14 +122,26 @@ class Evaluator:
 
     def _call(self, call: Call, columns: Columns) -> Any:
         if call.function in TRANSFORMS and call.function not in self.functions:
+            if not call.arguments:
+                raise StatselectError(f"Give the column first, without a keyword: {call.function}(x).")
             x, state = as_numbers(self._value(call.arguments[0], columns)), self.states.get(canonical(call))
-            return x if state is None else TRANSFORMS[call.function].apply(x, state)
+            transform = TRANSFORMS[call.function]
+            return transform.unlearnt(x) if state is None else _squeezed(transform.apply(x, state))
         arguments = [self._value(argument, columns) for argument in call.arguments]
         keywords = {name: self._value(value, columns) for name, value in call.keywords.items()}
         if call.function not in self.functions:
-            return FUNCTIONS[call.function](*arguments, **keywords)
+            return FUNCTIONS[call.function](*arguments, **_python_names(keywords))
         keywords = {name: _to_user(value) for name, value in keywords.items()}
         return _from_user(self.functions[call.function](*map(_to_user, arguments), **keywords))
+
+
+def _squeezed(values: np.ndarray) -> np.ndarray:
+    """A matrix of one column, such as poly(x, 1), would broadcast against a vector into a square."""
+    return values[:, 0] if values.shape[1:] == (1,) else values
+
+
+def _python_names(keywords: dict[str, Any]) -> dict[str, Any]:
+    return {name.replace(".", "_"): value for name, value in keywords.items()}
 
 
 @contextmanager
@@ -139,7 +154,9 @@ def _blaming(node: Node) -> Iterator[None]:
             raise
         raise node.error(str(error)) from None
     except Exception as error:
-        raise node.error(f"This cannot be computed ({error}). Check its arguments.") from error
+        # Python names the function that was called, and ours are private.
+        reason = re.sub(r"^\S+\(\) ", "it ", str(error))
+        raise node.error(f"This cannot be computed ({reason}). Check its arguments.") from error
 
 
 def _to_user(value: Any) -> Any:
@@ -158,6 +175,8 @@ def _from_user(result: Any) -> Vector:
         categorical = pd.Categorical(result)
         return levels_from(categorical.codes, categorical.categories)
     values = np.asarray(result)
+    if values.dtype == object and pd.api.types.infer_dtype(values) in ("integer", "floating", "mixed-integer-float"):
+        return np.where(pd.isna(values), np.nan, values).astype(float)
     if values.dtype.kind == "b":
         return logical(values)
-    return values.astype(float) if values.dtype.kind in "iuf" else as_levels(values.astype(object))
+    return _squeezed(values.astype(float)) if values.dtype.kind in "iuf" else as_levels(values.astype(object))

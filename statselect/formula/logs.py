@@ -34,6 +34,8 @@ class Logarithm:
         match ungrouped(inner):
             case Chain(operators=["+"], operands=[_, Literal(value=float(added))] | [Literal(value=float(added)), _]):
                 shift += added
+            case Chain(operators=["-"], operands=[_, Literal(value=float(taken))]):
+                shift -= taken
         return cls(log(base), shift)
 
     def undo(self, values: np.ndarray) -> np.ndarray:

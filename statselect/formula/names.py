@@ -4,13 +4,15 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from math import pi
 
 from statselect.errors import StatselectError, listing, suggestion
 from statselect.formula.functions import CONTRASTS
 from statselect.formula.syntax import Call, Chain, Group, Literal, Name, Node, Unary
 
 # These mean a constant only where no column has the name.
-_FALLBACKS: dict[str, bool | float] = {"T": True, "F": False, "pi": 3.141592653589793, "np.pi": 3.141592653589793}
+_FLAGS = {"T": True, "F": False}
+_PI = ("pi", "np.pi")
 
 
 class ColumnNames:
@@ -43,10 +45,10 @@ class ColumnNames:
         match node:
             case Name() if node.name in self.positions:
                 return node
-            case Name() if inside_call and node.name in _FALLBACKS:
-                return Literal(node.source, node.start, node.end, _FALLBACKS[node.name])
-            case Name() if inside_call and node.name in CONTRASTS:
-                return Call(node.source, node.start, node.end, node.name, [], {})
+            case Name() if inside_call and node.name in _PI:
+                return Literal(node.source, node.start, node.end, pi)
+            case Name() if inside_call and node.name in _FLAGS and _folded(node.name) not in self._by_folded:
+                return Literal(node.source, node.start, node.end, _FLAGS[node.name])
             case Name():
                 try:
                     return replace(node, name=self.find(node.name))
@@ -59,13 +61,21 @@ class ColumnNames:
             case Chain():
                 return replace(node, operands=[self.resolve(operand, inside_call) for operand in node.operands])
             case Call():
-                arguments = [self.resolve(argument, True) for argument in node.arguments]
-                keywords = {key: self.resolve(value, True) for key, value in node.keywords.items()}
-                match node.function, arguments:
-                    case "C", [first, Name(text=text) as contrast, *rest] if text in CONTRASTS:
-                        arguments = [first, Call(node.source, contrast.start, contrast.end, text, [], {}), *rest]
+                arguments = [
+                    self._setting(argument) if position and node.function == "C" else self.resolve(argument, True)
+                    for position, argument in enumerate(node.arguments)
+                ]
+                keywords = {key: self._setting(value, node.function == "C") for key, value in node.keywords.items()}
                 return replace(node, arguments=arguments, keywords=keywords)
         return node
+
+    def _setting(self, node: Node, may_be_contrast: bool = True) -> Node:
+        """In `raw=T` and `C(g, Treatment)`, the word keeps its meaning whatever the columns are called."""
+        if node.text in _FLAGS:
+            return Literal(node.source, node.start, node.end, _FLAGS[node.text])
+        if may_be_contrast and node.text in CONTRASTS:
+            return Call(node.source, node.start, node.end, node.text, [], {})
+        return self.resolve(node, True)
 
 
 def _folded(name: str) -> str:

@@ -1,12 +1,13 @@
 """Arithmetic, comparison and logic inside a function call, with R's rules for missing values."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from statselect.errors import StatselectError
-from statselect.formula.values import Levels, as_levels, as_numbers, is_missing, label, logical
+from statselect.formula.values import Levels, as_levels, as_numbers, is_logical, is_missing, levels_from, logical
 
 _ARITHMETIC = {
     "+": np.add,
@@ -25,6 +26,7 @@ _COMPARISONS = {
     "!=": np.not_equal,
 }
 _LONGEST_RANGE = 100_000
+_R_LOGICAL = {"TRUE": "True", "FALSE": "False"}
 
 
 def unary(operator: str, operand: Any) -> Any:
@@ -36,9 +38,7 @@ def unary(operator: str, operand: Any) -> Any:
 
 def binary(operator: str, left: Any, right: Any) -> Any:
     if operator == "%in%":
-        levels = as_levels(left)
-        wanted = {label(item) for item in (right if isinstance(right, list) else [right])}
-        return logical(levels.mapped([text in wanted for text in levels.labels], False), is_missing(levels))
+        return _is_among(left, right if isinstance(right, list) else [right])
     if operator in _COMPARISONS:
         return _compare(operator, left, right)
     a, b = as_numbers(left), as_numbers(right)
@@ -47,8 +47,7 @@ def binary(operator: str, left: Any, right: Any) -> Any:
     if operator == ":":
         if a.ndim or b.ndim or not abs(b - a) < _LONGEST_RANGE:
             raise StatselectError("Inside a function, `:` makes a short range such as 1:3. Multiply with `*`.")
-        step = 1 if a <= b else -1
-        return np.arange(a, b + step / 2, step).tolist()
+        return [float(a + np.copysign(step, b - a)) for step in range(int(abs(b - a)) + 1)]
     missing = np.isnan(a) | np.isnan(b)
     if operator == "^":
         return np.where(missing, np.nan, a**b)
@@ -58,24 +57,40 @@ def binary(operator: str, left: Any, right: Any) -> Any:
 
 
 def _compare(operator: str, left: Any, right: Any) -> Levels:
-    if operator in ("==", "!=") and (_is_text(left) or _is_text(right)) and not _is_dated(left, right):
-        a, b = as_levels(left), as_levels(right)
+    left, right = _like(left, right), _like(right, left)
+    if operator in ("==", "!=") and (_is_text(left) or _is_text(right)):
+        a, b = _comparable(left), _comparable(right)
         same = a.codes == b.with_labels(a.labels).codes
         return logical(same == (operator == "=="), is_missing(a) | is_missing(b))
-    x, y = (_days(side) if isinstance(side, str) else as_numbers(side) for side in (left, right))
+    x, y = as_numbers(left), as_numbers(right)
     return logical(_COMPARISONS[operator](x, y), np.isnan(x) | np.isnan(y))
 
 
+def _is_among(left: Any, items: list[Any]) -> Levels:
+    """As in R, the answer is never missing: NA is among the items only if they list it."""
+    if any(isinstance(item, Levels) or np.ndim(item) for item in items):
+        raise StatselectError('Inside a function, %in% takes constants, as in g %in% c("a", "b").')
+    wanted = {text for item in items for text in _comparable(_like(item, left)).labels}
+    levels, gaps_wanted = _comparable(left), any(item != item for item in items)
+    return logical(levels.mapped([text in wanted for text in levels.labels], gaps_wanted))
+
+
 def _is_text(value: Any) -> bool:
-    return isinstance(value, str) or (isinstance(value, Levels) and not set(value.labels) <= {"False", "True"})
+    return isinstance(value, str) or (isinstance(value, Levels) and not is_logical(value))
 
 
-def _is_dated(left: Any, right: Any) -> bool:
-    return isinstance(left, np.ndarray) and isinstance(right, str) and right.count("-") == 2
+def _comparable(value: Any) -> Levels:
+    """Levels in which R's TRUE and Python's True are one."""
+    levels = as_levels(value)
+    return levels_from(levels.codes, [_R_LOGICAL.get(text, text) for text in levels.labels])
 
 
-def _days(text: str) -> np.ndarray:
-    try:
-        return np.asarray(pd.to_datetime(text, format="ISO8601", utc=True).timestamp() / 86_400)
-    except ValueError:
-        raise StatselectError(f"{text!r} is neither a number nor a date written like '2020-12-31'.") from None
+def _like(value: Any, other: Any) -> Any:
+    """Quoted text that is compared with numbers or dates is one itself."""
+    if not isinstance(value, str) or not isinstance(other, np.ndarray):
+        return value
+    with suppress(ValueError):
+        return float(value)
+    with suppress(ValueError):
+        return pd.to_datetime(value, format="ISO8601", utc=True).timestamp() / 86_400
+    raise StatselectError(f"{value!r} is neither a number nor a date written like '2020-12-31'.")

@@ -3,7 +3,19 @@
 import re
 
 from statselect.errors import StatselectError
-from statselect.formula.syntax import CONSTANTS, NAME_PATTERN, Call, Chain, Dot, Group, Literal, Name, Node, Unary
+from statselect.formula.syntax import (
+    CONSTANTS,
+    NAME_PATTERN,
+    Call,
+    Chain,
+    Dot,
+    Group,
+    Literal,
+    Name,
+    Node,
+    Unary,
+    children,
+)
 
 MAX_LENGTH = 2_000_000
 MAX_DEPTH = 60
@@ -11,7 +23,7 @@ MAX_DEPTH = 60
 _TOKEN = re.compile(
     rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?L?)
     |(?P<operator>\*\*|%%|%/%|%in%|//|[<>=!]=|&&|\|\||(?:and|or|not)(?![\w.])|[-+*/^:~<>=!&|%(),\[\]])
-    |(?P<name>{NAME_PATTERN})
+    |(?P<name>(?:(?:splines|stats|base)::)?{NAME_PATTERN})
     |(?P<quoted>`(?:[^`\\]|\\.)*+`)
     |(?P<string>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
     |(?P<stray>\S)""",
@@ -26,6 +38,12 @@ _PRECEDENCE = {
 _PREFIX_PRECEDENCE = {"!": 3, "-": 9, "+": 9, "~": 9}
 # Python's `%` and `//` bind as `*` does; R's `%%` and `%/%` bind tighter.
 _PYTHON_PRECEDENCE = {"%": _PRECEDENCE["*"], "//": _PRECEDENCE["*"]}
+_TOO_DEEP = f"The formula is nested more than {MAX_DEPTH} deep. Compute part of it first."
+_BACKTICKS = "Put a name with spaces, symbols or a leading digit in backticks: `net income`."
+_ADVICE = {
+    **dict.fromkeys("$[", f"Name a column alone, without its frame. {_BACKTICKS}"),
+    "=": "Write == to compare.",
+}
 
 
 def parse_formula(source: str) -> tuple[Node, Node]:
@@ -37,13 +55,23 @@ def parse_formula(source: str) -> tuple[Node, Node]:
     parser.expect("~")
     right = parser.expression()
     parser.expect("")
-    return left, right
+    return _shallow(left), _shallow(right)
 
 
 def parse_expression(source: str) -> Node:
     parser = _Parser(source)
     node = parser.expression()
     parser.expect("")
+    return _shallow(node)
+
+
+def _shallow(node: Node) -> Node:
+    """Operators of falling precedence deepen the tree without deepening the parser's own recursion."""
+    level = [node]
+    for _ in range(MAX_DEPTH):
+        level = [child for each in level for child in children(each)]
+    if level:
+        raise level[0].error(_TOO_DEEP)
     return node
 
 
@@ -65,7 +93,7 @@ class _Parser:
     def expression(self, above: int = 0) -> Node:
         self.depth += 1
         if self.depth > MAX_DEPTH:
-            raise self._here().error(f"The formula is nested more than {MAX_DEPTH} deep. Compute part of it first.")
+            raise self._here().error(_TOO_DEEP)
         left = self._operand()
         while (level := self._precedence()) > above:
             operators, operands = [], [left]
@@ -109,7 +137,7 @@ class _Parser:
             return (Literal if kind == "string" else Name)(self.source, start, end, text)
         if self.word == "(":
             self.position += 1
-            return self._call(word, start, ")")
+            return self._call(word.rpartition("::")[2], start, ")")
         if word in CONSTANTS:
             return Literal(self.source, start, end, CONSTANTS[word])
         return Dot(self.source, start, end) if word == "." else Name(self.source, start, end, word)
@@ -120,6 +148,8 @@ class _Parser:
         while self.word != closer:
             if self.tokens[self.position][0] == "name" and self.words[self.position + 1] == "=":
                 keyword = self.word
+                if keyword in keywords:
+                    raise self._here().error("This argument is given twice. Remove one.")
                 self.position += 2
                 keywords[keyword] = self.expression()
             else:
@@ -143,6 +173,6 @@ class _Parser:
             return self._here().error(f"The formula ends where it needs {wanted}.")
         if self.word in ("`", '"', "'"):
             return self._here().error("This quote is never closed.")
-        advice = " Put a name with spaces, symbols or a leading digit in backticks: `net income`."
-        odd_name = self.tokens[self.position][0] != "operator"
-        return self._here().error(f"Expected {wanted} but found {self.word[:40]!r}.{advice if odd_name else ''}")
+        usual = "" if self.tokens[self.position][0] == "operator" else _BACKTICKS
+        message = f"Expected {wanted} but found {self.word[:40]!r}. {_ADVICE.get(self.word, usual)}"
+        return self._here().error(message.strip())

@@ -12,6 +12,8 @@ from statselect.formula.syntax import Call, Chain, Dot, Group, Literal, Name, No
 
 MAX_TERMS = 200_000
 MAX_ORDER = 10
+# A term of k variables has 3^k pairs of a margin and a margin of that, and the hierarchy visits each.
+_MAX_MARGIN_PAIRS = 20_000_000
 
 
 @dataclass(slots=True, eq=False)
@@ -60,13 +62,16 @@ def expand_formula(source: str, names: ColumnNames, reserved: Collection[str] = 
     left, right = (names.resolve(side) for side in parse_formula(source))
     response = Variable.of(left)
     if not response.columns:
-        raise left.error("The response must use a column.")
+        raise left.error("The response must use a column. A name that is a number goes in backticks: `0`.")
     offset_calls = [part for part in walk(right) if isinstance(part, Call) and part.function == "offset"]
     excluded = {*reserved, *response.columns, *(name for call in offset_calls for name in Variable.of(call).columns)}
     expander = _Expander([name for name in names.positions if name not in excluded])
     terms = expander.expand(right, top=True)
     on_both_sides = terms.pop(expander.variables.get(response.key, response), None) is not None
-    implicit = set(expander.dot_columns) - expander.written
+    if sum(3 ** len(term) for term in terms.values()) > _MAX_MARGIN_PAIRS:
+        raise right.error(f"These {len(terms):,} terms have too many margins to track. Use a lower order.")
+    alone = {each.columns[0] for term in terms.values() for each in term if type(each.node) is Name}
+    implicit = alone - expander.written
     offsets = list(expander.offsets.values())
     return Formula(response, list(terms.values()), offsets, expander.intercept, implicit, on_both_sides)
 

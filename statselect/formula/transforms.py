@@ -24,6 +24,8 @@ class Transform:
     learn: Callable[..., State]
     apply: Callable[[np.ndarray, State], np.ndarray]
     condense: Callable[..., Points]
+    # Stands in until something is learnt. It only has to be missing in the same rows as the result.
+    unlearnt: Callable[[np.ndarray], np.ndarray] = np.asarray
 
 
 def distinct(x: np.ndarray) -> Points:
@@ -95,10 +97,13 @@ def _shifting(learn: Callable[..., State]) -> Transform:
 
 
 def _summary(statistic: Callable[[Points], float], condense: Callable[[np.ndarray], Points]) -> Transform:
+    def learn(points: Points, *others: Any, na_rm: bool = True) -> State:
+        if others:
+            raise StatselectError("This summarises one column. To compare row by row, use pmin or pmax.")
+        return {"value": float(statistic(points))}
+
     return Transform(
-        lambda points, na_rm=True: {"value": float(statistic(points))},
-        lambda x, state: np.full(len(x), state["value"]),
-        lambda x, *_, **__: condense(x),
+        learn, lambda x, state: np.full(len(x), state["value"]), lambda x, *_, **__: condense(x), np.ones_like
     )
 
 

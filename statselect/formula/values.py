@@ -18,6 +18,16 @@ class Contrast:
 
     name: str = "Treatment"
     reference: str | None = None
+    # A whole number may mean a level's position. R tries that before the label, and patsy after it.
+    position: int | None = None
+    position_first: bool = False
+
+    def among(self, labels: Sequence[str]) -> "Contrast":
+        """The same coding, with its reference as a label."""
+        in_range = self.position is not None and -len(labels) <= self.position < len(labels)
+        if self.position is not None and in_range and (self.position_first or self.reference not in labels):
+            return Contrast(self.name, labels[self.position])
+        return self
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +64,8 @@ Vector = np.ndarray | Levels
 def label(value: object) -> str:
     """Spell a level, so that 6, 6.0 and "6" are one."""
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if float(value).is_integer() and abs(value) < 1e18 and value else f"{value + 0.0:.15g}"
+        number = float(value) + 0.0
+        return f"{number:.0f}" if number.is_integer() and abs(number) < 1e18 else f"{number:.15g}"
     return str(value)
 
 
@@ -65,12 +76,16 @@ def logical(truth: Any, missing: Any = False) -> Levels:
 def is_missing(value: Vector) -> np.ndarray:
     if isinstance(value, Levels):
         return value.codes < 0
-    return np.isnan(value) if value.ndim == 1 else np.isnan(value).any(axis=1)
+    return np.isnan(value) if value.ndim == 1 else np.asarray(np.isnan(value).any(axis=1))
+
+
+def is_logical(value: object) -> bool:
+    return isinstance(value, Levels) and set(value.labels) <= set(LOGICAL)
 
 
 def as_numbers(value: Any) -> np.ndarray:
     if isinstance(value, Levels):
-        if not set(value.labels) <= set(LOGICAL):
+        if not is_logical(value):
             raise StatselectError(f"This needs numbers, but got the levels {listing(map(repr, value.labels), 4)}.")
         return value.mapped([text == "True" for text in value.labels], np.nan)
     if value is None or isinstance(value, str | Contrast):

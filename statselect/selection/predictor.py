@@ -39,6 +39,8 @@ class Predictor:
     fills: dict[str, float | str] | None
     column_names: list[str]
     estimates: Estimates
+    # For each alias, how far the training rows themselves stray from its relation.
+    slack: np.ndarray
 
     @classmethod
     def of(cls, search: Search, estimates: Estimates, formula: str, event: str | None) -> "Predictor":
@@ -58,10 +60,11 @@ class Predictor:
             offsets=design.formula.offsets,
             weights=design.names.find(str(options.weights)) if weighted else None,
             typical_weight=search.outcome.problem.sample.factor.weight / design.n_rows if weighted else 1.0,
-            encoder=encoder,
+            encoder=encoder.for_new_rows(design.formula.offsets, fills),
             fills=fills,
             column_names=[design.column_names[column] for column in columns],
             estimates=replace(estimates, runaway=runaway, **renumbered),
+            slack=_slack(search, estimates),
         )
 
     def lenient(self, search: Search) -> "Predictor":
@@ -71,7 +74,8 @@ class Predictor:
             counts = search.study.rows.level_counts(whole.index(self.encoder.variables[index]))
             level_sets[index] = replace(level_set, stand_in=int(counts.argmax()))
         estimates = replace(self.estimates, aliases=np.empty(0, dtype=np.intp), relations=np.empty(0))
-        return replace(self, encoder=replace(self.encoder, level_sets=level_sets), estimates=estimates)
+        encoder = replace(self.encoder, level_sets=level_sets)
+        return replace(self, encoder=encoder, estimates=estimates, slack=np.empty(0))
 
     def __repr__(self) -> str:
         return f"<Predictor {self.formula}, fitted to {counted(self.n_rows, 'row')}>"
@@ -127,11 +131,23 @@ class Predictor:
             result[0, part] = estimates.intercept + estimates.slopes @ x + rows.offset[part]
             if with_variance and estimates.root is not None:
                 result[1, part] = (estimates.standardised(x) ** 2).sum(axis=1)
-            for alias, relation in zip(estimates.aliases, estimates.relations, strict=True):
+            for alias, relation, slack in zip(estimates.aliases, estimates.relations, self.slack, strict=True):
                 # The training rows say nothing about a row that breaks a relation which they all obey.
                 broken, size_of_parts = np.zeros(len(rows.index), dtype=bool), np.abs(relation[1:]) @ np.abs(x)
                 typical = abs(relation[0]) + np.abs(relation[1:]) @ np.abs(estimates.centre)
-                broken[part] = np.abs(block[alias] - relation[0] - relation[1:] @ x) > 1e-7 * (size_of_parts + typical)
+                allowed = slack + 1e-7 * (size_of_parts + typical)
+                broken[part] = np.abs(block[alias] - relation[0] - relation[1:] @ x) > allowed
                 rows.fail(broken, f"the effect of {self.column_names[alias]} could not be estimated")
         result[:, rows.failed] = np.nan
         return result
+
+
+def _slack(search: Search, estimates: Estimates) -> np.ndarray:
+    """The length of each relation's residuals. It is not zero where a column is an alias only to working precision."""
+    if not len(estimates.aliases):
+        return np.empty(0)
+    factor = search.outcome.problem.sample.factor
+    constants, slopes = estimates.relations[:, 0], estimates.relations[:, 1:].T
+    centred = factor.root[:, estimates.aliases] - factor.root[:, estimates.columns] @ slopes
+    bias = factor.mean[estimates.aliases] - constants - factor.mean[estimates.columns] @ slopes
+    return np.sqrt(factor.rows * ((centred**2).sum(axis=0) / factor.weight + bias**2))

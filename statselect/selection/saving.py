@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -19,21 +20,26 @@ from statselect.formula.names import ColumnNames
 from statselect.formula.parser import parse_expression
 from statselect.formula.syntax import Call, canonical, walk
 from statselect.formula.terms import Variable
+from statselect.options import Options
 from statselect.selection.predictor import Predictor
 
 FORMAT, VERSION = "statselect-model", 1
-_PLAIN = ("formula", "terms", "family", "n_rows", "event", "weights", "typical_weight", "fills", "column_names")
+_PLAIN = ("formula", "family", "n_rows", "event", "weights", "typical_weight", "fills", "column_names")
 _POSITIONS = ("columns", "aliases", "runaway")
 
 
 def save(predictor: Predictor, path: FilePath) -> None:
-    model = json.loads(json.dumps(_described(predictor), default=lambda value: value.tolist()))
+    _require_path(path)
+    # JSON has no infinity or NaN, so they become text that `float` reads back.
+    model = json.loads(json.dumps(_described(predictor), default=lambda value: value.tolist()), parse_constant=str)
     content = {"format": FORMAT, "version": VERSION, "checksum": _checksum(model), "model": model}
     write_bytes(path, json.dumps(content, allow_nan=False).encode() + b"\n")
 
 
 def load(path: FilePath, *, functions: Mapping[str, Callable[..., Any]] | None = None) -> Predictor:
     """Open a saved model. If its formula calls your own functions, pass them again as `functions`."""
+    _require_path(path)
+    functions = Options.checked(functions=functions).functions
     try:
         content = json.loads(Path(path).expanduser().read_bytes())
     except OSError as error:
@@ -60,6 +66,11 @@ def load(path: FilePath, *, functions: Mapping[str, Callable[..., Any]] | None =
         raise changed from None
 
 
+def _require_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise StatselectError(f'Give the path of a file, such as "model.json"; got a {type(path).__name__}.')
+
+
 def _checksum(model: Any) -> str:
     return hashlib.sha256(json.dumps(model, sort_keys=True).encode()).hexdigest()
 
@@ -68,23 +79,22 @@ def _described(predictor: Predictor) -> dict[str, Any]:
     encoder, estimates = predictor.encoder, predictor.estimates
     used = [*encoder.variables, *predictor.offsets]
     calls = [part for variable in used for part in walk(variable.node) if isinstance(part, Call)]
-    columns, states = {name for variable in used for name in variable.columns}, encoder.evaluator.states
+    states = encoder.evaluator.states
     return {
         **{name: getattr(predictor, name) for name in _PLAIN},
+        "terms": predictor.terms,
         "response": _variable(predictor.response),
         "offsets": list(map(_variable, predictor.offsets)),
         "variables": list(map(_variable, encoder.variables)),
         "functions": sorted({call.function for call in calls} & encoder.evaluator.functions.keys()),
         "states": {key: states[key] for key in map(canonical, calls) if key in states},
-        "rules": {name: [rule.kind, rule.labels] for name, rule in encoder.rules.items() if name in columns},
+        "rules": {name: [rule.kind, rule.labels] for name, rule in encoder.rules.items()},
         "levels": {index: [each.labels, each.pooled] for index, each in encoder.level_sets.items()},
         "codings": [
             [[[index, _sparse(matrix)] for index, matrix in product] for product in term] for term in encoder.codings
         ],
-        "estimates": {
-            **{each.name: getattr(estimates, each.name) for each in fields(estimates)},
-            "test_df": estimates.test_df if np.isfinite(estimates.test_df) else None,
-        },
+        "estimates": {each.name: getattr(estimates, each.name) for each in fields(estimates)},
+        "slack": predictor.slack,
     }
 
 
@@ -98,23 +108,29 @@ def _restored(model: dict[str, Any], functions: dict[str, Callable[..., Any]]) -
         rules={name: ColumnRule(kind, tuple(labels)) for name, (kind, labels) in model["rules"].items()},
         evaluator=Evaluator({name: functions[name] for name in model["functions"]}, model["states"]),
         variables=list(map(_parsed, model["variables"])),
-        level_sets={int(index): LevelSet(*map(tuple, each)) for index, each in model["levels"].items()},
+        level_sets={
+            int(index): LevelSet(tuple(labels), tuple(pooled)) for index, (labels, pooled) in model["levels"].items()
+        },
         codings=[
             tuple(tuple((index, _dense(matrix)) for index, matrix in product) for product in term)
             for term in model["codings"]
         ],
     )
-    numbers = {
-        name: np.array(value, dtype=np.intp if name in _POSITIONS else float) if isinstance(value, list) else value
-        for name, value in model["estimates"].items()
-    }
     return Predictor(
-        **{name: model[name] for name in _PLAIN} | {"terms": tuple(model["terms"])},
+        **{name: model[name] for name in _PLAIN},
+        terms=tuple(model["terms"]),
         response=_parsed(model["response"]),
         offsets=list(map(_parsed, model["offsets"])),
         encoder=encoder,
-        estimates=Estimates(**numbers | {"test_df": numbers["test_df"] or np.inf}),
+        estimates=Estimates(**{name: _numbers(name, value) for name, value in model["estimates"].items()}),
+        slack=_numbers("slack", model["slack"]),
     )
+
+
+def _numbers(name: str, saved: Any) -> Any:
+    if isinstance(saved, list):
+        return np.array(saved, dtype=np.intp if name in _POSITIONS else float)
+    return float(saved) if isinstance(saved, str) else saved
 
 
 def _variable(variable: Variable) -> dict[str, Any]:
