@@ -1,0 +1,85 @@
+"""Charts that set several methods side by side."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from statselect.report.charts.canvas import BLUE, GREY, RULE, Ruler, add_legend, named_rows, text_width
+from statselect.report.charts.terms import first_of
+from statselect.report.comparison_table import ranking, scale_of
+from statselect.report.document import Chart, NotApplicable
+from statselect.report.words import capitalised, names, number, sentences
+from statselect.selection.comparison import BENCHMARKS, Contest
+
+_MOST_TERMS = 45
+
+
+def errors(contest: Contest) -> Chart:
+    ranked = ranking(contest)
+    draw, beyond = _intervals(ranked, "error", ranked["std_error"], capitalised(scale_of(contest).loss), False)
+    caption = sentences("Each method's error on held-out rows, with one standard error either side.", beyond)
+    return Chart("Honest error", caption, f"The error of each method. {contest.best} has the least.", draw)
+
+
+def differences(contest: Contest) -> Chart:
+    ranked = ranking(contest)
+    draw, beyond = _intervals(ranked, "difference", 2 * ranked["difference_se"], f"Error above {contest.best}'s", True)
+    caption = sentences(
+        "Paired by fold, with two standard errors either side. A method whose line reaches zero is tied with the best.",
+        beyond,
+    )
+    return Chart("Difference from the best", caption, f"Paired differences in error. {contest.verdict()}", draw)
+
+
+def _intervals(
+    ranked: pd.DataFrame, column: str, reach: pd.Series, label: str, from_zero: bool
+) -> tuple[Callable[[Figure], None], str]:
+    """The drawing, and a sentence on the methods that are so much worse that they would squeeze the rest."""
+    values, margins = ranked[column].to_numpy(), np.nan_to_num(reach.to_numpy())
+    low, high = values - margins, values + margins
+    tied, middle = ranked["tied"].to_numpy(), (len(values) - 1) // 2
+    near = values <= values[0] + 4 * (high[: middle + 1].max() - low[: middle + 1].min())
+    near |= near.sum() < 2
+
+    def draw(figure: Figure) -> None:
+        ruler = Ruler.around(label, low[near], high[near], margin=0.07)
+        axes, rows = named_rows(figure, list(ranked.index), ruler, legend=True), np.arange(len(values))
+        if from_zero:
+            axes.axvline(0, color=GREY, linewidth=0.8)
+        for own, colour, marker, name in ((tied, BLUE, "o", "Best, or tied with it"), (~tied, GREY, "s", "Worse")):
+            if (own := own & near).any():
+                axes.hlines(rows[own], low[own], high[own], colour)
+                axes.plot(values[own], rows[own], marker, color=colour, label=name)
+        for row in rows[~near]:
+            axes.text(ruler.high, row, f"{number(values[row])} →", ha="right", va="center")
+        add_legend(axes)
+
+    return draw, "An arrow gives a value that is off the scale." * (not near.all())
+
+
+def terms(contest: Contest) -> Chart:
+    methods = [name for name in ranking(contest).index if name not in BENCHMARKS]
+    chosen = np.array([contest[name].search.outcome.terms for name in methods])
+    if not chosen.any():
+        raise NotApplicable("No method chose a term.")
+    counts = chosen.sum(axis=0)
+    order = np.argsort(-counts, kind="stable")[: min(_MOST_TERMS, np.count_nonzero(counts))]
+    labels = [contest.study.design.term_labels[term] for term in order]
+
+    def draw(figure: Figure) -> None:
+        ruler = Ruler("", -0.6, len(methods) - 0.4)
+        axes = named_rows(figure, labels, ruler, above=max(map(text_width, methods)), below=0.08)
+        axes.set_xticks([])
+        axes.spines["bottom"].set_visible(False)
+        axes.plot(*np.nonzero(~chosen[:, order]), "o", color=RULE, markersize=5)
+        axes.plot(*np.nonzero(chosen[:, order]), "o", color=BLUE, markersize=7)
+        for place, name in enumerate(methods):
+            axes.text(place, -0.7, name, rotation=90, rotation_mode="anchor", ha="left", va="center")
+
+    caption = sentences(
+        "A large dot marks a term that the method chose from all the rows. The best method is on the left.",
+        first_of(len(order), int(np.count_nonzero(counts)), "terms that some method chose, the commonest first"),
+    )
+    return Chart("Terms by method", caption, f"A grid of terms by method. The commonest are {names(labels[:3])}.", draw)

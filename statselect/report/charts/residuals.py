@@ -1,0 +1,115 @@
+"""The four standard views of the residuals."""
+
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from statselect.errors import StatselectError
+from statselect.report.charts.canvas import GREY, Ruler, plane
+from statselect.report.charts.points import largest, name_points, scatter, thinning_note, trend
+from statselect.report.document import Chart, NotApplicable
+from statselect.report.subject import Subject
+from statselect.report.words import names, sentences
+
+_Values = tuple[str, np.ndarray]
+
+
+def against_fitted(subject: Subject) -> Chart:
+    table = subject.influence
+    plain = subject.family.least_squares and not subject.scale.weighted
+    up = ("Residual", table["residual"].to_numpy()) if plain else _standardised(subject)
+    across = _fitted(subject)
+
+    def guide(axes: Axes) -> None:
+        axes.axhline(0, color=GREY, linewidth=0.8)
+        trend(axes, across[1], up[1])
+
+    caption = "A curve in the orange line of local means suggests a missing term or transformation."
+    return _chart(subject, "Residuals against fitted values", caption, across, up, np.abs(up[1]), guide)
+
+
+def quantiles(subject: Subject) -> Chart:
+    label, values = _standardised(subject)
+    real = np.flatnonzero(np.isfinite(values))
+    normal = np.full(len(values), np.nan)
+    normal[real[np.argsort(values[real], kind="stable")]] = ndtri((np.arange(len(real)) + 0.5) / len(real))
+
+    def guide(axes: Axes) -> None:
+        ends, (low, high) = np.array(axes.get_xlim()), np.quantile(values[real], [0.25, 0.75])
+        axes.plot(ends, (low + high) / 2 + ends * (high - low) / (2 * ndtri(0.75)), color=GREY, linewidth=0.8)
+
+    caption = sentences(
+        "Normal errors follow the line through the quartiles.",
+        "Residuals of this family need not, so look only for rows far from the rest."
+        * (not subject.family.least_squares),
+    )
+    return _chart(subject, "Normal Q-Q", caption, ("Normal quantile", normal), (label, values), np.abs(values), guide)
+
+
+def scale_location(subject: Subject) -> Chart:
+    across, sizes = _fitted(subject), np.sqrt(np.abs(_standardised(subject)[1]))
+    caption = "A slope in the orange line means that the spread of the errors changes with the prediction."
+    up = ("√|standardised residual|", sizes)
+    return _chart(subject, "Scale-location", caption, across, up, sizes, lambda axes: trend(axes, across[1], sizes))
+
+
+def leverage(subject: Subject) -> Chart:
+    if not subject.method.subset:
+        raise NotApplicable("Shrunk estimates have no leverage.")
+    table, parameters = subject.influence, len(subject.result.coefficients)
+    hat, distance = table["leverage"].to_numpy(), table["cooks_distance"].to_numpy()
+    if np.ptp(hat) < 1e-12:
+        raise NotApplicable("Every row has the same leverage.")
+    # Cook's distance is a function of the two axes only for least squares.
+    contours = subject.family.least_squares
+
+    def guide(axes: Axes) -> None:
+        axes.axhline(0, color=GREY, linewidth=0.8)
+        grid = np.linspace(1e-4, min(axes.get_xlim()[1], 1), 100)
+        for sign in (1, -1) if contours else ():
+            axes.plot(grid, sign * np.sqrt(0.5 * parameters * (1 - grid) / grid), ":", color=GREY, linewidth=1)
+
+    caption = sentences(
+        "The named rows have the largest Cook's distance, and so the most pull on the estimates.",
+        "Beyond a dotted line, where one is in range, it exceeds 0.5." * contours,
+    )
+    return _chart(subject, "Leverage", caption, ("Leverage", hat), _standardised(subject), distance, guide)
+
+
+def _fitted(subject: Subject) -> _Values:
+    return "Fitted probability" if subject.result.event else "Fitted value", subject.influence["fitted"].to_numpy()
+
+
+def _standardised(subject: Subject) -> _Values:
+    values = subject.influence["standardised"].to_numpy()
+    if not np.isfinite(values).any():
+        raise StatselectError("No row has a residual that is free to vary.")
+    return f"Standardised {'' if subject.family.least_squares else 'deviance '}residual", values
+
+
+def _chart(
+    subject: Subject,
+    title: str,
+    caption: str,
+    across: _Values,
+    up: _Values,
+    oddness: np.ndarray,
+    guide: Callable[[Axes], None],
+) -> Chart:
+    (x_label, x), (y_label, y) = across, up
+    real = np.isfinite(x) & np.isfinite(y)
+    odd = largest(np.where(real, oddness, np.nan))
+    labels = list(subject.influence.index[odd])
+
+    def draw(figure: Figure) -> None:
+        rulers = Ruler.around(x_label, x[real]), Ruler.around(y_label, y[real], margin=0.07)
+        axes = plane(figure, *rulers)
+        scatter(axes, x, y, *rulers)
+        guide(axes)
+        name_points(axes, x[odd], y[odd], labels, *rulers)
+
+    alt = f"{y_label} against {x_label.lower()} for {real.sum():,} rows. The most extreme are {names(labels)}."
+    return Chart(title, sentences(caption, thinning_note(len(x)), subject.sampling_note), alt, draw)

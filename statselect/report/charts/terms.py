@@ -1,0 +1,126 @@
+"""Charts with a row for each term or column."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from statselect.report.charts.canvas import (
+    BLUE,
+    GREY,
+    MOST_ROWS,
+    ORANGE,
+    PALE,
+    Ruler,
+    add_legend,
+    bars,
+    named_rows,
+)
+from statselect.report.charts.points import largest
+from statselect.report.coefficient_table import column_label
+from statselect.report.document import Chart, NotApplicable
+from statselect.report.subject import RESAMPLES, Subject
+from statselect.report.words import names, number, percent, sentences, shortened
+
+_MOST_FREQUENCIES = 45
+
+
+def first_of(shown: int, total: int, what: str) -> str:
+    return f"It shows {shown:,} of the {total:,} {what}." * (shown < total)
+
+
+def column_title(subject: Subject, column: int) -> str:
+    design = subject.design
+    term, name = design.term_labels[design.layout.blocks.owner[column]], design.column_names[column]
+    level = column_label(term, name)
+    return name if level == name else f"{shortened(term, 24)}: {level}"
+
+
+def importance(subject: Subject) -> Chart:
+    if not subject.result.terms:
+        raise NotApplicable("The model has no terms.")
+    values, subset = subject.importance.head(MOST_ROWS), subject.method.subset
+    if subset:
+        label = f"Fall in {subject.scale.explained.replace('Dev', 'dev')} without the term"
+        meaning = "What the fit loses if each term alone is removed. Terms that overlap each count for little."
+    else:
+        label = "Spread of the term's contribution"
+        meaning = "The standard deviation of each term's part of the prediction, over that of the response."
+
+    def draw(figure: Figure) -> None:
+        axes = named_rows(figure, list(values.index), Ruler(label, 0, 1.05 * values.max() or 1, intervals=4))
+        bars(axes, np.arange(len(values)), 0, values, BLUE)
+
+    caption = sentences(meaning, first_of(len(values), len(subject.importance), "terms"))
+    return Chart("Importance", caption, f"Bars of each term's importance, led by {names(values.index[:3])}.", draw)
+
+
+def effects(subject: Subject) -> Chart:
+    table = subject.coefficients
+    shown = table.iloc[largest(table["standardised"].abs().to_numpy(), min(MOST_ROWS, 26))]
+    if shown.empty:
+        raise NotApplicable("The model has no finite slopes.")
+    labels = [column_title(subject, column) for column in shown["column"]]
+    low, high = (shown[end].to_numpy() * subject.standardisers[shown["column"]] for end in ("conf_low", "conf_high"))
+    unit = f"log {subject.family.ratio}" if subject.family.ratio else "standard deviations of the response"
+
+    def draw(figure: Figure) -> None:
+        ruler = Ruler.around("Standardised effect", shown["standardised"], low, high, 0, intervals=5)
+        axes, rows = named_rows(figure, labels, ruler), np.arange(len(shown))
+        axes.axvline(0, color=GREY, linewidth=0.8)
+        if subject.method.subset:
+            axes.hlines(rows, low, high, BLUE)
+        axes.plot(shown["standardised"], rows, "o", color=BLUE)
+
+    caption = sentences(
+        f"The effect of one standard deviation of each column, as {'a' if subject.family.ratio else 'a number of'}",
+        f"{unit}{', with its 95% interval' * subject.method.subset}.",
+        "The intervals ignore the selection." * (subject.method.subset and subject.searched),
+        first_of(len(shown), len(table), "columns, the largest first"),
+    )
+    alt = f"Standardised effects. The largest is {names(labels[:1])}, at {number(shown['standardised'].iloc[0], 2)}."
+    return Chart("Standardised effects", caption, alt, draw)
+
+
+def stability(subject: Subject) -> Chart:
+    table = subject.stability
+    # The chosen terms have the first claim on the room, however rarely they recur.
+    shown = table.sort_values(["chosen", "frequency"], ascending=False, kind="stable").head(_MOST_FREQUENCIES)
+    if len(table) > MOST_ROWS:
+        shown = shown[shown["chosen"] | (shown["frequency"] >= 0.05) | (np.arange(len(shown)) < 10)]
+    shown = shown.sort_values("frequency", ascending=False, kind="stable")
+
+    def draw(figure: Figure) -> None:
+        axes = named_rows(figure, list(shown.index), Ruler("Subsamples that chose it", 0, 1, percent=True), True)
+        for chosen, colour, label in ((True, BLUE, "In the model"), (False, PALE, "Left out")):
+            rows = np.flatnonzero(shown["chosen"] == chosen)
+            bars(axes, rows, 0, shown["frequency"].iloc[rows], colour, label)
+        axes.axvline(0.5, color=GREY, linewidth=0.8, linestyle="--")
+        add_legend(axes)
+
+    caption = sentences(
+        f"How often each term was chosen in {RESAMPLES} subsamples. The dashed line marks one half.",
+        first_of(len(shown), len(table), "candidates: the chosen terms, and the commonest of the others"),
+    )
+    alt = f"Bars of selection frequency, led by {names(shown.index[:1])} at {percent(shown['frequency'].iloc[0])}."
+    return Chart("Selection frequency", caption, alt, draw)
+
+
+def loadings(subject: Subject) -> Chart:
+    if "loadings" not in subject.outcome.path.findings or subject.result.loadings.empty:
+        raise NotApplicable("Only pcr and pls have loadings.")
+    table = subject.result.loadings.iloc[:, :2]
+    rows = largest(table.abs().max(axis=1).to_numpy(), 20)
+    columns = subject.outcome.path.findings["loadings"][0]
+    shown, labels = table.iloc[rows], [column_title(subject, columns[row]) for row in rows]
+
+    def draw(figure: Figure) -> None:
+        axes = named_rows(figure, labels, Ruler.around("Loading", shown, 0), legend=True)
+        axes.axvline(0, color=GREY, linewidth=0.8)
+        for component, colour, marker in zip(shown, (BLUE, ORANGE), "oD", strict=False):
+            axes.plot(shown[component], range(len(shown)), marker, color=colour, label=f"Component {component}")
+        add_legend(axes)
+
+    caption = sentences(
+        "How much of each standardised column the leading components hold.",
+        first_of(len(shown), len(table), "columns, the largest first"),
+    )
+    return Chart("Loadings", caption, f"Loadings on the leading components, largest for {names(labels[:3])}.", draw)

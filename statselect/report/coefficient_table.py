@@ -1,0 +1,117 @@
+"""The coefficients, grouped by term, with what is known of each term beside them."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from statselect.errors import counted
+from statselect.report.document import Role, Table
+from statselect.report.subject import Subject
+from statselect.report.tables import table
+from statselect.report.words import ABSENT, fixed, number, p_value, sentences, shortened
+from statselect.selection.stability import classical_p_values
+
+_Line = tuple[Role, dict[str, str]]
+_NUMBERS = ("Estimate", "Std. error", "Ratio", "95% low", "95% high", "Statistic", "p classical")
+
+
+def coefficient_table(subject: Subject, most: int, by_term: Mapping[str, Mapping[str, str]], note: str) -> Table:
+    """`by_term` has more columns, each with a cell for every chosen term."""
+    shown = _largest(subject.coefficients, most)
+    lines = list(_lines(subject, shown, by_term))
+    titles = {
+        "Ratio": (subject.family.ratio or "Ratio").capitalize(),
+        "Statistic": "t" if np.isfinite(subject.result.estimates.test_df) else "z",
+        "p classical": "p classical" if subject.searched else "p",
+    }
+    columns = {
+        titles.get(key, key): [cells.get(key, "") for _, cells in lines] for key in ("Term", *_NUMBERS, *by_term)
+    }
+    hidden = len(subject.coefficients) - len(shown)
+    note = sentences(
+        f"The interval is that of the {subject.family.ratio}, exp(estimate)." if subject.family.ratio else "",
+        note,
+        "Infinite estimates, which separation causes, are not shown." if len(subject.result.estimates.runaway) else "",
+        f"{counted(hidden, 'coefficient')} with smaller standardised effects are in fit.coefficients." * (hidden > 0),
+    )
+    return table(f"Coefficients for {subject.scale.response}", columns, roles=[role for role, _ in lines], note=note)
+
+
+def column_label(term: str, column: str) -> str:
+    """`region[T.West]` within its term is `West`."""
+    if column.startswith(f"{term}[") and column.endswith("]"):
+        return column[len(term) + 1 : -1].removeprefix("T.")
+    return column
+
+
+def _largest(coefficients: pd.DataFrame, most: int) -> pd.DataFrame:
+    """If there are too many, the largest, though no one factor may crowd out the other terms."""
+    if len(coefficients) <= most:
+        return coefficients
+    ranked = coefficients.iloc[np.argsort(-coefficients["standardised"].abs().to_numpy(), kind="stable")]
+    return ranked.groupby("term", sort=False).head(max(most // 8, 5)).head(most).sort_values("column")
+
+
+def _lines(subject: Subject, shown: pd.DataFrame, by_term: Mapping[str, Mapping[str, str]]) -> Iterator[_Line]:
+    result, design, blocks = subject.result, subject.design, subject.design.layout.blocks
+    if design.formula.intercept:
+        yield "plain", {"Term": "Intercept", **_numbers(subject, result.coefficients.iloc[0].to_dict())}
+    rows: dict[int, list[dict]] = {}
+    for row in shown.to_dict("records"):
+        rows.setdefault(blocks.owner[row["column"]], []).append(row)
+    estimated = np.bincount(blocks.owner[result.estimates.columns], minlength=len(blocks))
+    tests = classical_p_values(subject.search, result.estimates)
+    for term, test in zip(np.flatnonzero(subject.outcome.terms), tests, strict=True):
+        label, own = design.term_labels[term], rows.get(term, [])
+        about = {"Term": label, **{title: cells[label] for title, cells in by_term.items()}}
+        tested = {"p classical": p_value(test)} if _has_tests(subject) else {}
+        if not estimated[term]:
+            yield "plain", {"Term": label, "Estimate": "aliased"}
+        elif own and design.column_names[own[0]["column"]] == label:
+            yield "plain", about | _numbers(subject, own[0])
+        elif own:
+            yield "term", about | tested
+            yield from (("level", {"Term": text, "Estimate": "reference"}) for text in _references(subject, term))
+            for row in own:
+                name = column_label(label, design.column_names[row["column"]])
+                yield "level", {"Term": name, **_numbers(subject, row)}
+            if more := estimated[term] - len(own):
+                yield "level", {"Term": f"… and {more:,} more"}
+            if absent := blocks.widths[term] - estimated[term]:
+                fate = "aliased" if subject.method.subset else "0"
+                yield "level", {"Term": f"{counted(absent, 'other column')}", "Estimate": fate}
+
+
+def _references(subject: Subject, term: int) -> Iterator[str]:
+    """The level of each factor that no column stands for."""
+    encoder = subject.design.encoder
+    pieces = [piece for product in encoder.codings[term] for piece in product]
+    for index, matrix in dict(pieces).items():
+        if matrix is not None and len(silent := np.flatnonzero(~matrix.any(axis=0))) == 1:
+            level = encoder.level_sets[index].labels[silent[0]]
+            yield level if len(pieces) == 1 else f"{shortened(encoder.variables[index].label, 60)} = {level}"
+
+
+def _has_tests(subject: Subject) -> bool:
+    return subject.method.subset and not subject.exact
+
+
+def _numbers(subject: Subject, row: Mapping[str, float]) -> dict[str, str]:
+    if np.isnan(row["estimate"]):
+        return {"Estimate": "separated", "Std. error": ABSENT}
+    cells = {"Estimate": number(row["estimate"], 4)}
+    if not _has_tests(subject):
+        return cells
+    reach = {"95% low": row["conf_low"], "95% high": row["conf_high"]}
+    cells |= {
+        "Std. error": number(row["std_error"]),
+        "Statistic": fixed(row["statistic"]),
+        "p classical": p_value(row["p_value"]),
+    }
+    if subject.family.ratio is None:
+        return cells | {title: number(value) for title, value in reach.items()}
+    # A ratio close to 1 needs more digits before it says anything.
+    digits = int(np.clip(3 - np.log10(np.nan_to_num(abs(row["estimate"]) + row["std_error"]) or 1.0), 3, 8))
+    with np.errstate(over="ignore"):
+        return cells | {key: number(np.exp(log), digits) for key, log in {"Ratio": row["estimate"], **reach}.items()}

@@ -1,0 +1,45 @@
+"""The summary that a notebook shows. It neither resamples nor draws."""
+
+from functools import cache
+
+from statselect.report.coefficient_table import coefficient_table
+from statselect.report.comparison_table import comparison_table, not_run
+from statselect.report.document import Block, Code, Paragraph, Points
+from statselect.report.subject import Subject
+from statselect.report.templating import HTML, Templates
+from statselect.report.words import sentences, shortened
+from statselect.selection.comparison import Contest
+from statselect.selection.result import Result
+from statselect.selection.summary import fit_in_words, headline, p_value_caveat
+
+_MOST_COEFFICIENTS = 40
+_MOST_NOTICES = 8
+
+
+def selection_summary(result: Result) -> str:
+    search, notices = result.search, sorted(result.notices, key=lambda notice: not notice.serious)
+    cov_type = search.options.cov_type
+    note = sentences(f"Standard errors are robust ({cov_type})." * (cov_type != "nonrobust"), p_value_caveat(search))
+    blocks: list[Block] = [
+        Paragraph(sentences(headline(search), fit_in_words(search)), "lead"),
+        Code([shortened(result.formula, 1000)]),
+    ]
+    if len(result.coefficients):
+        blocks.append(coefficient_table(Subject(result), _MOST_COEFFICIENTS, {}, note))
+    if notices:
+        more = [f"… and {len(notices) - _MOST_NOTICES:,} more in notices."] * (len(notices) > _MOST_NOTICES)
+        blocks.append(Points([shortened(notice.text, 400) for notice in notices[:_MOST_NOTICES]] + more))
+    return _html([*blocks, Paragraph('validate() gives an honest error, and report("model.html") the rest.', "note")])
+
+
+def comparison_summary(contest: Contest) -> str:
+    return _html([Paragraph(contest.verdict(), "lead"), comparison_table(contest), *not_run(contest)])
+
+
+def _html(blocks: list[Block]) -> str:
+    return _templates().render("notebook", blocks=blocks)
+
+
+@cache
+def _templates() -> Templates:
+    return Templates(HTML)

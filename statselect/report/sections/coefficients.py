@@ -1,0 +1,68 @@
+"""The estimates, and the weight that each term can bear."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from statselect.errors import StatselectError
+from statselect.report.charts import SELECTION_CHARTS, charts
+from statselect.report.coefficient_table import coefficient_table
+from statselect.report.document import Block, Code, Paragraph, gap
+from statselect.report.subject import Subject, optional
+from statselect.report.words import ABSENT, fixed, p_value, percent, sentences, shortened
+from statselect.selection.summary import fit_in_words, p_value_caveat
+
+_MOST_COEFFICIENTS = 400
+
+
+def coefficients(subject: Subject) -> Iterator[Block]:
+    result = subject.result
+    yield Code([shortened(result.formula, 2000)])
+    fit = "The fit is exact." if subject.exact else f"On the rows used: {fit_in_words(subject.search)}"
+    yield Paragraph(sentences(fit, _reading(subject) * bool(result.terms)))
+    yield from charts(SELECTION_CHARTS, subject, "importance", "effects")
+    by_term: dict[str, dict[str, str]] = {}
+    notes = [_errors(subject), "" if subject.exact or not result.terms else p_value_caveat(subject.search)]
+    if subject.selects and result.terms and not subject.exact:
+        try:
+            by_term["p adjusted"] = {term: p_value(value) for term, value in subject.adjusted.items()}
+            notes.append("The adjusted p-values test whole terms on rows that did not choose them, and stay valid.")
+        except StatselectError as error:
+            yield gap("The adjusted p-values", error)
+    if "stability" in subject.sections and (table := optional(lambda: subject.stability)) is not None and result.terms:
+        by_term["Chosen"] = {term: percent(share) for term, share in table["frequency"][table["chosen"]].items()}
+        notes.append("Chosen is the share of subsamples that chose the term.")
+    if len(result.terms) > 1 and np.isfinite(subject.vif).any():
+        by_term["VIF"] = {term: fixed(vif, 1) if np.isfinite(vif) else ABSENT for term, vif in subject.vif.items()}
+        notes.append("VIF is the variance inflation among the chosen terms, per column.")
+    if len(result.coefficients):
+        yield coefficient_table(subject, _MOST_COEFFICIENTS, by_term, sentences(*notes))
+
+
+def _reading(subject: Subject) -> str:
+    scale, ratio = subject.scale, subject.family.ratio
+    if ratio:
+        what = f"the odds that {scale.outcome} is {subject.result.event}" if subject.result.event else "the rate"
+        change = f"Each {ratio} multiplies {what}"
+    else:
+        change = f"Each estimate is the change in {scale.response}"
+    return sentences(
+        f"{change} for one more unit of a number, or for a level against its reference, with the other terms fixed.",
+        "A small estimate is close to a proportion: 0.05 is about 5% more."
+        * (scale.logarithm is not None and scale.logarithm.log_of_base == 1),
+    )
+
+
+def _errors(subject: Subject) -> str:
+    options = subject.options
+    if subject.exact:
+        return "An exact fit has no standard errors or p-values."
+    if options.cov_type == "nonrobust":
+        return "Standard errors allow for overdispersion." * any(
+            notice.kind == "overdispersion" for notice in subject.result.notices
+        )
+    kind = f"clustered by {options.groups}" if options.cov_type == "cluster" else f"robust ({options.cov_type})"
+    return sentences(
+        f"Standard errors, intervals and p-values are {kind}.",
+        "The search itself used the ordinary likelihood and tests." * subject.searched,
+    )

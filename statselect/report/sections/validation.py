@@ -1,0 +1,90 @@
+"""The error on rows that were held out, beside the errors that flatter."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from statselect.report.charts import SELECTION_CHARTS, charts
+from statselect.report.charts.points import largest
+from statselect.report.document import Block, Paragraph, Table
+from statselect.report.scales import without_rounding
+from statselect.report.subject import Subject
+from statselect.report.tables import marking, table
+from statselect.report.words import alike, capitalised, fixed, number, sentences, shortened, whole
+
+_MOST_FOLDS = 20
+_WORST_ROWS = 5
+
+
+def validation(subject: Subject) -> Iterator[Block]:
+    held = f"The error was estimated by {subject.validation.description}."
+    repeated = "The whole search was repeated in each training set, so the honest error includes the cost of choosing."
+    yield Paragraph(sentences(held, repeated * subject.searched))
+    yield _errors(subject)
+    yield from charts(SELECTION_CHARTS, subject, "cv", "folds", "predictions", "roc", "calibration")
+    if 1 < len(subject.validation.folds) <= _MOST_FOLDS:
+        yield _folds(subject)
+    if not subject.exact:
+        yield _worst_rows(subject)
+
+
+def _errors(subject: Subject) -> Table:
+    found, scale = subject.validation, subject.scale
+    fixed_part = "terms" if subject.method.subset else "tuning"
+    rows = {
+        "Training": (found.training_error, "The rows that fitted the model"),
+        "Naive": (found.naive_error, f"Held-out rows, but with the {fixed_part} chosen from all rows"),
+        "Honest": (found.error, "Held-out rows that had no part in the model"),
+        "Guessing the mean": (found.baseline_error, "Held-out rows, with no terms"),
+    }
+    if not subject.searched:
+        del rows["Naive"]
+    errors = without_rounding(np.array([error for error, _ in rows.values()]), found)
+    honest = [name == "Honest" for name in rows]
+    spread = number(float(without_rounding(found.std_error, found)))
+    columns = {
+        "Estimate": list(rows),
+        "Measured on": [meaning for _, meaning in rows.values()],
+        capitalised(scale.loss): alike(errors, 4),
+        "Std. error": [spread * each for each in honest],
+        "Typical error": map(scale.typical, errors) if scale.least_squares else [],
+        scale.explained: [fixed(1 - error / (found.baseline_error or np.nan), 3) for error in errors],
+    }
+    note = sentences(
+        f"{scale.explained} is measured against the held-out error of guessing the mean.",
+        scale.typical_definition * scale.least_squares,
+    )
+    return table("Training and held-out error", columns, ["Measured on"], marking(honest), note)
+
+
+def _folds(subject: Subject) -> Table:
+    found = subject.validation
+    folds = found.folds
+    errors = {name: alike(without_rounding(folds[name], found), 4) for name in folds if name.endswith("error")}
+    columns = {
+        "Fold": map(whole, folds.index),
+        "Rows": map(whole, folds["rows"]),
+        "Terms chosen": map(whole, folds["n_terms"]) if subject.selects else [],
+        "Honest": errors["error"],
+        "Naive": errors["naive_error"] if subject.searched else [],
+        "Guessing the mean": errors["baseline_error"],
+    }
+    return table(f"{capitalised(subject.scale.loss)} by fold", columns)
+
+
+def _worst_rows(subject: Subject) -> Table:
+    rows, logarithm, event = subject.held_out, subject.scale.logarithm, subject.result.event
+    worst = rows.iloc[largest((rows["actual"] - rows["prediction"]).abs().to_numpy(), _WORST_ROWS)]
+    actual, predicted = worst["actual"].to_numpy(), worst["prediction"].to_numpy()
+    columns = {"Row": [shortened(str(label), 80) for label in worst.index]}
+    if event is not None:
+        outcomes = subject.design.outcomes or ("0", "1")
+        columns["Outcome"] = [outcomes[int(each)] for each in actual]
+        columns[f"Predicted probability of {shortened(event, 40)}"] = [fixed(each, 3) for each in predicted]
+    else:
+        columns |= {"Actual": alike(actual, 4), "Predicted": alike(predicted, 4), "Miss": alike(actual - predicted)}
+    if logarithm is not None:
+        for name, values in (("Actual", actual), ("Predicted", predicted)):
+            columns[f"{name}, log undone"] = alike(logarithm.undo(values))
+    note = sentences("Rows are named by the data's index.", subject.sampling_note)
+    return table("The rows predicted worst when held out", columns, ["Outcome"], note=note)

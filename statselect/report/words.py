@@ -1,0 +1,73 @@
+"""Numbers and names as a reader should see them. A number that does not exist is a dash."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from statselect.errors import listing
+
+ABSENT = "–"
+# Controls, line separators, direction overrides and what XML forbids.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: object) -> str:
+    """Spell out the characters that would break a line, a file or the text around them."""
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def number(value: float, digits: int = 3) -> str:
+    """To significant digits, though a whole part is never rounded away."""
+    if not math.isfinite(value):
+        return ABSENT
+    if value == 0:
+        return "0"
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    if -5 < int(exponent) < 12:
+        return fixed(value, max(0, digits - 1 - int(exponent)))
+    return f"{mantissa}e{int(exponent)}".replace("-", "−")
+
+
+def fixed(value: float, decimals: int = 2) -> str:
+    if not abs(value) < 1e12:
+        return number(value)
+    return f"{value:z,.{decimals}f}".replace("-", "−")
+
+
+def alike(values: Iterable[float], digits: int = 3) -> list[str]:
+    """Values of one quantity, all with the decimals that give a typical one its significant digits."""
+    values = list(values)
+    sizes = sorted(abs(value) for value in values if math.isfinite(value) and value)
+    decimals = digits - 1 - math.floor(math.log10(sizes[len(sizes) // 4])) if sizes else 0
+    return [number(value, digits) if decimals > 7 else fixed(value, max(decimals, 0)) for value in values]
+
+
+def whole(value: float) -> str:
+    return fixed(value, 0)
+
+
+def p_value(value: float) -> str:
+    if value < 1e-4:
+        return "<0.0001"
+    return fixed(value, 4 if value < 0.001 else 3)
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    return f"{fixed(100 * share, decimals)}%" if math.isfinite(share) else ABSENT
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut from the middle, because long names tend to differ at their ends."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
+
+
+def names(labels: Iterable[object], most: int = 8) -> str:
+    return listing((shortened(str(label), 60) for label in labels), most) or "none"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
