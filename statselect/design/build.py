@@ -63,7 +63,7 @@ def build_design(source: str, data: Any, options: Options) -> Design:
         formula=formula,
         names=names,
         encoder=Encoder(profile.rules(), evaluator, roles.predictors, level_sets, codings),
-        layout=Layout(blocks, margins, np.zeros(len(terms), bool), formula.intercept),
+        layout=Layout(blocks, margins, np.zeros(len(terms), bool), formula.intercept, _coarse(frame, roles, blocks)),
         table=evaluated.map(finisher.rows, np.cumsum([0, *survey.used[:-1]]).tolist()),
         term_labels=[term_label(term) for term in formula.terms],
         column_names=[name for term in column_names for name in term],
@@ -178,6 +178,17 @@ def _imputed(roles: Roles, survey: Survey, distributed: bool) -> list[int]:
             'fold of a Dask frame. Fill the gaps first, or use missing="drop".'
         )
     return imputed
+
+
+def _coarse(frame: Any, roles: Roles, blocks: Blocks) -> np.ndarray | None:
+    kinds = {dtype for dtype in set(frame.dtypes) if getattr(dtype, "numpy_dtype", dtype) == np.float32}
+    if not kinds:
+        return None
+    single = {name for name, dtype in frame.dtypes.items() if dtype in kinds}
+    plain = [
+        len(term) == 1 and type(term[0].node) is Name and term[0].columns[0] in single for term in roles.formula.terms
+    ]
+    return np.append(np.array(plain, dtype=bool)[blocks.owner], False)
 
 
 def _indexed_terms(roles: Roles) -> list[Indices]:

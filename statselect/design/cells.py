@@ -48,7 +48,7 @@ class CellSample:
 
     @cached_property
     def factor(self) -> Factor:
-        return Factor.merged([self.cells.factors[cell] for cell in self.members])
+        return replace(Factor.merged([self.cells.factors[cell] for cell in self.members]), coarse=self.layout.coarse)
 
     def subset(self, members: np.ndarray) -> "CellSample":
         return replace(self, members=self.members[members])

@@ -24,6 +24,8 @@ class Layout:
     margins: dict[int, frozenset[int]]
     keep: np.ndarray
     intercept: bool
+    # The design columns that were stored in single precision, and a last False for the response; or None.
+    coarse: np.ndarray | None = None
 
     @cached_property
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:

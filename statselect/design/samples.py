@@ -57,7 +57,8 @@ class RowSample:
 
     @cached_property
     def factor(self) -> Factor:
-        return self.known_factor or Factor.merged(in_threads(self._factor_of, list(self._chunks())))
+        factor = self.known_factor or Factor.merged(in_threads(self._factor_of, list(self._chunks())))
+        return replace(factor, coarse=self.layout.coarse)
 
     def subset(self, members: np.ndarray | slice, factor: Factor | None = None) -> "RowSample":
         return replace(self, positions=self.positions[members], known_factor=factor)

@@ -125,7 +125,8 @@ def relations(solution: Solution, factor: Factor) -> np.ndarray:
     """Each alias in terms of 1 and the estimated columns."""
     parts = solution.relations * factor.mean[solution.columns]
     constants = factor.mean[solution.aliases] - parts.sum(axis=1)
-    real = np.abs(constants) > 1e-9 * np.abs(parts).sum(axis=1) + 1e-12 * factor.norms()[0][solution.aliases]
+    precision = 1e-9 if factor.coarse is None else 1e-6
+    real = np.abs(constants) > precision * np.abs(parts).sum(axis=1) + 1e-12 * factor.norms()[0][solution.aliases]
     return np.column_stack([constants * real, solution.relations])
 
 

@@ -35,7 +35,9 @@ class Likelihood(Family):
 
     def empty_model(self, sample: RowSample) -> GeneralisedLinear:
         layout = sample.layout
-        return GeneralisedLinear(self.observations(sample), sample.columns()[:-1], layout.blocks, layout.intercept)
+        return GeneralisedLinear(
+            self.observations(sample), sample.columns(), sample.factor, layout.blocks, layout.intercept
+        )
 
     def baseline(self, sample: RowSample) -> float:
         return float(self.observations(sample).fit(np.ones((1, len(sample))), None).coefficients[0])

@@ -43,5 +43,9 @@ METHODS = {
     "pls": Method(pls, "partial least squares", set()),
 }
 FIXED = "fixed"
-WITH_FIXED = {**METHODS, FIXED: Method(fixed, "a given model", {"cov_type", "family"})}
+_GIVEN_MODEL = Method(fixed, "a given model", {"cov_type", "family"})
 PARTICULAR_OPTIONS = set().union(*(method.options for method in METHODS.values()))
+
+
+def method_named(name: str) -> Method:
+    return _GIVEN_MODEL if name == FIXED else METHODS[name]

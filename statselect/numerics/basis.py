@@ -18,6 +18,8 @@ from statselect.numerics.factor import Factor, triangle
 # would drop the last real column of NIST's Filip.
 SPREAD_TOLERANCE = 1e-10
 SIZE_TOLERANCE = 2e-14
+# Single precision, which Stata and Parquet files often hold, rounds a sum of columns far more.
+_SINGLE_TOLERANCE, _MOST_SINGLE_ROUNDING = 1e-7, 1e-4
 # What is left above this needs no closer look.
 CLEARLY_INDEPENDENT = 1e-3
 
@@ -27,9 +29,12 @@ class Basis:
         centred, raw = factor.norms()
         varies = centred > SIZE_TOLERANCE * raw
         self.scale = np.where(varies, centred, 1.0)
-        self.raw_size = np.where(varies, raw / self.scale, 0.0)
+        raw_size = np.where(varies, raw / self.scale, 0.0)
+        self.rounding = SIZE_TOLERANCE * raw_size
+        if factor.coarse is not None:
+            self.rounding += factor.coarse * np.minimum(_SINGLE_TOLERANCE * raw_size, _MOST_SINGLE_ROUNDING)
         self.original = np.ascontiguousarray(factor.root * (varies / self.scale))
-        self.noise = SPREAD_TOLERANCE + SIZE_TOLERANCE * self.raw_size
+        self.noise = SPREAD_TOLERANCE + self.rounding
         self.varies = varies[:-1]
         # Exact fits differ only by rounding, so they are all given this one value.
         self.rss_floor = max(float(0.1 * self.noise[-1] * self.scale[-1]) ** 2, 1e-300)
@@ -81,8 +86,8 @@ class Basis:
             return True
         within = lapack.dtrtrs(upper[:last, :last], upper[:last, last])[0] if last else np.empty(0)
         explained = self.work[: self.rank, column] - self.work[: self.rank, columns[:-1]] @ within
-        size = np.abs(within) @ self.raw_size[columns[:-1]] + np.abs(self.dual @ explained) @ self.raw_size[self.active]
-        return bool(abs(upper[last, last]) <= self.noise[column] + SIZE_TOLERANCE * size)
+        size = np.abs(within) @ self.rounding[columns[:-1]] + np.abs(self.dual @ explained) @ self.rounding[self.active]
+        return bool(abs(upper[last, last]) <= self.noise[column] + size)
 
     def enter(self, columns: np.ndarray) -> None:
         """Bring in columns that are known to be independent."""

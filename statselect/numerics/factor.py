@@ -23,6 +23,8 @@ class Factor:
     mean: np.ndarray
     weight: float
     rows: int
+    # The columns of [X y] that were stored in single precision, if any were.
+    coarse: np.ndarray | None = None
 
     @classmethod
     def of(cls, columns: np.ndarray, weights: np.ndarray | None = None) -> "Factor":
@@ -61,7 +63,8 @@ class Factor:
     def take(self, columns: np.ndarray) -> "Factor":
         """Keep these columns of X, and y."""
         kept = np.append(columns, -1).astype(np.intp)
-        return replace(self, root=self.root[:, kept], mean=self.mean[kept])
+        coarse = None if self.coarse is None else self.coarse[kept]
+        return replace(self, root=self.root[:, kept], mean=self.mean[kept], coarse=coarse)
 
     def norms(self) -> tuple[np.ndarray, np.ndarray]:
         """Each column's length after centring, and before."""

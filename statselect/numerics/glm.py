@@ -25,13 +25,14 @@ _FAR_OUT = 15
 class GeneralisedLinear:
     floor = DEVIANCE_FLOOR
 
-    def __init__(self, rows: Observations, columns: np.ndarray, blocks: Blocks, intercept: bool) -> None:
+    def __init__(
+        self, rows: Observations, columns: np.ndarray, factor: Factor, blocks: Blocks, intercept: bool
+    ) -> None:
+        """`columns` is the design, with a last row that is overwritten by the intercept's. `factor` is its factor."""
         self.rows, self.blocks, self.intercept = rows, blocks, intercept
-        # Row -1 is the response while the rank is worked out, and then the intercept.
-        self.columns = np.ascontiguousarray(np.vstack([columns, rows.y]))
-        factor = Factor.of(self.columns.copy()).about(intercept)
+        self.columns, factor = np.ascontiguousarray(columns), factor.about(intercept)
         self.ranks = LeastSquares(factor, blocks)
-        self.centre, self.spread = factor.mean[:-1], self.ranks.basis.scale[:-1] / np.sqrt(len(rows.y))
+        self.centre, self.spread = factor.mean[:-1], self.ranks.basis.scale[:-1] / np.sqrt(factor.weight)
         self.columns[:-1] -= self.centre[:, None]
         self.columns[:-1] /= self.spread[:, None]
         self.columns[-1] = 1

@@ -10,7 +10,7 @@ from statselect.design.samples import RowSample
 from statselect.families.estimates import least_squares_estimates
 from statselect.families.residuals import FULL_LEVERAGE, chunks
 from statselect.methods.catalogue import FIXED
-from statselect.resampling.folds import Folds, losses, pieces, total_weight
+from statselect.resampling.folds import Folds, losses, total_weight
 from statselect.resampling.loop import repeat
 from statselect.resampling.procedure import Outcome, Procedure
 

@@ -9,11 +9,11 @@ from statselect.design.cells import Sample
 from statselect.design.samples import RowSample
 from statselect.families.base import Family
 from statselect.methods import rules
-from statselect.methods.catalogue import FIXED, WITH_FIXED, Method
+from statselect.methods.catalogue import FIXED, Method, method_named
 from statselect.methods.path import Path
 from statselect.methods.problem import Problem
 from statselect.options import CV_CRITERIA, Options
-from statselect.resampling.folds import Folds, losses, mean_and_error, pieces, total_weight
+from statselect.resampling.folds import Folds, losses, mean_and_error, total_weight
 from statselect.resampling.loop import repeat
 from statselect.resampling.schemes import Scheme
 
@@ -65,7 +65,7 @@ class Procedure:
 
     @property
     def method(self) -> Method:
-        return WITH_FIXED[self.options.method]
+        return method_named(self.options.method)
 
     def problem(self, sample: Sample) -> Problem:
         sizes = None if self.size is None or not self.method.subset else np.array([self.size])

@@ -13,6 +13,7 @@ from statselect.selection.collinearity import dependencies
 from statselect.selection.search import Search
 
 _FEW_CLUSTERS = 30
+_SEVERE_INFLATION = 1000
 _EQUATIONS_SHOWN = 25
 
 
@@ -21,6 +22,7 @@ def search_notices(search: Search, estimates: Estimates) -> list[Notice]:
         *_about_the_likelihood(search, estimates),
         *_about_the_choice(search),
         *_about_the_columns(search),
+        *_about_inflation(search, estimates),
         *_about_robust_errors(search),
     ]
 
@@ -117,6 +119,20 @@ def _about_the_columns(search: Search) -> Iterator[Notice]:
     if len(equations) > _EQUATIONS_SHOWN:
         more = len(equations) - _EQUATIONS_SHOWN
         yield Notice("alias", f"There are {more:,} more exact dependencies; collinearity() lists them all.")
+
+
+def _about_inflation(search: Search, estimates: Estimates) -> Iterator[Notice]:
+    if estimates.root is None or not search.procedure.family.least_squares or not search.design.formula.intercept:
+        return
+    lengths = search.outcome.problem.sample.factor.norms()[0][estimates.columns]
+    inflation = (np.linalg.norm(estimates.root[1:], axis=1) * lengths) ** 2 / estimates.scale
+    owners = np.unique(search.design.layout.blocks.owner[estimates.columns[inflation > _SEVERE_INFLATION]])
+    if len(owners) > 1:
+        yield Notice(
+            "collinear",
+            f"{listing(search.design.term_labels[term] for term in owners)} are nearly collinear, with variance "
+            f"inflation up to {inflation.max():.2g}, so their separate coefficients are poorly determined.",
+        )
 
 
 def _about_robust_errors(search: Search) -> Iterator[Notice]:

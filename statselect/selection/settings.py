@@ -8,7 +8,7 @@ from statselect.design.design import Design
 from statselect.errors import StatselectError, counted, listing, require_one_of
 from statselect.families import FAMILIES
 from statselect.methods.best_subset import PROVED_TERMS
-from statselect.methods.catalogue import FIXED, METHODS, PARTICULAR_OPTIONS, WITH_FIXED
+from statselect.methods.catalogue import FIXED, METHODS, PARTICULAR_OPTIONS, method_named
 from statselect.methods.criteria import LEAST_SQUARES_ONLY, NEED_FULL_MODEL
 from statselect.methods.problem import Problem
 from statselect.options import CV_CRITERIA, Options
@@ -35,11 +35,11 @@ def settled(options: Options, design: Design) -> Options:
     if method == "auto":
         method = _automatic_method(options, design, roomy)
         changed -= _BEST_SUBSET_OPTIONS
-    subset = WITH_FIXED[method].subset
+    subset = method_named(method).subset
     criterion = options.criterion
     if criterion == "auto":
         criterion = ("bic" if roomy or method == FIXED else "cv_1se") if subset else "cv"
-    for name in sorted(changed & PARTICULAR_OPTIONS - WITH_FIXED[method].options):
+    for name in sorted(changed & PARTICULAR_OPTIONS - method_named(method).options):
         able = listing((each for each in METHODS if name in METHODS[each].options), 12)
         raise StatselectError(f"{method} cannot honour {name}={getattr(options, name)!r}. These methods can: {able}.")
     options = replace(options, method=method, criterion=criterion)
@@ -61,7 +61,7 @@ def _automatic_method(options: Options, design: Design, roomy: bool) -> str:
 
 
 def check_criterion(options: Options) -> None:
-    method, criterion = WITH_FIXED[options.method], options.criterion
+    method, criterion = method_named(options.method), options.criterion
     if not method.subset and criterion not in CV_CRITERIA:
         raise StatselectError(f'{options.method} cannot honour criterion={criterion!r}. Use "cv" or "cv_1se".')
     if criterion == "pvalue" and "p_enter" not in method.options:

@@ -49,3 +49,17 @@ def test_a_model_with_no_columns_at_all():
     fit = ss.select("c ~ 0 + a", small())
     assert fit.terms == () and fit.model.ssr == approx((small().c ** 2).sum())
     assert list(fit.predict(small())) == [0] * 80
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]"])
+def test_a_sum_in_single_precision_is_an_alias(dtype):
+    frame = small().assign(a=lambda d: d.a + 50, total=lambda d: d.a + d.b).astype(dtype)
+    fit = ss.fit("y ~ a + b + total", frame)
+    assert list(fit.coefficients.index) == ["Intercept", "a", "b"] and "total = a + b" in notices(fit)
+    assert fit.predict(frame).notna().all()
+    assert ss.select("y ~ .", frame).path["df"].max() == 4
+
+
+def test_a_near_alias_gets_a_notice():
+    frame = small().assign(total=lambda d: (d.a + d.b).round(3))
+    assert "a, b and total are nearly collinear" in notices(ss.fit("y ~ .", frame))

@@ -102,12 +102,12 @@ def test_compare_and_resampling_on_the_cluster(cluster, frame, folder):
     pd.testing.assert_frame_equal(table, expected, rtol=1e-6)
 
 
-def test_a_small_dask_frame_and_empty_partitions(cluster, frame):
-    for part in (frame[:500], frame[15_000:]):
-        data = dd.from_pandas(frame, npartitions=5).loc[
-            lambda d: d.index.to_series().between(part.index[0], part.index[-1])
-        ]
-        assert_same(ss.select("y ~ x0 + x1 + region", data), ss.select("y ~ x0 + x1 + region", part))
+@pytest.mark.parametrize("first", [15_000, 69_000])
+def test_empty_partitions_and_a_small_frame(cluster, frame, first):
+    numbered = frame.assign(row=frame.index)
+    data = dd.from_pandas(numbered, npartitions=5)
+    remote, local = (ss.select("y ~ x0 + x1 + region", d[d.row >= first]) for d in (data, numbered))
+    assert_same(remote, local)
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def _if_well_conditioned(
     upper[: len(left)] = triangle(left / np.maximum(lengths, 1e-300))
     pivots = np.abs(np.diagonal(upper)[:-1])
     # A pivot near the noise of its column may be an alias, whatever its length says.
-    doubtful = (pivots**2 < 1 / _LARGEST_VIF) | (pivots * lengths[:-1] < 1e3 * basis.noise[columns])
+    doubtful = (pivots**2 < 1 / _LARGEST_VIF) | (pivots * lengths[:-1] < 1e-6 + 30 * basis.noise[:-1].max())
     if not doubtful.any():
         root = lapack.dtrtri(upper[:-1, :-1])[0]
         doubtful = np.einsum("ij,ij->i", root, root) > _LARGEST_VIF
