@@ -1,0 +1,71 @@
+"""Running the peers: R's packages, abess and scikit-learn."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from measuring import timed
+
+_NOT_INSTALLED = 3
+# Starting R and reading the data are not part of a peer's time.
+_SECONDS_TO_START = 3
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    answer: float | None = None
+    # If not, the peer was stopped after `seconds`.
+    finished: bool = True
+
+
+def _rscript(task: str, folder: str, number: float = 0, limit: float | None = None) -> dict | None:
+    if not shutil.which("Rscript"):
+        return None
+    command = ["Rscript", str(Path(__file__).with_suffix(".R")), task, folder, repr(float(number))]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=limit)
+    if done.returncode not in (0, _NOT_INSTALLED):
+        raise RuntimeError(done.stderr)
+    return None if done.returncode else json.loads(done.stdout)
+
+
+def data_from_r(name: str) -> pd.DataFrame | None:
+    with tempfile.TemporaryDirectory() as folder:
+        return None if _rscript(name, folder) is None else pd.read_csv(Path(folder, "data.csv"))
+
+
+def run_peer(peer: str, frame: pd.DataFrame, number: float, limit: float) -> Timing | None:
+    """None if the peer is not installed. `number` is the penalty or the components at which to compare answers."""
+    if peer in ("abess", "LassoCV"):
+        return _in_python(peer, frame)
+    with tempfile.TemporaryDirectory() as folder:
+        if all(dtype.kind == "f" for dtype in frame.dtypes):
+            frame.to_numpy().T.tofile(Path(folder, "data.bin"))
+            Path(folder, "names.txt").write_text("\n".join(frame.columns) + "\n")
+        else:
+            frame.to_csv(Path(folder, "data.csv"), index=False)
+        try:
+            result = _rscript(peer, folder, number, limit + _SECONDS_TO_START)
+        except subprocess.TimeoutExpired:
+            return Timing(limit, finished=False)
+    return None if result is None else Timing(**result)
+
+
+def _in_python(peer: str, frame: pd.DataFrame) -> Timing | None:
+    if peer == "LassoCV":
+        from sklearn.linear_model import LassoCV
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        estimator = make_pipeline(StandardScaler(), LassoCV(cv=10))
+    else:
+        try:
+            from abess import LinearRegression
+        except ImportError:
+            return None
+        estimator = LinearRegression(support_size=range(31), ic_type="ebic")
+    return Timing(timed(lambda: estimator.fit(frame.drop(columns="y").to_numpy(), frame["y"].to_numpy()))[0])
