@@ -12,6 +12,7 @@ from statselect.report.tables import table
 from statselect.report.words import ABSENT, fixed, number, p_value, sentences, shortened
 from statselect.selection.stability import classical_p_values
 
+_FEW_ROWS = 10
 _Line = tuple[Role, dict[str, str]]
 _NUMBERS = ("Estimate", "Std. error", "Ratio", "95% low", "95% high", "Statistic", "p classical")
 
@@ -33,7 +34,7 @@ def coefficient_table(subject: Subject, most: int, by_term: Mapping[str, Mapping
         f"The interval is that of the {subject.family.ratio}, exp(estimate)." if subject.family.ratio else "",
         note,
         "Infinite estimates, which separation causes, are not shown." if len(subject.result.estimates.runaway) else "",
-        f"{counted(hidden, 'coefficient')} with smaller standardised effects are in fit.coefficients." * (hidden > 0),
+        f"It shows the largest standardised effects; fit.coefficients has {hidden:,} more." * (hidden > 0),
     )
     return table(f"Coefficients for {subject.scale.response}", columns, roles=[role for role, _ in lines], note=note)
 
@@ -46,11 +47,13 @@ def column_label(term: str, column: str) -> str:
 
 
 def _largest(coefficients: pd.DataFrame, most: int) -> pd.DataFrame:
-    """If there are too many, the largest, though no one factor may crowd out the other terms."""
+    """If there are too many, the terms take turns to show their largest, so that no factor crowds out the rest."""
     if len(coefficients) <= most:
         return coefficients
     ranked = coefficients.iloc[np.argsort(-coefficients["standardised"].abs().to_numpy(), kind="stable")]
-    return ranked.groupby("term", sort=False).head(max(most // 8, 5)).head(most).sort_values("column")
+    turn = ranked.groupby("term", sort=False).cumcount().to_numpy()
+    order = np.argsort(turn, kind="stable")[:most]
+    return ranked.iloc[order[turn[order] < most // 8]].sort_values("column")
 
 
 def _lines(subject: Subject, shown: pd.DataFrame, by_term: Mapping[str, Mapping[str, str]]) -> Iterator[_Line]:
@@ -62,7 +65,7 @@ def _lines(subject: Subject, shown: pd.DataFrame, by_term: Mapping[str, Mapping[
         rows.setdefault(blocks.owner[row["column"]], []).append(row)
     estimated = np.bincount(blocks.owner[result.estimates.columns], minlength=len(blocks))
     tests = classical_p_values(subject.search, result.estimates)
-    for term, test in zip(np.flatnonzero(subject.outcome.terms), tests, strict=True):
+    for term, test in zip(np.flatnonzero(subject.outcome.terms).tolist(), tests, strict=True):
         label, own = design.term_labels[term], rows.get(term, [])
         about = {"Term": label, **{title: cells[label] for title, cells in by_term.items()}}
         tested = {"p classical": p_value(test)} if _has_tests(subject) else {}
@@ -90,7 +93,10 @@ def _references(subject: Subject, term: int) -> Iterator[str]:
     for index, matrix in dict(pieces).items():
         if matrix is not None and len(silent := np.flatnonzero(~matrix.any(axis=0))) == 1:
             level = encoder.level_sets[index].labels[silent[0]]
-            yield level if len(pieces) == 1 else f"{shortened(encoder.variables[index].label, 60)} = {level}"
+            name = level if len(pieces) == 1 else f"{shortened(encoder.variables[index].label, 60)} = {level}"
+            # Every other level is measured against this one, so a reader must know if it is rare.
+            count = 0 if subject.design.table.distributed else subject.search.study.rows.level_counts(index)[silent[0]]
+            yield f"{name} ({counted(count, 'row')})" if 0 < count < _FEW_ROWS else name
 
 
 def _has_tests(subject: Subject) -> bool:

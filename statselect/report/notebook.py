@@ -12,7 +12,7 @@ from statselect.selection.comparison import Contest
 from statselect.selection.result import Result
 from statselect.selection.summary import fit_in_words, headline, p_value_caveat
 
-_MOST_COEFFICIENTS = 40
+_MOST_COEFFICIENTS = 120
 _MOST_NOTICES = 8
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from statselect import __version__
 from statselect.design.design import Design
 from statselect.errors import counted
 from statselect.methods.best_subset import PROVED_TERMS
@@ -19,7 +18,7 @@ from statselect.selection.alternatives import options_for
 from statselect.selection.comparison import BENCHMARKS, Contest
 from statselect.selection.search import Search
 
-_LIBRARIES = ("numpy", "scipy", "pandas", "patsy", "statsmodels", "scikit-learn", "matplotlib")
+_LIBRARIES = ("statselect", "numpy", "scipy", "pandas", "patsy", "statsmodels", "scikit-learn", "matplotlib")
 # No result depends on these.
 _IRRELEVANT = ("n_jobs", "progress")
 _SEARCH_ONLY = ("method", "criterion", "keep", "hierarchy")
@@ -77,9 +76,7 @@ def reproduction(call: Call, design: Design, options: Options) -> Iterator[Block
         lines = [opening, *(f"    {part}," for part in parts), closing]
     yield Code([*imports, "", f"# {'; '.join(given)}", *lines], "python")
     versions = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
-    yield Paragraph(
-        f"Seed {options.seed}. statselect {__version__}, Python {platform.python_version()}, {versions}.", "note"
-    )
+    yield Paragraph(f"Seed {options.seed}, with {versions} and Python {platform.python_version()}.", "note")
 
 
 def _arguments(options: Options) -> dict[str, Any]:

@@ -17,6 +17,8 @@ from statselect.report.scales import Scale
 from statselect.selection.result import Result
 from statselect.selection.validation import Validation
 
+# Under complete separation the residuals only approach zero, and stop where the solver does.
+_SEPARATED = 1e-5
 Value = TypeVar("Value")
 RESAMPLES: int = signature(Result.stability).parameters["resamples"].default
 
@@ -76,7 +78,10 @@ class Subject:
     def influence(self) -> pd.DataFrame:
         if self.exact:
             raise StatselectError("The fit is exact, so every residual is zero.")
-        return self._once("influence", self.result.influence)
+        table = self._once("influence", self.result.influence)
+        if len(self.result.estimates.runaway) and table["residual"].abs().max() < _SEPARATED:
+            raise StatselectError("The separation is complete, so every residual is zero.")
+        return table
 
     @cached_property
     def vif(self) -> pd.Series:
@@ -114,7 +119,7 @@ class Subject:
 
         A shrunk model has no fit without the term, so there it is the spread of the term's part of the prediction.
         """
-        problem, terms = self.outcome.problem, np.flatnonzero(self.outcome.terms)
+        problem, terms = self.outcome.problem, np.flatnonzero(self.outcome.terms).tolist()
         if self.method.subset:
             model = problem.model_of(self.outcome.terms)
             values = [max(model.trial(term)[0] - model.deviance, 0) / problem.null_deviance for term in terms]
@@ -122,7 +127,7 @@ class Subject:
             root, slopes = problem.sample.factor.root, self.outcome.path.slopes[self.outcome.row]
             starts, whole = problem.layout.blocks.starts, np.linalg.norm(root[:, -1]) or 1.0
             spans = (slice(starts[term], starts[term + 1]) for term in terms)
-            values = [np.linalg.norm(root[:, span] @ slopes[span]) / whole for span in spans]
+            values = [float(np.linalg.norm(root[:, span] @ slopes[span]) / whole) for span in spans]
         return pd.Series(values, pd.Index(self.result.terms, dtype=object), float).sort_values(
             ascending=False, kind="stable"
         )

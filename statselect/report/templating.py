@@ -15,7 +15,7 @@ from statselect.report.words import visible
 HTML, MARKDOWN = "html", "md"
 # What GitHub or pandoc would read as markup. An underscore inside a word is safe in both.
 _MARKUP = re.compile(r"""[\\`*\[\]<>|$&~^#@{}]|(?<![^\W_])_|_(?![^\W_])|(?<=-)-|(?<=\.)\.(?=\.)|:(?=//)""")
-_OPENS_A_BLOCK = re.compile(r"^([-+=:%(](?=\D))|^(\w{1,9})([.)])(?= )")
+_OPENS_A_BLOCK = re.compile(r"^([-+=:%(](?= |\w+\) |$))|^(\d+|[a-zA-Z]|[ivxlcdm]+|[IVXLCDM]+)([.)])(?= |$)")
 
 
 class Templates:

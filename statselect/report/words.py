@@ -49,7 +49,7 @@ def whole(value: float) -> str:
 def p_value(value: float) -> str:
     if value < 1e-4:
         return "<0.0001"
-    return fixed(value, 4 if value < 0.001 else 3)
+    return fixed(value, 4 if value < 0.00095 else 3)
 
 
 def percent(share: float, decimals: int = 0) -> str:

@@ -54,7 +54,7 @@ class Ruler:
     log: bool = False
     whole: bool = False
     percent: bool = False
-    intervals: int = 5
+    intervals: int = 7
 
     @classmethod
     def around(cls, label: str, *values: Any, margin: float = 0.05, log: bool = False, **more: Any) -> "Ruler":
@@ -158,7 +158,7 @@ def named_rows(
     return axes
 
 
-def bars(axes: Axes, rows: Any, starts: Any, ends: Any, colour: str, label: str | None = None) -> None:
+def bars(axes: Axes, rows: Any, starts: Any, ends: Any, colour: str, label: str = "") -> None:
     if len(rows):
         axes.hlines(rows, starts, ends, colour, linewidth=9, label=label)
 
@@ -179,4 +179,4 @@ def add_legend(axes: Axes) -> None:
 
 
 def size_of(axes: Axes) -> np.ndarray:
-    return axes.bbox.size / axes.figure.dpi
+    return np.array(axes.bbox.size) / axes.figure.dpi

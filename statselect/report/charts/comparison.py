@@ -65,7 +65,10 @@ def terms(contest: Contest) -> Chart:
     if not chosen.any():
         raise NotApplicable("No method chose a term.")
     counts = chosen.sum(axis=0)
-    order = np.argsort(-counts, kind="stable")[: min(_MOST_TERMS, np.count_nonzero(counts))]
+    # If room is short, it goes to the terms that were chosen by more than the methods that keep everything.
+    beyond_all = np.count_nonzero(counts > chosen.all(axis=1).sum())
+    wanted = np.count_nonzero(counts) if np.count_nonzero(counts) <= _MOST_TERMS else max(beyond_all, 10)
+    order = np.argsort(-counts, kind="stable")[: min(_MOST_TERMS, wanted)]
     labels = [contest.study.design.term_labels[term] for term in order]
 
     def draw(figure: Figure) -> None:

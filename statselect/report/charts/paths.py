@@ -15,6 +15,7 @@ from statselect.report.subject import Subject
 from statselect.report.words import capitalised, names, percent, sentences
 
 _MOST_TERMS = 36
+_MOST_CELLS = 50
 _MOST_LINES = 120
 _COLOURS = (BLUE, ORANGE, canvas.GREEN, canvas.PINK, canvas.AMBER, canvas.SKY, canvas.INK)
 _PANEL = 1.22
@@ -58,11 +59,14 @@ def terms_by_model(subject: Subject) -> Chart:
         for inside, colour, label in ((True, BLUE, "In the chosen model"), (False, PALE, "Left out")):
             own = models[row, order[rows]] == inside
             canvas.bars(axes, rows[own], starts[own] - 0.5, ends[own] - 0.5, colour, label)
+        if len(models) <= _MOST_CELLS:
+            axes.grid(False)
+            axes.vlines(np.arange(len(models) - 1) + 0.5, -0.5, len(order) - 0.5, "white", linewidth=0.8)
         mark_choice(axes, row)
         add_legend(axes)
 
     caption = sentences(
-        "A bar covers the steps whose model holds the term.",
+        "Each step is a model, and is shaded for the terms that it holds.",
         first_of(len(order), int(models.any(axis=0).sum()), "terms on the path"),
     )
     alt = f"A grid of the terms in each of {len(models):,} models, with step {row:,} chosen."
@@ -100,7 +104,7 @@ def criteria(subject: Subject) -> Chart:
 
     caption = (
         "A dot marks each criterion's best model, and the dashed line the chosen one. "
-        "Models far from the best are off the scale."
+        "Models far from the best may be off the scale."
     )
     alt = f"Criterion curves. The best steps are {names((f'{best[name]} for {TITLES[name]}' for name in shown), 9)}."
     return Chart("Criteria", caption, alt, draw)
@@ -110,10 +114,11 @@ def _near_the_best(values: np.ndarray, best: int, chosen: int) -> Ruler:
     """The first steps improve so much that they would flatten the part of the curve that decides."""
     distances = np.abs(values - values[best])
     real = distances[np.isfinite(distances)]
-    reach = 3 * np.median(real) if len(real) > 5 else np.inf
+    # With few models, or none far off, all of them are shown.
+    reach = 1.5 * np.median(real) if len(real) > 5 and real.max() > 4 * np.median(real) else np.inf
     # An exact fit has many models at no distance at all.
-    reach = reach if reach > 1e-3 * np.sort(real)[-2:].min() else np.inf
-    return Ruler.around("", values[distances <= reach], values[chosen], margin=0.12, intervals=3)
+    reach = reach if reach > 1e-9 * real.max(initial=0) else np.inf
+    return Ruler.around("", values[distances <= reach], values[chosen], margin=0.12, intervals=4)
 
 
 def coefficient_path(subject: Subject) -> Chart:
@@ -126,10 +131,12 @@ def coefficient_path(subject: Subject) -> Chart:
     if not len(order):
         raise NotApplicable("Every coefficient is zero along the whole path.")
     named, others = order[: len(_COLOURS)], order[len(_COLOURS) :]
+    # Near least squares, collinear columns can run so far that they would flatten the rest.
+    limit = 1.5 * reach[named].max()
     labels = [canvas.fitted(column_title(subject, column), 1.35) for column in named]
 
     def draw(figure: Figure) -> None:
-        up = Ruler.around("Standardised coefficient", values[:, named], values[: row + 1, order], 0, margin=0.08)
+        up = Ruler.around("Standardised coefficient", np.clip(values[:, order], -limit, limit), 0)
         axes = plane(figure, across, up, right=0.3 + max(map(canvas.text_width, labels)))
         broken = np.vstack([values[:, others], np.full(len(others), np.nan)]).T.ravel()
         axes.plot(np.tile(np.append(x, np.nan), len(others)), broken, color=PALE, linewidth=0.6)
@@ -148,6 +155,7 @@ def coefficient_path(subject: Subject) -> Chart:
     caption = sentences(
         "Each line is a column's standardised coefficient, and the dashed line marks the chosen model.",
         "The largest there are named." * (len(others) > 0),
+        "Some others run off the scale." * bool(reach[order].max() > limit),
         first_of(len(order), int(np.count_nonzero(reach)), "columns"),
     )
     return Chart("Coefficient paths", caption, f"Coefficients along the path, led by {names(labels[:3])}.", draw)

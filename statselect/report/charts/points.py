@@ -9,8 +9,9 @@ from statselect.report.charts.canvas import BLUE, GREY, ORANGE, Ruler, fitted, s
 
 NAMED = 3
 _MOST_AS_SHAPES = 300
-_MOST_DRAWN = 10_000
-_CELLS = 120
+_MOST_DRAWN = 6_000
+_LEAST_FOR_A_TREND = 60
+_CELLS = 80
 _LINE = 0.14
 
 
@@ -22,6 +23,10 @@ def largest(values: np.ndarray, count: int = NAMED) -> np.ndarray:
 
 def thinning_note(rows: int) -> str:
     return "Crowded regions are thinned, and every isolated row is drawn." * (rows > _MOST_DRAWN)
+
+
+def trend_note(rows: int) -> str:
+    return "The orange line joins local means." * (rows >= _LEAST_FOR_A_TREND)
 
 
 def scatter(axes: Axes, x: np.ndarray, y: np.ndarray, across: Ruler, up: Ruler) -> None:
@@ -42,8 +47,8 @@ def trend(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
     """The means of equal groups of rows, in order of x."""
     real = np.isfinite(x) & np.isfinite(y)
     x, y = x[real], y[real]
-    if len(x) >= 30 and np.ptp(x) > 1e-9 * np.abs(x).max():
-        edges = np.unique(np.quantile(x, np.linspace(0, 1, min(len(x) // 15, 12) + 2)[1:-1]))
+    if len(x) >= _LEAST_FOR_A_TREND and np.ptp(x) > 1e-9 * np.abs(x).max():
+        edges = np.unique(np.quantile(x, np.linspace(0, 1, min(len(x) // 60 + 2, 14) + 2)[1:-1]))
         group = np.searchsorted(edges, x)
         counts = np.bincount(group)
         axes.plot(*(np.bincount(group, each)[counts > 0] / counts[counts > 0] for each in (x, y)), color=ORANGE)
@@ -67,7 +72,15 @@ def name_points(axes: Axes, x: np.ndarray, y: np.ndarray, labels: Sequence[objec
                 taken.append(box)
                 backing = {"facecolor": "white", "alpha": 0.75, "pad": 0.6, "linewidth": 0}
                 align = "left" if side > 0 else "right"
-                axes.text(*start / size, text, transform=axes.transAxes, ha=align, va="center", bbox=backing)
+                axes.text(
+                    start[0] / size[0],
+                    start[1] / size[1],
+                    text,
+                    transform=axes.transAxes,
+                    ha=align,
+                    va="center",
+                    bbox=backing,
+                )
                 if lift:
                     axes.plot(*(np.array([point, start]) / size).T, transform=axes.transAxes, color=GREY, linewidth=0.5)
                 break

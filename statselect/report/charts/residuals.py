@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from statselect.errors import StatselectError
 from statselect.report.charts.canvas import GREY, Ruler, plane
-from statselect.report.charts.points import largest, name_points, scatter, thinning_note, trend
+from statselect.report.charts.points import largest, name_points, scatter, thinning_note, trend, trend_note
 from statselect.report.document import Chart, NotApplicable
 from statselect.report.subject import Subject
 from statselect.report.words import names, sentences
@@ -19,7 +19,8 @@ _Values = tuple[str, np.ndarray]
 
 def against_fitted(subject: Subject) -> Chart:
     table = subject.influence
-    plain = subject.family.least_squares and not subject.scale.weighted
+    # With two outcomes, only the plain residuals have local means of zero under a good model.
+    plain = (subject.family.least_squares and not subject.scale.weighted) or subject.result.event is not None
     up = ("Residual", table["residual"].to_numpy()) if plain else _standardised(subject)
     across = _fitted(subject)
 
@@ -27,7 +28,7 @@ def against_fitted(subject: Subject) -> Chart:
         axes.axhline(0, color=GREY, linewidth=0.8)
         trend(axes, across[1], up[1])
 
-    caption = "A curve in the orange line of local means suggests a missing term or transformation."
+    caption = sentences("A curve suggests a missing term or transformation.", trend_note(len(table)))
     return _chart(subject, "Residuals against fitted values", caption, across, up, np.abs(up[1]), guide)
 
 
@@ -51,7 +52,8 @@ def quantiles(subject: Subject) -> Chart:
 
 def scale_location(subject: Subject) -> Chart:
     across, sizes = _fitted(subject), np.sqrt(np.abs(_standardised(subject)[1]))
-    caption = "A slope in the orange line means that the spread of the errors changes with the prediction."
+    reading = "Two outcomes make two crossing bands" if subject.result.event else "A slope means uneven variance"
+    caption = sentences(f"The size of each residual. {reading}.", trend_note(len(sizes)))
     up = ("√|standardised residual|", sizes)
     return _chart(subject, "Scale-location", caption, across, up, sizes, lambda axes: trend(axes, across[1], sizes))
 

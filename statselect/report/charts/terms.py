@@ -20,6 +20,7 @@ from statselect.report.document import Chart, NotApplicable
 from statselect.report.subject import RESAMPLES, Subject
 from statselect.report.words import names, number, percent, sentences, shortened
 
+_MOST_EFFECTS = 26
 _MOST_FREQUENCIES = 45
 
 
@@ -46,7 +47,7 @@ def importance(subject: Subject) -> Chart:
         meaning = "The standard deviation of each term's part of the prediction, over that of the response."
 
     def draw(figure: Figure) -> None:
-        axes = named_rows(figure, list(values.index), Ruler(label, 0, 1.05 * values.max() or 1, intervals=4))
+        axes = named_rows(figure, list(values.index), Ruler(label, 0, 1.05 * values.max() or 1, intervals=5))
         bars(axes, np.arange(len(values)), 0, values, BLUE)
 
     caption = sentences(meaning, first_of(len(values), len(subject.importance), "terms"))
@@ -55,7 +56,12 @@ def importance(subject: Subject) -> Chart:
 
 def effects(subject: Subject) -> Chart:
     table = subject.coefficients
-    shown = table.iloc[largest(table["standardised"].abs().to_numpy(), min(MOST_ROWS, 26))]
+    ranked = table.iloc[largest(table["standardised"].abs().to_numpy(), len(table))]
+    # A level's effect is only as meaningful as its reference, so terms of one column lead and factors take turns.
+    by_term = ranked.groupby("term", sort=False)["column"]
+    several, turn = by_term.transform("size").to_numpy() > 1, by_term.cumcount().to_numpy()
+    kept = np.sort(np.argsort(turn, kind="stable")[:_MOST_EFFECTS])
+    shown, singles = ranked.iloc[kept[np.argsort(several[kept], kind="stable")]], int((~several[kept]).sum())
     if shown.empty:
         raise NotApplicable("The model has no finite slopes.")
     labels = [column_title(subject, column) for column in shown["column"]]
@@ -66,17 +72,21 @@ def effects(subject: Subject) -> Chart:
         ruler = Ruler.around("Standardised effect", shown["standardised"], low, high, 0, intervals=5)
         axes, rows = named_rows(figure, labels, ruler), np.arange(len(shown))
         axes.axvline(0, color=GREY, linewidth=0.8)
+        if 0 < singles < len(shown):
+            axes.axhline(singles - 0.5, color=PALE, linewidth=0.8, linestyle="--")
         if subject.method.subset:
             axes.hlines(rows, low, high, BLUE)
-        axes.plot(shown["standardised"], rows, "o", color=BLUE)
+        axes.plot(shown["standardised"], rows, "o", color=BLUE, markersize=3.2)
 
     caption = sentences(
         f"The effect of one standard deviation of each column, as {'a' if subject.family.ratio else 'a number of'}",
         f"{unit}{', with its 95% interval' * subject.method.subset}.",
         "The intervals ignore the selection." * (subject.method.subset and subject.searched),
-        first_of(len(shown), len(table), "columns, the largest first"),
+        "Terms of several columns are below the dashed line; a level is measured against its reference."
+        * (0 < singles < len(shown)),
+        first_of(len(shown), len(table), "columns, taking each term's largest first"),
     )
-    alt = f"Standardised effects. The largest is {names(labels[:1])}, at {number(shown['standardised'].iloc[0], 2)}."
+    alt = f"Standardised effects. The first is {names(labels[:1])}, at {number(shown['standardised'].iloc[0], 2)}."
     return Chart("Standardised effects", caption, alt, draw)
 
 

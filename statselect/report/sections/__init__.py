@@ -30,6 +30,8 @@ _WRITERS = {
 
 def selection_document(result: Result, title: str | None, names: Sequence[str]) -> Document:
     subject = Subject(result, names)
-    sections = [Section(name, SECTIONS[name], attempt("This section", _WRITERS[name](subject))) for name in names]
+    sections = [
+        Section(name, SECTIONS[name], attempt(f"The {name} section", _WRITERS[name](subject))) for name in names
+    ]
     title = f"A model of {subject.scale.response}" if title is None else str(title)
     return Document.of(title, shortened(result.search.study.source, 160), sections)

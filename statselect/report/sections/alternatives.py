@@ -57,8 +57,12 @@ def agreement(subject: Subject) -> Iterator[Block]:
     yield Heading("Do other searches and criteria agree?")
     yield Paragraph(
         sentences(
-            _tally(searches.drop(subject.method.title), "search", "searches"),
-            _tally(criteria.drop(TITLES[str(result.criterion)], errors="ignore"), "criterion", "criteria"),
+            _tally(searches.drop(subject.method.title), "search that was run", "searches"),
+            _tally(
+                criteria.drop(TITLES[str(result.criterion)], errors="ignore"),
+                "criterion on this path",
+                "criteria on this path",
+            ),
         )
     )
     columns = {
@@ -87,6 +91,6 @@ def _tally(others: pd.DataFrame, one: str, many: str) -> str:
     if ran.empty:
         return ""
     if len(agreeing) in (0, len(ran)):
-        return f"{'Every' if len(agreeing) else 'No'} other {one} that was tried chooses the same terms."
+        return f"{'Every' if len(agreeing) else 'No'} other {one} chooses the same terms."
     verb = "chooses" if len(agreeing) == 1 else "choose"
     return f"Of {len(ran)} other {many}, {listing(agreeing, 10)} {verb} the same terms."

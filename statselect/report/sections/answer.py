@@ -11,12 +11,16 @@ from statselect.report.scales import roc_curve, without_rounding
 from statselect.report.subject import Subject, optional
 from statselect.report.words import fixed, names, number, percent, sentences, shortened
 from statselect.selection.summary import headline
+from statselect.selection.validation import Validation
 
+_Figures = list[tuple[str, str]]
 _MOST_WARNINGS = 3
 _MOST_TERMS = 30
 # A held-out error this many times the training error deserves a warning.
 _OPTIMISTIC = 1.5
 _HIGH_VIF = 10
+# While this share of the rows is used, those dropped are left to the data section.
+_NEARLY_ALL = 0.95
 
 
 def answer(subject: Subject) -> Iterator[Block]:
@@ -40,15 +44,13 @@ def _terms(subject: Subject) -> str:
 
 
 def _directions(subject: Subject) -> str:
-    """The sign of each leading term that is a plain number, and whose column no other chosen term uses."""
+    """The sign of each leading term that is a plain number, used by no other term, with an interval clear of zero."""
     design, table = subject.design, subject.coefficients
     variables = [each for term in np.flatnonzero(subject.outcome.terms) for each in design.formula.terms[term]]
     used = [name for each in variables for name in each.columns]
-    rising: dict[bool, list[str]] = {True: [], False: []}
-    for label in subject.importance.index[:5]:
-        estimate = table["estimate"][(table["term"] == label) & (table.index == label)]
-        if used.count(label) == 1 and len(estimate) == 1 and np.isfinite(estimate.iloc[0]):
-            rising[bool(estimate.iloc[0] > 0)].append(label)
+    plain = table[(table["term"] == table.index) & ~(table["conf_low"] * table["conf_high"] <= 0)]["estimate"].dropna()
+    leading = [label for label in subject.importance.index[:10] if label in plain and used.count(label) == 1][:5]
+    rising = {up: [label for label in leading if (plain[label] > 0) == up] for up in (True, False)}
     clauses = [f"{'rises' if up else 'falls'} with {names(labels)}" for up, labels in rising.items() if labels]
     what = f"the chance that {subject.scale.outcome} is {subject.result.event}" if subject.result.event else None
     held = "Other terms being equal, " if len(subject.result.terms) > 1 else "In the model, "
@@ -56,55 +58,68 @@ def _directions(subject: Subject) -> str:
 
 
 def _accuracy(subject: Subject) -> Iterator[Block]:
-    validation, scale, result = subject.validation, subject.scale, subject.result
-    error, baseline = float(without_rounding(validation.error, validation)), validation.baseline_error
-    count = (
-        f"{len(result.terms):,} of {len(subject.design.term_labels):,}"
-        if subject.searched
-        else f"{len(result.terms):,}"
-    )
-    figures = [(count, "terms in the model")]
-    if scale.least_squares:
-        figures += [
-            (scale.typical(error), "typical error on new rows"),
-            (scale.typical(baseline), "error of guessing the mean"),
-        ]
-        text = (
-            f"On rows that it has not seen, the model misses {scale.outcome} by about {scale.typical(error)}; "
-            f"guessing the mean misses by {scale.typical(baseline)}."
-        )
-    else:
-        figures += [(number(error), "held-out deviance per row"), (number(baseline), "deviance of guessing the mean")]
-        text = sentences(
-            _classification(subject) if result.event else _counts(subject),
-            f"Its mean deviance there is {number(error)}, against {number(baseline)} for guessing the mean.",
-        )
-    explained = "variation" if scale.least_squares else "deviance"
-    share = "none" if not validation.r2 > 0 else percent(validation.r2, 1 if 0.995 <= validation.r2 < 1 else 0)
-    yield KeyFigures([*figures, (share, f"of the {explained} explained on new rows")])
+    result, validation = subject.result, subject.validation
+    describe = _errors if subject.scale.least_squares else _counts if result.event is None else _classification
+    figures, text = describe(subject)
+    count = f"{len(result.terms):,}" + f" of {len(subject.design.term_labels):,}" * subject.searched
+    yield KeyFigures([(count, "terms in the model"), *figures])
     repeated = ", with the whole search repeated without the rows held out" * subject.searched
     yield Paragraph(f"{text} These figures come from {validation.description}{repeated}.")
 
 
-def _classification(subject: Subject) -> str:
+def _errors(subject: Subject) -> tuple[_Figures, str]:
+    validation, scale = subject.validation, subject.scale
+    error = scale.typical(float(without_rounding(validation.error, validation)))
+    baseline = scale.typical(validation.baseline_error)
+    figures = [
+        (error, "typical error on new rows"),
+        (baseline, "error of guessing the mean"),
+        (_explained(validation), "of held-out variation explained"),
+    ]
+    exact = not without_rounding(validation.error, validation)
+    miss = f"predicts {scale.outcome} exactly" if exact else f"misses {scale.outcome} by about {error}"
+    return figures, f"On rows that it has not seen, the model {miss}; guessing the mean misses by {baseline}."
+
+
+def _classification(subject: Subject) -> tuple[_Figures, str]:
     rows = subject.held_out
-    right = np.average((rows["prediction"] > 0.5) == rows["actual"], weights=rows["weight"])
-    rate, area = np.average(rows["actual"], weights=rows["weight"]), roc_curve(rows)[2]
-    return (
-        f"The model gives the probability that {subject.scale.outcome} is {shortened(str(subject.result.event), 60)}. "
-        f"On rows that it has not seen, its likelier outcome is right {percent(right)} of the time"
-        f"{f' (AUC {fixed(area)})' if np.isfinite(area) else ''}; "
-        f"always guessing the commoner outcome is right {percent(max(rate, 1 - rate))} of the time."
+    right = percent(np.average((rows["prediction"] > 0.5) == rows["actual"], weights=rows["weight"]))
+    rate = np.average(rows["actual"], weights=rows["weight"])
+    guess = percent(max(rate, 1 - rate))
+    figures = [
+        (right, "right on new rows"),
+        (guess, "right by always guessing"),
+        (fixed(roc_curve(rows)[2]), "AUC, where chance is 0.5"),
+    ]
+    return figures, (
+        f"The model gives the probability that {subject.scale.outcome} is {names([subject.result.event])}. "
+        f"On rows that it has not seen, its likelier outcome is right {right} of the time; always guessing the "
+        f"commoner outcome is right {guess} of the time. {_deviances(subject.validation)}"
     )
 
 
-def _counts(subject: Subject) -> str:
-    rows = subject.held_out
-    miss = np.sqrt(np.average((rows["actual"] - rows["prediction"]) ** 2, weights=rows["weight"]))
-    return (
-        f"On rows that it has not seen, the model misses {subject.scale.outcome} by about {number(miss)}, "
-        f"where the mean count is {number(np.average(rows['actual'], weights=rows['weight']))}."
+def _counts(subject: Subject) -> tuple[_Figures, str]:
+    rows, validation = subject.held_out, subject.validation
+    miss = number(np.sqrt(np.average((rows["actual"] - rows["prediction"]) ** 2, weights=rows["weight"])))
+    mean = number(np.average(rows["actual"], weights=rows["weight"]))
+    figures = [
+        (miss, "typical error on new rows"),
+        (mean, "mean count"),
+        (_explained(validation), "of held-out deviance explained"),
+    ]
+    return figures, (
+        f"On rows that it has not seen, the model misses {subject.scale.outcome} by about {miss}, where the mean "
+        f"count is {mean}. {_deviances(validation)}"
     )
+
+
+def _explained(validation: Validation) -> str:
+    return percent(validation.r2, int(0.995 <= validation.r2 < 1)) if validation.r2 > 0 else "none"
+
+
+def _deviances(validation: Validation) -> str:
+    error, baseline = number(validation.error), number(validation.baseline_error)
+    return f"Its mean deviance on those rows is {error}, against {baseline} for guessing the mean."
 
 
 def _warnings(subject: Subject) -> Iterator[str]:
@@ -119,33 +134,32 @@ def _warnings(subject: Subject) -> Iterator[str]:
     if not result.terms or subject.exact:
         return
     if validation and subject.scale.least_squares and validation.error > _OPTIMISTIC * validation.training_error:
-        yield (
-            f"The model looks better on its own rows, with an error of {subject.scale.typical(validation.training_error)}"
-            f", than it is on new ones. Quote {subject.scale.typical(validation.error)}."
-        )
+        own, new = map(subject.scale.typical, (validation.training_error, validation.error))
+        yield f"The model's error is {own} on the rows that fitted it, but {new} on new ones. Quote the second."
     yield from _doubtful_terms(subject)
     if subject.method.subset and len(inflated := subject.vif[subject.vif > _HIGH_VIF].sort_values(ascending=False)):
         yield f"Other terms nearly duplicate {names(inflated.index, 4)}, so their separate effects are hard to tell."
-    if "residuals" in subject.sections and (distances := subject.influence["cooks_distance"]).max() > 1:
+    influence = optional(lambda: subject.influence) if "residuals" in subject.sections else None
+    if influence is not None and (distances := influence["cooks_distance"]).max() > 1:
         row = names([distances.index[np.nanargmax(distances)]])
         yield f"Row {row} alone moves the estimates a great deal (Cook's distance {number(distances.max())}). Check it."
-    yield from (notice.text for notice in result.notices if notice.kind in ("rows", "imputed") and not notice.serious)
+    kinds = ("rows", "imputed") if result.n_rows < _NEARLY_ALL * subject.design.n_data_rows else ("imputed",)
+    yield from (notice.text for notice in result.notices if notice.kind in kinds and not notice.serious)
 
 
 def _doubtful_terms(subject: Subject) -> Iterator[str]:
     chosen = counted(len(subject.result.terms), "term")
     table = optional(lambda: subject.stability) if "stability" in subject.sections else None
     if table is not None and len(rare := table[table["chosen"] & (table["frequency"] < 0.5)]):
-        yield (
-            f"With other rows the choice would differ: {len(rare):,} of the {chosen} "
-            f"{'was' if len(rare) == 1 else 'were'} chosen in under half of the subsamples "
-            f"({names(rare.sort_values('frequency', kind='stable').index, 4)})."
-        )
+        which = names((term for term in subject.importance.index if term in rare.index), 4)
+        verb = "was" if len(rare) == 1 else "were"
+        yield f"Other rows would give other terms: {which} {verb} chosen in under half of the subsamples."
     adjusted = optional(lambda: subject.adjusted) if "coefficients" in subject.sections else None
     if adjusted is not None and (confirmed := adjusted[adjusted <= 0.05]).size < adjusted.size:
+        count = f"only {len(confirmed):,}" if len(confirmed) else "none"
+        verb, which = "are" if len(confirmed) > 1 else "is", f" ({names(confirmed.index)})" * (0 < len(confirmed) < 5)
+        finding = "the term is not" if len(adjusted) == 1 else f"{count} of the {chosen} {verb}"
         yield (
-            f"Once the search is allowed for, {f'only {len(confirmed):,}' if len(confirmed) else 'none'} of the {chosen} "
-            f"{'are' if len(confirmed) > 1 else 'is'} significant at 5%"
-            f"{f' ({names(confirmed.index)})' if 0 < len(confirmed) < 5 else ''}. "
-            "The model may predict well without each term being a real effect."
+            f"Once the search is allowed for, {finding} significant at 5%{which}. "
+            "A model can predict well without each term being a real effect."
         )

@@ -1,10 +1,10 @@
 """The report of several methods on identical folds."""
 
 from collections.abc import Iterator
+from importlib.metadata import version
 
 import numpy as np
 
-from statselect import __version__
 from statselect.errors import counted, listing
 from statselect.report.charts import COMPARISON_CHARTS, charts
 from statselect.report.comparison_table import comparison_table, not_run, ranking, scale_of
@@ -100,7 +100,7 @@ def _methods(contest: Contest) -> Iterator[Block]:
             "on identical splits, with its whole search and tuning repeated in each training set.",
             "Differences from the method with the least error were paired by fold, and a method within two standard",
             "errors of it counted as tied. Folds share training rows, so these standard errors are approximate.",
-            f"The analysis used statselect {__version__}.",
+            f"The analysis used statselect {version('statselect')}.",
         )
     )
     yield Heading("To reproduce this report")

@@ -78,7 +78,7 @@ def _collinearity(subject: Subject) -> Iterator[Block]:
         "Term": worst.index,
         "df": map(whole, worst["df"]),
         "Generalised VIF": [
-            number(gvif) if df else "aliased" for df, gvif in zip(worst["df"], worst["gvif"], strict=True)
+            fixed(gvif, 1) if df else "aliased" for df, gvif in zip(worst["df"], worst["gvif"], strict=True)
         ],
         "VIF per column": [fixed(vif, 1) for vif in worst["vif"]],
     }

@@ -1,8 +1,8 @@
 """A paragraph for a paper, the definition of the criterion, and the means to repeat the work."""
 
 from collections.abc import Iterator
+from importlib.metadata import version
 
-from statselect import __version__
 from statselect.errors import counted
 from statselect.report.document import Block, Heading, Paragraph
 from statselect.report.reproduce import reproduction, selection_call
@@ -42,7 +42,7 @@ _DEFINITIONS = {
     "backward": "Backward elimination starts from every term, and removes the least useful at each step.",
     "mixed": "Mixed stepwise selection adds terms, and removes those that later ones have made needless.",
     "best_subset": "Best subset selection searches every admissible model, by branch and bound.",
-    "stagewise": "Forward stagewise regression is followed exactly, in the limit of small steps on standardised columns.",
+    "stagewise": "Forward stagewise regression is followed exactly, in the limit of small standardised steps.",
     "ridge": _PENALISED.format(alpha=0),
     "lasso": _PENALISED.format(alpha=1),
     "elastic_net": _PENALISED,
@@ -74,10 +74,11 @@ def methods(subject: Subject) -> Iterator[Block]:
 def _model(subject: Subject) -> Iterator[str]:
     design, options = subject.design, subject.options
     dropped = design.n_data_rows - design.n_rows
+    unusable = "incomplete" + " or of zero weight" * (options.weights is not None)
     yield (
         f"We modelled {subject.scale.response} by {_MODELS.get(options.family, options.family)}"
         f"{' without an intercept' * (not design.formula.intercept)} on {counted(design.n_rows, 'row')}"
-        f"{f', after dropping {dropped:,} that were incomplete or had no weight' * (dropped > 0)}."
+        f"{f', after dropping {dropped:,} as {unusable}' * (dropped > 0)}."
     )
     if subject.result.event is not None:
         yield f"The event was {names([subject.result.event])}."
@@ -94,7 +95,7 @@ def _model(subject: Subject) -> Iterator[str]:
 def _choice(subject: Subject) -> Iterator[str]:
     design, options, result, outcome = subject.design, subject.options, subject.result, subject.outcome
     if not subject.searched:
-        yield f"Its {counted(len(result.terms), 'term')} {'was' if len(result.terms) == 1 else 'were'} given, not selected."
+        yield f"The model, of {counted(len(result.terms), 'term')}, was given and not selected."
         return
     tuned = [
         f"a penalty of {number(values[outcome.row])}"
@@ -113,7 +114,7 @@ def _choice(subject: Subject) -> Iterator[str]:
     if subject.method.subset and design.encoder.level_sets:
         yield "Factors entered and left whole."
     if subject.method.subset and any(design.layout.margins.values()):
-        yield f"Interactions{' and powers' * options.hierarchy} needed their {'' if options.hierarchy else 'factor '}margins."
+        yield f"Interactions {'and powers needed their' if options.hierarchy else 'needed their factor'} margins."
     if design.layout.keep.any():
         yield f"Every model held {names(design.labels(design.layout.keep))}."
     if options.max_terms is not None:
@@ -135,11 +136,11 @@ def _checks(subject: Subject) -> Iterator[str]:
         repeated = ", repeating the whole procedure in each training set" * subject.searched
         yield f"Prediction error was estimated by {found.description}{repeated}."
     if "stability" in sections and optional(lambda: subject.stability) is not None:
-        yield f"Selection frequencies came from {RESAMPLES} subsamples of {subsample(subject)}, drawn without replacement."
+        yield f"Stability was assessed on {RESAMPLES} subsamples, without replacement, of {subsample(subject)}."
     tested = "coefficients" in sections and subject.result.terms and not subject.exact
     if tested and optional(lambda: subject.adjusted) is not None:
-        yield f"P-values were adjusted for selection by {SPLITS} sample splits (Meinshausen, Meier and Bühlmann, 2009)."
-    yield f"The analysis used statselect {__version__}."
+        yield f"Adjusted p-values came from {SPLITS} sample splits (Meinshausen, Meier and Bühlmann, 2009)."
+    yield f"The analysis used statselect {version('statselect')}."
 
 
 def _tests(subject: Subject) -> str:

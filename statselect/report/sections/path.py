@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from statselect.errors import counted
-from statselect.methods.criteria import TITLES
+from statselect.methods.criteria import INFORMATION, TITLES
 from statselect.report.charts import SELECTION_CHARTS, charts
 from statselect.report.document import Block, Heading, Paragraph, Table, attempt
 from statselect.report.sections.alternatives import agreement, criterion_cells, runners_up
@@ -41,6 +41,8 @@ def _overview(subject: Subject) -> str:
         "was asked for" if subject.search.procedure.size is not None else f"was chosen {rule_in_words(subject.search)}"
     )
     text = f"The path holds {counted(len(outcome.path), 'model')}, and the one at step {outcome.row:,} {rule}."
+    if subject.exact and subject.method.subset:
+        text += " The criteria of an exact fit rest on a floor under its error, so only their order has meaning."
     if result.optimal is None:
         return text
     if result.optimal:
@@ -126,4 +128,7 @@ def _nearest_first(subject: Subject, absent: np.ndarray) -> np.ndarray:
     deviance, df, exact = model.trials(absent)
     for position in np.flatnonzero(~exact) if len(absent) <= _MOST_REASONS else ():
         deviance[position] = model.trial(absent[position])[0]
-    return np.argsort(outcome.problem.log_p(model.deviance, model.df, deviance, df), kind="stable")
+    name = subject.result.criterion if subject.result.criterion in INFORMATION else "bic"
+    scores = outcome.problem.criteria.score(name, deviance, df)
+    # An aliased term changes nothing, which is no near miss.
+    return np.argsort(np.where(df > model.df, scores, np.inf), kind="stable")

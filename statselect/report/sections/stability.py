@@ -26,7 +26,9 @@ def stability(subject: Subject) -> Iterator[Block]:
             f"Of the {counted(len(chosen), 'chosen term')}, {firm or 'none'} came back in at least 80% of them."
             * (len(chosen) > 0),
             f"Though left out, {names(rivals.index, 5)} appeared in half or more." * (len(rivals) > 0),
-            f"The chosen model came back exactly in {percent(same, int(0 < same < 0.1)) if same else 'none'}.",
+            f"Exactly the chosen model came back in {percent(same, 1)}."
+            if same
+            else "No subsample gave the same model.",
             "A subsample has less evidence than the whole data, so it tends to choose fewer terms.",
         )
     )
@@ -38,14 +40,15 @@ def stability(subject: Subject) -> Iterator[Block]:
     if len(numeric) and not len(subject.result.estimates.runaway):
         columns = {
             "Term": numeric.index,
+            "In the model": ["yes" if each else "no" for each in numeric["chosen"]],
             "Chosen": map(percent, numeric["frequency"]),
             **{
                 title: map(number, numeric[end])
                 for title, end in (("5%", "low"), ("Median", "median"), ("95%", "high"))
             },
         }
-        note = "The commonest terms of one column, in the subsamples that chose them. Those in the model are in bold."
-        yield table("The spread of the estimates", columns, roles=marking(numeric["chosen"]), note=note)
+        note = "The commonest terms of one column, in the subsamples that chose them."
+        yield table("The spread of the estimates", columns, ["In the model"], note=note)
     if len(common := models[models["frequency"] > 1 / RESAMPLES].head(_MOST_MODELS)):
         columns = {
             "Against the chosen model": [against_chosen(each, subject.result.terms) for each in common["terms"]],

@@ -1,0 +1,56 @@
+"""Reports in real Chromium: that of STATSELECT_CHROMIUM, one on the PATH, or Playwright's own."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+playwright = pytest.importorskip("playwright.sync_api")
+axe = pytest.importorskip("axe_playwright_python.sync_playwright")
+
+# Anything that sticks out of the page, unless it is inside a table's own scrolling box.
+STRAYS = """() => [...document.querySelectorAll("body *")]
+    .filter(each => !each.parentElement.closest(".scroll"))
+    .filter(each => each.getBoundingClientRect().right > document.documentElement.clientWidth + 0.5)
+    .map(each => each.outerHTML.slice(0, 80))"""
+WIDE_TABLES = '() => [...document.querySelectorAll(".scroll")].filter(each => each.scrollWidth > each.clientWidth + 1)'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with playwright.sync_playwright() as driver:
+        on_path = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+        program = os.environ.get("STATSELECT_CHROMIUM") or next(filter(None, on_path), None)
+        if program is None and not Path(driver.chromium.executable_path).exists():
+            pytest.skip("no Chromium: install it, run `playwright install chromium`, or set STATSELECT_CHROMIUM")
+        with driver.chromium.launch(executable_path=program) as launched:
+            yield launched
+
+
+@pytest.mark.parametrize("width", [1280, 360], ids=["desktop", "phone"])
+@pytest.mark.parametrize("report", ["hitters_page", "awkward_page", "comparison_page"])
+def test_page_holds(report, width, browser, request):
+    address, requests, errors = request.getfixturevalue(report).path.as_uri(), [], []
+    with browser.new_context(viewport={"width": width, "height": 800}, offline=True) as context:
+        page = context.new_page()
+        page.on("request", lambda each: requests.append(each.url))
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", errors.append)
+        page.goto(address)
+        assert [url for url in requests if not url.startswith("data:")] == [address] and not errors
+        assert page.evaluate("document.scripts.length") == 0
+        assert page.evaluate("[...document.images].every(each => each.naturalWidth > 0 && each.alt.length > 20)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width and not page.evaluate(STRAYS)
+        findings = axe.Axe().run(page).response["violations"]
+        assert not [each["id"] for each in findings if each["impact"] in ("serious", "critical")]
+
+
+@pytest.mark.parametrize("report", ["hitters_page", "awkward_page", "comparison_page"])
+def test_every_table_fits_a_printed_page(report, browser, request):
+    # A4, less the margins.
+    with browser.new_context(viewport={"width": 688, "height": 1000}, offline=True) as context:
+        page = context.new_page()
+        page.goto(request.getfixturevalue(report).path.as_uri())
+        page.emulate_media(media="print")
+        assert not page.evaluate(WIDE_TABLES) and not page.evaluate(STRAYS)

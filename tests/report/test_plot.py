@@ -1,0 +1,69 @@
+"""`plot`, and the summary in a notebook."""
+
+import io
+import subprocess
+import sys
+
+import matplotlib
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+import statselect as ss
+
+KINDS = ["importance", "effects", "path", "criteria", "coefficient_path", "cv", "folds", "predictions", "stability"]
+KINDS += ["residuals", "qq", "scale_location", "leverage"]
+
+
+def check_labels(figure):
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    figure.draw(renderer)
+    texts = [text for text in figure.findobj(Text) if text.get_visible() and text.get_text()]
+    boxes = [(text.get_text(), text.get_window_extent(renderer).padded(-1)) for text in texts]
+    for place, (name, box) in enumerate(boxes):
+        assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), f"{name} is cut"
+        assert not [other for other, its in boxes[:place] if box.overlaps(its)], f"{name} is covered"
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_label_is_cut_or_covered(kind, hitters, awkward):
+    check_labels(hitters.plot(kind))
+    check_labels(awkward.plot(kind))
+
+
+@pytest.mark.parametrize("kind", ["errors", "differences", "terms"])
+def test_comparison_charts(kind, comparison):
+    check_labels(comparison.plot(kind))
+
+
+def test_settings_are_left_alone(simple):
+    with matplotlib.rc_context({"font.size": 21, "svg.fonttype": "path"}):
+        before = dict(dict.items(matplotlib.rcParams))
+        figure = simple.plot("cv")
+        assert dict(dict.items(matplotlib.rcParams)) == before
+    assert isinstance(figure, Figure) and figure._repr_png_().startswith(b"\x89PNG")
+    figure.savefig(io.BytesIO(), format="pdf")
+
+
+@pytest.mark.parametrize(("kind", "message"), [("roc", "binomial"), ("loadings", "pcr"), ("q-q", "Did you mean 'qq'")])
+def test_a_chart_that_does_not_exist_says_why(kind, message, simple):
+    with pytest.raises(ss.StatselectError, match=message):
+        simple.plot(kind)
+
+
+def test_notebook_summary_neither_resamples_nor_draws():
+    script = """
+import sys, statselect as ss
+fit = ss.select("Sale_Price ~ Gr_Liv_Area + Neighborhood + MS_SubClass", ss.load_ames(), method="forward")
+assert "Gr_Liv_Area" in fit._repr_html_() and not fit.search.kept
+assert "matplotlib" not in sys.modules
+fit.plot("path")
+assert "matplotlib.pyplot" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_comparison_summary(comparison):
+    assert comparison.verdict() in comparison._repr_html_()
