@@ -29,7 +29,7 @@ def against_fitted(subject: Subject) -> Chart:
         trend(axes, across[1], up[1])
 
     caption = sentences("A curve suggests a missing term or transformation.", trend_note(len(table)))
-    return _chart(subject, "Residuals against fitted values", caption, across, up, np.abs(up[1]), guide)
+    return _chart(subject, f"Residual against {across[0].lower()}", caption, across, up, np.abs(up[1]), guide)
 
 
 def quantiles(subject: Subject) -> Chart:
@@ -82,6 +82,9 @@ def leverage(subject: Subject) -> Chart:
 
 
 def _fitted(subject: Subject) -> _Values:
+    if not subject.result.terms and not subject.design.formula.offsets:
+        # Every row has the same fitted value.
+        return "Position in the data", np.arange(len(subject.influence), dtype=float)
     return "Fitted probability" if subject.result.event else "Fitted value", subject.influence["fitted"].to_numpy()
 
 

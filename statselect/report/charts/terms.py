@@ -92,6 +92,8 @@ def effects(subject: Subject) -> Chart:
 
 def stability(subject: Subject) -> Chart:
     table = subject.stability
+    if not table["frequency"].any():
+        raise NotApplicable("No subsample chose a term.")
     # The chosen terms have the first claim on the room, however rarely they recur.
     shown = table.sort_values(["chosen", "frequency"], ascending=False, kind="stable").head(_MOST_FREQUENCIES)
     if len(table) > MOST_ROWS:

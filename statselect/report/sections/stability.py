@@ -25,6 +25,7 @@ def stability(subject: Subject) -> Iterator[Block]:
             f"The whole procedure was repeated on {RESAMPLES} random subsamples, each with {subsample(subject)}.",
             f"Of the {counted(len(chosen), 'chosen term')}, {firm or 'none'} came back in at least 80% of them."
             * (len(chosen) > 0),
+            "No term was chosen in any of them." * (not terms["frequency"].any()),
             f"Though left out, {names(rivals.index, 5)} appeared in half or more." * (len(rivals) > 0),
             f"Exactly the chosen model came back in {percent(same, 1)}."
             if same
