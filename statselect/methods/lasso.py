@@ -26,7 +26,7 @@ def relaxed_lasso(problem: Problem) -> Path:
     penalties, shrunk = _descend(data, 1.0)
     width = len(data.free)
     factor = Factor(np.column_stack([data.x, data.y]), np.zeros(width + 1), 1.0, problem.rows)
-    model, betas = LeastSquares(factor, Blocks(np.ones(width))), []
+    model, betas = LeastSquares(factor, Blocks(np.ones(width))), list[np.ndarray]()
     for support in shrunk != 0:
         if (model.terms & ~support).any():
             model.remove(np.flatnonzero(model.terms & ~support))

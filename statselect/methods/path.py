@@ -30,7 +30,7 @@ class Path:
 
     def take(self, rows: np.ndarray) -> "Path":
         arrays = (self.models, self.intercepts, self.slopes, self.df, self.deviance, self.size)
-        return Path(*(each[rows] for each in arrays))  # type: ignore[arg-type]
+        return Path(*(each[rows] for each in arrays))
 
     def rows_at(self, sizes: np.ndarray) -> np.ndarray:
         """For each size, the last model of the largest size that does not exceed it."""

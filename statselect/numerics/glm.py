@@ -130,10 +130,10 @@ class GeneralisedLinear:
             if not self.terms[terms[position]]:
                 left = unexplained(self.ranks.entering_columns(terms[position])[0])
                 if (upper := cholesky((left * working) @ left.T)) is not None:
-                    yield position[None], own_change + lapack.dpotrs(upper, left @ residual)[0] @ left
+                    yield np.array([position]), own_change + lapack.dpotrs(upper, left @ residual)[0] @ left
             elif (own := owner == terms[position]).sum() == self.df - df[position]:
                 forced = np.linalg.solve(inverse[own][:, own], (self.maximum.coefficients + own_step)[own])
-                yield position[None], own_change - (forced @ inverse[own]) @ inside
+                yield np.array([position]), own_change - (forced @ inverse[own]) @ inside
 
     def _with_intercept(self, active: np.ndarray) -> np.ndarray:
         return np.sort(np.append(active, -1) if self.intercept else active)

@@ -59,7 +59,7 @@ def _one_fold(
     if procedure.method.subset:
         naive = outcome.problem.model_of(terms).coefficients()
     else:
-        naive = tuple(each[0] for each in outcome.path.coefficients_at(np.array([size])))  # type: ignore[assignment]
+        naive = tuple(each[0] for each in outcome.path.coefficients_at(np.array([size])))
     scored = score(outcome, naive, sizes, folds.parts(held_out))
     return replace(scored, folds=scored.folds + fold)
 

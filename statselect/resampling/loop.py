@@ -19,7 +19,7 @@ def repeat(function: Callable[[int], Result], numbers: Sequence[int], descriptio
     """Begin here, and hand the rest to joblib once it is clear that they will take long."""
     results: list[Result] = []
     with progress_bar(description, len(numbers)) as show:
-        seconds = []
+        seconds: list[float] = []
         while len(results) < len(numbers) and not _worth_sharing(seconds, len(numbers) - len(results)):
             begun = monotonic()
             with working(None, progress=False):

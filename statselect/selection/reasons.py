@@ -45,7 +45,7 @@ class Reasons:
         if df == self._model.df:
             return self._aliased(term)
         full = np.count_nonzero(chosen) >= search.outcome.problem.max_terms or df > search.outcome.problem.max_df
-        return f"adding it {self._effect(deviance, df)}{self._overruled(deviance, df, full)}"
+        return f"adding it {self._effect(deviance, df)}{self._overruled(deviance, df, bool(full))}"
 
     def _for_staying(self, term: int) -> str:
         layout, chosen = self.search.design.layout, self.search.outcome.terms
@@ -53,7 +53,7 @@ class Reasons:
         effect = "would change nothing, as it is aliased" if df == self._model.df else self._effect(deviance, df)
         if layout.keep[term]:
             return f"it is kept in every model; removing it {effect}"
-        if needing := [other for other in np.flatnonzero(chosen) if term in layout.margins.get(other, ())]:
+        if needing := [other for other in np.flatnonzero(chosen).tolist() if term in layout.margins.get(other, ())]:
             return f"the hierarchy keeps it as a margin of {self._names(needing)}; removing it alone {effect}"
         return f"removing it {effect}{self._overruled(deviance, df, False)}"
 

@@ -50,7 +50,7 @@ class Result:
         self.gap: float | None = outcome.path.findings.get("gap")
         self._classical = self.estimates = final_fit.classical_estimates(search)
         if options.cov_type != "nonrobust":
-            self.estimates: Estimates = final_fit.robust_estimates(search, self._classical)
+            self.estimates = final_fit.robust_estimates(search, self._classical)
         self.coefficients = final_fit.coefficient_table(design, self.estimates)
         self.notices = [*design.notices, *search_notices(search, self._classical)]
 

@@ -24,7 +24,7 @@ def subproblem(lower: LeastSquares, free: np.ndarray, layout: Layout) -> Subprob
     if isinstance(found, Subproblem):
         return found
     # A column that the fixed terms and its own margins explain never counts, so it can go.
-    own = [_own_columns(lower, term, layout) for term in terms]
+    own = [_own_columns(lower, term, layout) for term in terms.tolist()]
     widths = np.array(list(map(len, own)))
     return _if_well_conditioned(lower, terms, widths, np.concatenate(own), layout)
 

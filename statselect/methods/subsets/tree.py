@@ -57,7 +57,7 @@ class Tree:
 
     def _children(self, node: _Node) -> list[_Node]:
         problem, widths = self.problem, self.layout.blocks.widths
-        room = problem.max_terms - np.count_nonzero(node.fixed)
+        room = problem.max_terms - int(np.count_nonzero(node.fixed))
         if room < 0:
             return []
         few = room <= 2 or (room == 3 and np.count_nonzero(node.free) > _MANY_TERMS)
