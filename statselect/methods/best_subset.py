@@ -30,7 +30,7 @@ def best_subset(problem: Problem) -> Path:
     every_size = not criterion or options.all_sizes or len(problem.layout.blocks) <= PROVED_TERMS
     with _clock(problem) as in_time:
         seeds = _seeds(problem)
-        found, gap, proved = [], 0.0, []
+        found, gap, proved = None, 0.0, []
         if criterion:
             incumbents = _seeded(Incumbents(problem, criterion), seeds)
             unsearched = Tree(incumbents, in_time).search()
@@ -38,15 +38,14 @@ def best_subset(problem: Problem) -> Path:
                 # So that the best so far is never worse than the mixed search's.
                 seeds.append(stepwise.mixed(problem))
             found = _refitted(problem, _seeded(incumbents, seeds[2:]), seeds)
-            gap = _gap(problem, criterion, found[0], unsearched)
-            seeds += found
+            gap = _gap(problem, criterion, found, unsearched)
+            seeds.append(found)
         by_size = _seeded(Incumbents(problem, None), seeds)
         if not criterion or (every_size and not problem.choice_only and not gap):
             unsearched = Tree(by_size, in_time).search()
             proved = by_size.sizes[np.isinf(unsearched)].tolist()
             gap = gap if criterion or np.isinf(unsearched).all() else np.inf
-    (path,) = found if problem.choice_only and found else _refitted(problem, by_size, seeds)
-    path = _best_of_each_size(path)
+    path = _best_of_each_size(found if problem.choice_only and found else _refitted(problem, by_size, seeds))
     if criterion and not gap:
         proved.append(path.df[rules.by_information(problem, path, criterion)])
     ends = [path.df[0], problem.full.df if problem.full_model_fits else -1]
@@ -62,7 +61,7 @@ def best_models(problem: Problem, criterion: str, count: int, known: Path, searc
         while True:
             incumbents = _seeded(Incumbents(problem, criterion, wanted), [known])
             proved = bool(np.isinf(Tree(incumbents, in_time).search()).all())
-            (path,) = _refitted(problem, incumbents, [known])
+            path = _refitted(problem, incumbents, [known])
             distinct = [row for row, model in enumerate(path.models) if not _has_idle_term(problem, model)]
             if len(distinct) >= count or len(path) < wanted or not proved or wanted > 200 * count:
                 return path.take(np.array(distinct)), proved and (len(distinct) >= count or len(path) < wanted)
@@ -103,7 +102,7 @@ def _seeded(incumbents: Incumbents, paths: list[Path]) -> Incumbents:
     return incumbents
 
 
-def _refitted(problem: Problem, incumbents: Incumbents, known: list[Path]) -> list[Path]:
+def _refitted(problem: Problem, incumbents: Incumbents, known: list[Path]) -> Path:
     """The surviving models with their exact fits, in the order that breaks ties."""
     fitted = {model.tobytes(): (path, row) for path in reversed(known) for row, model in enumerate(path.models)}
     trail = Trail()
@@ -112,7 +111,7 @@ def _refitted(problem: Problem, incumbents: Incumbents, known: list[Path]) -> li
             trail.copy_from(*fitted[model.tobytes()])
         else:
             trail.record(problem.model_of(model))
-    return [trail.path()]
+    return trail.path()
 
 
 def _best_of_each_size(path: Path) -> Path:

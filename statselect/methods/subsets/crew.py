@@ -13,7 +13,6 @@ from statselect.runtime import cores
 
 # In about the kernel's multiplications. The first turn settles most problems before a thread is worth starting.
 _FIRST_TURN, _TURN = 1_000_000, 30_000_000
-STATS = []
 
 
 class Crew:
@@ -22,7 +21,7 @@ class Crew:
         self.needs = np.pad(problem.needs, (0, 1))
         self.depth, self.stacks = self.needs.sum(axis=1), [Stack(problem)]
         self.idle: list[Stack] = []
-        self.hungry, self.changed, self.stopping = np.zeros(8, dtype=np.intp), threading.Condition(), False
+        self.hungry, self.changed, self.stopping = np.zeros(1, dtype=np.intp), threading.Condition(), False
 
     def run(self) -> list[Stack]:
         """Return the stacks that are unfinished, if time ran out."""
@@ -37,7 +36,6 @@ class Crew:
                 self._work(first, self.in_time)
                 for helper in helpers:
                     helper.result()
-        STATS.append(self.hungry[1:].copy())
         return [stack for stack in self.stacks if stack.level >= 0]
 
     def _work(self, stack: Stack, in_time: Callable[[], bool]) -> None:

@@ -12,8 +12,8 @@ from statselect.methods.subsets.stack import COUNT, DF, FREE, HIGH, LOW, NEXT
 
 compiled = njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
 _NEVER = 1e300
-
-STATS = 1
+# Up to this many free columns, pricing every set of them is quicker than branching.
+_FEW = 3
 
 
 @compiled
@@ -64,6 +64,50 @@ def _sort(keys, order, count):  # type: ignore[no-untyped-def]
 
 
 @compiled
+def _few_can_win(inverse, beta, size, rss, ceiling, limits, room, work):  # type: ignore[no-untyped-def]
+    """Whether the fixed terms and any k ≤ `room` of the free columns, taken freely, could meet `limits[k]`."""
+    grams, products, lefts, nested, untried = work
+    gram, product, left, trace = grams[0], products[0], rss, 0.0
+    for k in range(uint64(size * size)):
+        gram[k] = -inverse[k]
+    for k in range(size):
+        product[k], trace = beta[k], trace + inverse[k * size + k]
+    # Sweeping -V gives the free columns' cross-products, and on the way the RSS with only the first p + 1 of them.
+    for p in range(size - 1, -1, -1):
+        nested[p], scale = left, 1 / gram[p * size + p]
+        left -= _eliminate(gram, size, product, p, size, gram, size, product)
+        for k in range(size):
+            gram[p * size + k] = gram[k * size + p] = gram[p * size + k] * scale
+        gram[p * size + p], product[p] = -scale, product[p] * scale
+    lefts[0], untried[0], level = left - 1e-12 * trace * (left - rss), size, 0
+    if lefts[0] <= limits[0]:
+        return True
+    # Each set is built from its last column down. The last two columns need no matrix of their own.
+    while level >= 0 and room:
+        a = untried[level] = untried[level] - 1
+        if a < 0 or nested[untried[0]] > ceiling:
+            level -= 1
+            continue
+        gram, product, row = grams[level], products[level], uint64(a * size)
+        scale = 1 / gram[a * size + a]
+        left = lefts[level] - product[a] ** 2 * scale
+        if left <= limits[level + 1]:
+            return True
+        if level + 2 < room:
+            _eliminate(gram, size, product, a, a, grams[level + 1], size, products[level + 1])
+            level += 1
+            lefts[level], untried[level] = left, a
+        elif level + 2 == room:
+            needed, slope, winners = min(left - limits[room], _NEVER), product[a] * scale, 0
+            for k in range(uint64(a)):
+                pivot = gram[k * uint64(size + 1)] - gram[row + k] ** 2 * scale
+                winners += (product[k] - slope * gram[row + k]) ** 2 >= needed * pivot
+            if winners:
+                return True
+    return False
+
+
+@compiled
 def search(stack, level, needs, depth, limits, max_terms, budget, hungry, found):  # type: ignore[no-untyped-def]
     """Go on from `level` until `budget` is spent or `found` is full. Return the level, and how many were found."""
     inverses, betas, costs, terms, starts, insides, states, rsses, leasts = stack
@@ -74,6 +118,8 @@ def search(stack, level, needs, depth, limits, max_terms, budget, hungry, found)
     cost, keys = np.empty(most_terms), np.empty(most_terms)
     order, columns = np.empty(most_terms, np.intp), np.empty(most_columns, np.uint64)
     fewest = np.empty(most_columns + 1, np.intp)
+    vectors = np.empty((_FEW, most_columns))
+    work = np.empty((_FEW, inverses.shape[1])), vectors, np.empty(_FEW), sums, np.empty(_FEW, np.intp)
     hierarchy, single, count_found, spent = depth.max() > 0, most_columns == most_terms, 0, 0
 
     while level >= 0 and count_found < len(found_rss) and spent < (budget >> 7 if hungry[0] else budget):
@@ -109,8 +155,6 @@ def search(stack, level, needs, depth, limits, max_terms, budget, hungry, found)
                         matrix[column * end + k] = matrix[k * end + column] = 0.0
                     beta[column] = 0.0
         spent += 200 + end * end * (end - size)
-        hungry[1] += 1
-        hungry[2] += size
         if df <= high and rss <= limits[df] and count <= max_terms:
             for j in range(most_terms):
                 found_inside[count_found, j] = inside[j]
@@ -211,8 +255,11 @@ def search(stack, level, needs, depth, limits, max_terms, budget, hungry, found)
             row, new = columns[a] * uint64(end), uint64(a * slots)
             for b in range(uint64(slots)):
                 out[new + b] = matrix[row + columns[b]]
+        if high - fixed_df <= _FEW:
+            spent += slots**3
+            if not _few_can_win(out, betas[child], slots, rss, ceiling, limits[fixed_df:], high - fixed_df, work):
+                continue
         states[child, FREE], states[child, NEXT], states[child, DF] = free, 0, df
         states[child, COUNT], states[child, LOW], states[child, HIGH] = count, alive, high
         rsses[child], level = rss, child
-        hungry[3] += 1
     return level, count_found
