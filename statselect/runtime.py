@@ -1,5 +1,6 @@
 """Cores, memory and progress bars. No result depends on anything here."""
 
+import gc
 import os
 import sys
 import threading
@@ -56,6 +57,19 @@ def working(n_jobs: int | None, progress: bool | None) -> Iterator[None]:
             yield
     finally:
         _allowance.reset(token)
+
+
+@contextmanager
+def collector_paused(wanted: bool) -> Iterator[None]:
+    """Thousands of new objects that all survive set off full garbage collections, which cost more than making them."""
+    pausing = wanted and gc.isenabled()
+    if pausing:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if pausing:
+            gc.enable()
 
 
 class _OneBlasThread:

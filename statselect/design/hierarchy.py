@@ -62,8 +62,10 @@ class Layout:
 def find_margins(
     terms: Sequence[Indices], variables: Sequence[Variable], factors: Collection[int], hierarchy: bool
 ) -> dict[int, frozenset[int]]:
-    positions = {frozenset(term): position for position, term in enumerate(terms)}
     lower_powers = _lower_powers(variables)
+    if not lower_powers and max(map(len, terms), default=0) < 2:
+        return {}
+    positions = {frozenset(term): position for position, term in enumerate(terms)}
     direct = _coding_needs(terms, factors) if factors else {}
     for position, term in enumerate(terms):
         if (len(term) > 1 or term[0] in lower_powers) and (hierarchy or any(index in factors for index in term)):
@@ -96,12 +98,11 @@ def _lower_powers(variables: Sequence[Variable]) -> dict[int, list[int]]:
     """For I(x^3), the variables x and I(x^2), where the formula has them."""
     powers: dict[str, dict[int, float]] = {}
     for index, variable in enumerate(variables):
-        match variable.node:
-            case Call(function="I", arguments=[inner]):
-                match ungrouped(inner):
-                    case Chain(operators=["^"], operands=[base, Literal(value=float(power))]):
-                        if power > 1 and power.is_integer():
-                            powers.setdefault(canonical(base), {})[index] = power
+        if type(node := variable.node) is Call and node.function == "I" and len(node.arguments) == 1:
+            match ungrouped(node.arguments[0]):
+                case Chain(operators=["^"], operands=[base, Literal(value=float(power))]):
+                    if power > 1 and power.is_integer():
+                        powers.setdefault(canonical(base), {})[index] = power
     for index, variable in enumerate(variables if powers else []):
         if variable.key in powers:
             powers[variable.key][index] = 1

@@ -38,8 +38,17 @@ class Table(Generic[Part]):
 def _delayed(function: Callable[..., Any]) -> Any:
     import dask
 
-    # The wrapper stops Dask from looking inside the function's arguments for tasks.
-    return dask.delayed(lambda *arguments: function(*arguments), pure=False)
+    return dask.delayed(_Opaque(function), pure=False)
+
+
+class _Opaque:
+    """Stops Dask from looking for tasks inside a partial function's arguments."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
 
 
 def is_dask(data: object) -> bool:

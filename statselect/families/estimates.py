@@ -126,7 +126,8 @@ def relations(solution: Solution, factor: Factor) -> np.ndarray:
     parts = solution.relations * factor.mean[solution.columns]
     constants = factor.mean[solution.aliases] - parts.sum(axis=1)
     precision = 1e-9 if factor.coarse is None else 1e-6
-    real = np.abs(constants) > precision * np.abs(parts).sum(axis=1) + 1e-12 * factor.norms()[0][solution.aliases]
+    spreads = factor.take(solution.aliases).norms()[0][:-1]
+    real = np.abs(constants) > precision * np.abs(parts).sum(axis=1) + 1e-12 * spreads
     return np.column_stack([constants * real, solution.relations])
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,13 +37,9 @@ class Criteria:
     # The residual variance of the model with every candidate. Few criteria need it.
     full_variance: Callable[[], float]
 
-    @cached_property
-    def _variance(self) -> float:
-        return self.full_variance()
-
     def score(self, name: str, deviance: Any, df: Any) -> np.ndarray:
         if name in NEED_FULL_MODEL:
-            misfit = deviance / self._variance
+            misfit = deviance / self.full_variance()
         else:
             misfit = self.rows * np.log(deviance) if self.least_squares else deviance
         return misfit + self._penalty(name, df)
@@ -53,7 +48,7 @@ class Criteria:
         """The inverse of `score`: the deviance that a model of each df needs in order to reach it."""
         misfit = score - self._penalty(name, df)
         if name in NEED_FULL_MODEL:
-            return misfit * self._variance
+            return misfit * self.full_variance()
         with np.errstate(over="ignore"):
             return np.exp(misfit / self.rows) if self.least_squares else misfit
 
@@ -65,7 +60,7 @@ class Criteria:
                 return np.where(np.isfinite(ratio), 1 - deviance / null_deviance * ratio, np.nan)
         score = self.score(name, deviance, df)
         if name == "bic_cp":
-            return score * self._variance / self.rows
+            return score * self.full_variance() / self.rows
         return score - self.rows if name == "cp" else score + constant
 
     def _penalty(self, name: str, df: Any) -> Any:

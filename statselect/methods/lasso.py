@@ -1,4 +1,4 @@
-"""The lasso, the elastic net and the relaxed lasso, by scikit-learn's coordinate descent on the factor."""
+"""The lasso, the elastic net and the relaxed lasso, by coordinate descent and exact active-set steps on the factor."""
 
 import warnings
 
@@ -10,6 +10,7 @@ from statselect.methods.standardised import Standardised
 from statselect.numerics.blocks import Blocks
 from statselect.numerics.factor import Factor
 from statselect.numerics.least_squares import LeastSquares
+from statselect.numerics.quadratic import ALIAS_PIVOT, FLAT, non_negative
 
 
 def lasso(problem: Problem) -> Path:
@@ -23,7 +24,7 @@ def elastic_net(problem: Problem) -> Path:
 def relaxed_lasso(problem: Problem) -> Path:
     """The lasso chooses the columns, and least squares estimates them."""
     data = Standardised.of(problem)
-    penalties, shrunk = _descend(data, 1.0)
+    penalties, shrunk = _solutions(data, 1.0)
     width = len(data.free)
     factor = Factor(np.column_stack([data.x, data.y]), np.zeros(width + 1), 1.0, problem.rows)
     model, betas = LeastSquares(factor, Blocks(np.ones(width))), list[np.ndarray]()
@@ -41,15 +42,12 @@ def relaxed_lasso(problem: Problem) -> Path:
 
 def _penalised(problem: Problem, l1_ratio: float) -> Path:
     data = Standardised.of(problem)
-    penalties, betas = _descend(data, l1_ratio)
+    penalties, betas = _solutions(data, l1_ratio)
     return data.path(betas, -penalties, continuous=True, columns={"penalty": penalties})
 
 
-def _descend(data: Standardised, l1_ratio: float) -> tuple[np.ndarray, np.ndarray]:
+def _solutions(data: Standardised, l1_ratio: float) -> tuple[np.ndarray, np.ndarray]:
     """The penalties, and a row of coefficients for each."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import enet_path
-
     x, y = data.x, data.y
     with_y = y @ x
     # Just above the penalty at which the first column enters, so that rounding cannot let it in.
@@ -57,23 +55,68 @@ def _descend(data: Standardised, l1_ratio: float) -> tuple[np.ndarray, np.ndarra
     # The ridge part is on the scale of the correlations, whatever the response's units, and must become small too.
     scale = min(largest * l1_ratio, 1 / (1 - l1_ratio) if l1_ratio < 1 else np.inf)
     penalties = data.penalties(largest, scale * (1e-2 if data.wide else 1e-4))
+    betas, unfinished = np.zeros((len(penalties), x.shape[1])), np.ones(len(penalties), dtype=bool)
     if not largest or not penalties.any():
-        return penalties, np.zeros((len(penalties), x.shape[1]))
+        return penalties, betas
+    # Among more columns than rows, few are in use, and the exact steps alone are quicker.
+    gram = None if data.wide else np.ascontiguousarray(x.T @ x)
+    if gram is not None:
+        betas, unfinished = _coordinate_descent(data, gram, with_y, penalties, l1_ratio)
+    for row in np.flatnonzero(unfinished).tolist():
+        l1, l2 = penalties[row] * l1_ratio, penalties[row] * (1 - l1_ratio)
+        betas[row] = _active_set(x, gram, with_y, l1, l2, betas[max(row - 1, 0)].copy())
+    # An alias of a chosen column can be left with a coefficient that is only rounding.
+    return penalties, betas * (np.abs(betas) > 1e-11 * np.linalg.norm(y))
+
+
+def _coordinate_descent(
+    data: Standardised, gram: np.ndarray, with_y: np.ndarray, penalties: np.ndarray, l1_ratio: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """A row of coefficients for each penalty, and whether it has yet to converge."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import enet_path
+
+    # Collinear columns need thousands of sweeps, so a penalty gets only as many as the exact steps would cost.
+    budget = max(20, len(gram) // 6)
     with warnings.catch_warnings():
-        # Among exact aliases the duality gap closes slowly, long after the fit has settled.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        betas = enet_path(
-            x,
-            y,
+        _, columns, _, sweeps = enet_path(
+            data.x,
+            data.y,
             l1_ratio=l1_ratio,
             # scikit-learn divides the squared error by its own number of rows.
-            alphas=penalties / len(y),
-            precompute=False if data.wide else np.ascontiguousarray(x.T @ x),
-            Xy=None if data.wide else with_y,
+            alphas=penalties / len(data.y),
+            precompute=gram,
+            Xy=with_y,
             copy_X=False,
             check_input=False,
             tol=1e-7 if data.problem.sizes is None else 1e-4,
-            max_iter=5000,
-        )[1].T
-    # An alias of a chosen column can be left with a coefficient that is only rounding.
-    return penalties, betas * (np.abs(betas) > 1e-11 * np.linalg.norm(y))
+            max_iter=budget,
+            return_n_iter=True,
+        )
+    return columns.T, np.array(sweeps) >= budget
+
+
+def _active_set(
+    x: np.ndarray, gram: np.ndarray | None, with_y: np.ndarray, l1: float, l2: float, beta: np.ndarray
+) -> np.ndarray:
+    """Solve exactly for the columns in use, let in those that the penalty cannot hold at zero, and repeat."""
+    for round_ in range(len(beta) + 2):
+        used = np.flatnonzero(beta)
+        pulls = with_y - (x[:, used] @ beta[used] @ x if gram is None else gram @ beta)
+        due = np.flatnonzero((beta == 0) & (np.abs(pulls) > l1 * (1 + 100 * FLAT)))
+        if round_ and not len(due):
+            break
+        columns = np.append(used, due[np.argsort(-np.abs(pulls[due]), kind="stable")[: 10 + len(used) // 4]])
+        signs, sizes = np.sign(np.where(beta, beta, pulls)[columns]), np.abs(beta[columns]) / l1
+        if gram is None:
+            signed = x[:, columns] * signs
+            block = signed.T @ signed
+        else:
+            block = gram.take(columns, axis=0).take(columns, axis=1) * signs * signs[:, None]
+        # A faint pull towards the present values gives aliases a solution.
+        block.flat[:: len(columns) + 1] += l2 + 10 * ALIAS_PIVOT
+        solved = non_negative(block, signs * with_y[columns] / l1 - 1 + 10 * ALIAS_PIVOT * sizes, sizes)
+        assert solved is not None
+        beta[columns] = l1 * signs * solved
+    return beta

@@ -86,10 +86,13 @@ class Problem:
             self.columns < max(2 * room, 0 if self.layout.blocks.all_single else 1000) and self.full.df < room
         )
 
-    @cached_property
+    @property
     def criteria(self) -> Criteria:
-        return Criteria(self.rows, self.columns, self.layout.intercept, self.family.least_squares, self._variance)
+        """Not kept: it refers back to this problem, and such a cycle would hold the rows in memory."""
+        least_squares = self.family.least_squares
+        return Criteria(self.rows, self.columns, self.layout.intercept, least_squares, lambda: self._variance)
 
+    @cached_property
     def _variance(self) -> float:
         """A subsample may be too short for the full model; its own null model is then the cautious stand-in."""
         model = self.full if self.full_model_fits else self._empty

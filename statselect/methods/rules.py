@@ -10,6 +10,9 @@ from statselect.methods.problem import Problem
 def by_information(problem: Problem, path: Path, criterion: str) -> int:
     """The best score. Of tied models, the one with the fewest terms."""
     rows = _eligible(problem, path)
+    if criterion == "ebic" and problem.options.max_terms is None and not problem.full_model_fits:
+        # Its theory holds for sparse models only: nearer the number of rows, noise always pays for itself.
+        rows = rows[path.df[rows] <= max(problem.rows / np.log(problem.rows), path.df[rows].min())]
     scores = problem.criteria.score(criterion, path.deviance[rows], path.df[rows])
     if len(tied := rows[scores <= scores.min() + TIE]) == 0:
         return int(rows[0])

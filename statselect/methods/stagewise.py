@@ -6,13 +6,12 @@ non-negative least-squares fit of the residual on the signed, tied columns, and 
 """
 
 import numpy as np
-from scipy.linalg import lapack
 
 from statselect.methods.path import Path
 from statselect.methods.problem import Problem
 from statselect.methods.standardised import Standardised
+from statselect.numerics.quadratic import non_negative
 
-_ALIAS_PIVOT = 1e-11
 _BENDS_PER_COLUMN = 8
 
 
@@ -70,31 +69,10 @@ class _Tied:
         gram = np.empty((len(columns), len(columns)))
         gram[:-1, :-1] = self.gram
         gram[-1] = gram[:, -1] = sign * (self.x[:, column] @ self.x[:, columns]) * signs
-        speeds = _non_negative(gram, np.append(self.speeds, 0.0))
+        speeds = non_negative(gram, np.ones(len(columns)), np.append(self.speeds, 0.0))
         if speeds is None or not speeds[-1] > 0:
             return False
         moving = speeds > 0
         self.columns, self.signs, self.speeds = columns[moving], signs[moving], speeds[moving]
         self.gram = gram if moving.all() else gram[moving][:, moving]
         return True
-
-
-def _non_negative(gram: np.ndarray, speeds: np.ndarray) -> np.ndarray | None:
-    """Minimise s'Gs/2 − Σs over s ≥ 0 from a feasible start, as Lawson and Hanson do. None if G is singular."""
-    free = np.ones(len(speeds), dtype=bool)
-    for _ in range(3 * len(speeds) + 3):
-        upper, solved, failed = lapack.dposv(gram if free.all() else gram[free][:, free], np.ones(free.sum()))
-        if failed or np.diagonal(upper).min() ** 2 < _ALIAS_PIVOT:
-            return None
-        target = np.zeros(len(speeds))
-        target[free] = solved
-        if len(backwards := np.flatnonzero(free & (target <= 0))):
-            shares = speeds[backwards] / (speeds[backwards] - target[backwards] + 1e-300)
-            speeds = speeds + shares.min() * (target - speeds)
-            free[backwards[shares.argmin()]] = False
-            continue
-        speeds, lagging = target, np.where(free, 0, 1 - gram @ target)
-        if lagging.max() < 1e-9:
-            break
-        free[lagging.argmax()] = True
-    return speeds * free

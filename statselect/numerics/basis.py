@@ -6,6 +6,7 @@ inverse of the model's own columns in those coordinates. A column enters or leav
 """
 
 import copy
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -33,22 +34,29 @@ class Basis:
         self.rounding = SIZE_TOLERANCE * raw_size
         if factor.coarse is not None:
             self.rounding += factor.coarse * np.minimum(_SINGLE_TOLERANCE * raw_size, _MOST_SINGLE_ROUNDING)
-        self.original = np.ascontiguousarray(factor.root * (varies / self.scale))
+        self._root, self._to_unit = factor.root, varies / self.scale
         self.noise = SPREAD_TOLERANCE + self.rounding
         self.varies = varies[:-1]
         # Exact fits differ only by rounding, so they are all given this one value.
         self.rss_floor = max(float(0.1 * self.noise[-1] * self.scale[-1]) ** 2, 1e-300)
+        self.total = max(float(varies[-1] * self.scale[-1] ** 2), self.rss_floor)
         self.reset()
 
+    @cached_property
+    def work(self) -> np.ndarray:
+        """Made on first use, so that an empty model costs no memory."""
+        return np.multiply(self._root, self._to_unit, order="C")
+
     def reset(self) -> None:
-        self.work = self.original.copy()
+        self.__dict__.pop("work", None)
         self.active = np.empty(0, dtype=np.intp)
         self.dual = np.empty((0, 0))
         self.rank = 0
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin.work = self.work.copy()
+        if "work" in self.__dict__:
+            twin.work = self.work.copy()
         return twin
 
     @property

@@ -79,10 +79,10 @@ class Factor:
 
 
 def compress(matrix: np.ndarray) -> np.ndarray:
-    """Return a root with no more rows than columns."""
+    """Return a root with no more rows than columns. It may be the matrix itself."""
     rows, columns = matrix.shape
     if rows <= columns:
-        return np.array(matrix, order="C")
+        return np.asfortranarray(matrix)
     root = _root_from_gram(matrix) if rows * columns**2 > _SMALL else None
     return triangle(matrix) if root is None else root
 

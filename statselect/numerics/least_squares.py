@@ -25,11 +25,13 @@ class LeastSquares:
 
     def _clear(self) -> None:
         self.terms = np.zeros(len(self.blocks), dtype=bool)
-        self.deviance, self.df = float(self.basis.rss()), 0
+        self.deviance, self.df = self.basis.total, 0
         # Columns known to lie in the span of the model, with the earlier columns of their own term.
         self._spanned = ~self.basis.varies
         self._left = self.basis.varies.astype(float)
         self._products: np.ndarray | None = None
+        # Each column's product with the residual, and the deviance at which it was last computed afresh.
+        self._with_y, self._with_y_at = np.zeros(len(self._left) + 1), np.inf
         self._largest_dual = 0.0
 
     def copy(self) -> Self:
@@ -111,6 +113,10 @@ class LeastSquares:
 
     def _account_for(self, rows: np.ndarray, sign: int) -> None:
         self._left = self._left + sign * np.einsum("ij,ij->j", rows, rows)[:-1]
+        if sign < 0:
+            self._with_y = self._with_y - rows[:, -1] @ rows
+        else:
+            self._with_y_at = np.inf
         if self._products is not None:
             self._products = self._products + sign * self.blocks.band.cross_products(rows)
 
@@ -122,7 +128,10 @@ class LeastSquares:
 
     def _additions(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         basis, blocks = self.basis, self.blocks
-        with_y = basis.residual @ basis.work[basis.rank :]
+        # Subtraction leaves the rounding of the larger residual.
+        if self.deviance < 1e-2 * self._with_y_at:
+            self._with_y, self._with_y_at = basis.residual @ basis.work[basis.rank :], self.deviance
+        with_y = self._with_y
         if not len(self._left):
             return np.zeros(len(terms)), np.zeros(len(terms), dtype=np.intp)
         first = terms if blocks.all_single else np.minimum(blocks.starts[terms], len(self._left) - 1)

@@ -8,7 +8,6 @@ from typing import Any, Self
 import pandas as pd
 
 from statselect.errors import StatselectError, require_one_of
-from statselect.families.estimates import Estimates
 from statselect.files.atomic import FilePath
 from statselect.methods.catalogue import FIXED
 from statselect.options import CRITERIA, require_whole

@@ -15,6 +15,7 @@ from statselect.families import FAMILIES
 from statselect.options import Options
 from statselect.resampling.procedure import Outcome, Procedure
 from statselect.resampling.schemes import Scheme, row_codes
+from statselect.runtime import collector_paused
 from statselect.selection import settings
 
 _MOST_CELLS = 1000
@@ -39,7 +40,8 @@ class Study:
                 f"family={options.family!r} needs the rows in memory; Dask frames are for least squares. "
                 "Pass frame.compute(), or a sample of it."
             )
-        design = build_design(formula, frame, options)
+        with collector_paused(not is_dask(frame)):
+            design = build_design(formula, frame, options)
         family.check_response(design)
         return cls(formula, design, options, None if is_dask(frame) else frame.copy(deep=False))
 

@@ -33,10 +33,13 @@ def headline(search: Search) -> str:
     if search.options.method == FIXED:
         return f"The given model of {counted(count, 'term')} was fitted to {rows}."
     title = search.procedure.method.title
-    return (
-        f"{title[0].upper()}{title[1:]} {rule_in_words(search)} chose {count:,} of "
-        f"{counted(len(design.term_labels), 'term')} on {rows}."
-    )
+    terms, tuned, row = counted(len(design.term_labels), "term"), search.outcome.path.columns, search.outcome.row
+    choice = f"{count:,} of {terms}"
+    if "components" in tuned:
+        choice = f"{counted(int(tuned['components'][row]), 'component')} of {terms}"
+    elif search.options.method == "ridge":
+        choice = f"a penalty of {tuned['penalty'][row]:.3g} for {terms}"
+    return f"{title[0].upper()}{title[1:]} {rule_in_words(search)} chose {choice} on {rows}."
 
 
 def p_value_caveat(search: Search) -> str:

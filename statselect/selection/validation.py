@@ -137,8 +137,8 @@ def _row_table(search: Search, scored: Scored, test: RowSample | None) -> pd.Dat
     for held_out, *model in scored.predicted:
         if isinstance(held_out, CellSample):
             rows = held_out.rows_in(sample)
-            held_out, model = rows.positions, [rows.predictor(*model)]  # type: ignore[arg-type]
-        totals[held_out] += search.procedure.family.mean(model[0])
+            held_out, model = rows.positions, [rows.predictor(*model)]
+        totals[held_out] += search.procedure.family.mean(np.asarray(model[0]))
         counts[held_out] += 1
     shown = sample.positions if test is None else slice(None)
     table = {

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import sys
 from pathlib import Path
 
@@ -69,6 +70,13 @@ def test_dask_gives_the_answer_of_pandas(cluster, frame, folder, options):
     sampled = remote.validate().predictions
     assert 10_000 < len(sampled) < 30_000 and list(sampled) == approx(list(local.validate().predictions[sampled.index]))
     pd.testing.assert_frame_equal(remote.stability(4), local.stability(4), rtol=1e-5)
+
+
+def test_a_result_from_dask_pickles(frame, folder):
+    fit = ss.select(FORMULA, dd.read_parquet(folder))
+    copied = pickle.loads(pickle.dumps(fit))
+    assert list(copied.predict(frame[1:9])) == list(fit.predict(frame[1:9]))
+    assert copied.validate(cv=3).error == approx(fit.validate(cv=3).error)
 
 
 def test_the_statsmodels_result_describes_all_the_rows(cluster, frame, folder):

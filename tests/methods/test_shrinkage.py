@@ -58,6 +58,19 @@ def test_the_objective_is_solved_with_weights_and_kept_terms(method, alpha, colu
     assert pull.abs().max() <= alpha + 1e-3
 
 
+@pytest.mark.parametrize("rows", [25, 300])
+@pytest.mark.parametrize("alpha", [1.0, 0.5])
+def test_every_penalty_is_solved_among_collinear_and_aliased_columns(rows, alpha):
+    frame, _ = simulate(rows, 30, 5, rho=0.999, seed=rows)
+    x = frame.drop(columns="y").assign(twin=2 * frame.x3, total=frame.x0 + frame.x20, rest=frame.x7 - frame.x8)
+    fit = ss.select("y ~ .", x.assign(y=frame.y), method="elastic_net", l1_ratio=alpha)
+    z, betas = ((x - x.mean()) / x.std(ddof=0)).to_numpy(), fit.coefficient_path[x.columns] * x.std(ddof=0)
+    for penalty, beta in zip(fit.path["penalty"], betas.to_numpy(), strict=True):
+        pull = (frame.y.to_numpy() - z @ beta) @ z / rows / penalty - (1 - alpha) * beta
+        assert pull[beta != 0] == approx(alpha * np.sign(beta[beta != 0]), abs=1e-4)
+        assert np.abs(pull).max() <= alpha + 1e-4
+
+
 def test_ridge_counts_effective_df():
     frame, _ = simulate(60, 8, 3, rho=0.8)
     row, x = chosen_row(ss.select("y ~ .", frame, method="ridge")), frame.drop(columns="y")

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
@@ -185,3 +188,17 @@ def test_bad_options_are_named(options, hint):
 def test_a_constant_response_is_refused():
     with pytest.raises(ss.StatselectError, match="does not vary"):
         ss.select("y ~ .", small().assign(y=0.1))
+
+
+def test_ebic_stays_sparse_among_thousands_of_columns():
+    frame, true = simulate(60, 5000, 2, sigma=0.5)
+    assert set(ss.select("y ~ .", frame, method="forward", criterion="ebic").terms) == true
+
+
+def test_a_dropped_result_is_freed_without_the_garbage_collector():
+    gc.disable()
+    try:
+        problem = weakref.ref(ss.select("y ~ .", simulate(40, 100, 2)[0], criterion="bic").search.outcome.problem)
+        assert problem() is None
+    finally:
+        gc.enable()
