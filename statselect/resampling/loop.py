@@ -1,7 +1,10 @@
 """The one resampling loop. Each repetition depends only on its number, so no result depends on the workers."""
 
+import pickle
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
+from math import inf
 from time import monotonic
 from typing import TypeVar
 
@@ -11,32 +14,52 @@ Result = TypeVar("Result")
 
 # Starting workers costs about a second; using ones that are running, far less.
 _WORTH_STARTING, _WORTH_SENDING = 3.0, 0.5
-_BATCHES_PER_WORKER = 5
+# Every batch carries the data, so it must hold this many times more work than pickling that takes.
+_WORK_PER_PICKLE = 10
+_MOST_BATCHES_PER_WORKER = 5
 _workers_running = False
 
 
 def repeat(function: Callable[[int], Result], numbers: Sequence[int], description: str) -> list[Result]:
     """Begin here, and hand the rest to joblib once it is clear that they will take long."""
     results: list[Result] = []
+    seconds: list[float] = []
+    pickling = cache(lambda: _seconds_to_pickle(function))
     with progress_bar(description, len(numbers)) as show:
-        seconds: list[float] = []
-        while len(results) < len(numbers) and not _worth_sharing(seconds, len(numbers) - len(results)):
+        for done, number in enumerate(numbers):
+            if batches := _batches_per_worker(seconds, len(numbers) - done, pickling):
+                _share(function, numbers[done:], batches, results, show)
+                break
             begun = monotonic()
             with working(None, progress=False):
-                results.append(function(numbers[len(results)]))
+                results.append(function(number))
             seconds.append(monotonic() - begun)
             show(len(results))
-        if len(results) < len(numbers):
-            _share(function, numbers[len(results) :], results, show)
     return results
 
 
-def _worth_sharing(seconds: list[float], left: int) -> bool:
+def _batches_per_worker(seconds: list[float], left: int, pickling: Callable[[], float]) -> int:
+    """0 while the work is better done here."""
     if _joblib_backend_is_set():
-        return True
+        return _MOST_BATCHES_PER_WORKER
     # The first repetition may pay for imports and shared factors, so the faster of the last two is the guide.
-    typical = min(seconds[-2:]) if len(seconds) > 1 else 0.0
-    return cores() > 1 and left > 1 and typical * left > (_WORTH_SENDING if _workers_running else _WORTH_STARTING)
+    remaining = left * min(seconds[-2:]) if len(seconds) > 1 else 0.0
+    if cores() < 2 or left < 2 or remaining <= (_WORTH_SENDING if _workers_running else _WORTH_STARTING):
+        return 0
+    share = remaining / min(cores(), left)
+    return int(min(share / (_WORK_PER_PICKLE * pickling() + 1e-9), _MOST_BATCHES_PER_WORKER))
+
+
+def _seconds_to_pickle(function: Callable[[int], Result]) -> float:
+    """Infinite if it cannot be sent at all, as when a user's function holds a connection."""
+    import cloudpickle
+
+    begun = monotonic()
+    try:
+        cloudpickle.dumps(function, protocol=5, buffer_callback=lambda _: None)
+    except (pickle.PicklingError, TypeError):
+        return inf
+    return monotonic() - begun
 
 
 def _joblib_backend_is_set() -> bool:
@@ -47,14 +70,18 @@ def _joblib_backend_is_set() -> bool:
 
 
 def _share(
-    function: Callable[[int], Result], numbers: Sequence[int], results: list[Result], show: Callable[[float], None]
+    function: Callable[[int], Result],
+    numbers: Sequence[int],
+    batches_per_worker: int,
+    results: list[Result],
+    show: Callable[[float], None],
 ) -> None:
     from joblib import Parallel, delayed, effective_n_jobs
 
     global _workers_running
     on_cluster = _joblib_backend_is_set()
     workers = max(1, effective_n_jobs(-1)) if on_cluster else cores()
-    size = -(-len(numbers) // (workers * _BATCHES_PER_WORKER))
+    size = -(-len(numbers) // (workers * batches_per_worker))
     batches = (delayed(_batch)(function, numbers[start : start + size]) for start in range(0, len(numbers), size))
     for batch in Parallel(workers, return_as="generator", batch_size=1, mmap_mode="c")(batches):
         results.extend(batch)

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -166,6 +168,7 @@ def test_workers_change_nothing(monkeypatch):
     alone = results(1)
     monkeypatch.setattr(loop, "_WORTH_STARTING", 0)
     monkeypatch.setattr(loop, "_WORTH_SENDING", 0)
+    monkeypatch.setattr(loop, "_WORK_PER_PICKLE", 1e-9)
     for one, two in zip(alone, results(2), strict=True):
         pd.testing.assert_frame_equal(one, two, rtol=1e-12)
 
@@ -174,3 +177,11 @@ def test_resampling_is_kept():
     fit = ss.select("y ~ .", small())
     assert fit.validate() is fit.validate() is fit.validate(cv=10)
     assert fit.validate().error != ss.select("y ~ .", small(), seed=1).validate().error
+
+
+def test_a_function_that_cannot_be_sent_to_workers_runs_here(monkeypatch):
+    monkeypatch.setattr(loop, "_WORTH_STARTING", 0)
+    monkeypatch.setattr(loop, "_WORTH_SENDING", 0)
+    lock = threading.Lock()
+    fit = ss.select("y ~ twice(a) + b", small(), functions={"twice": lambda x: lock and 2 * x})
+    assert fit.validate().error == approx(ss.select("y ~ a + b", small()).validate().error)
