@@ -64,21 +64,39 @@ def _sort(keys, order, count):  # type: ignore[no-untyped-def]
 
 
 @compiled
+def _sweep(matrix, vector, size, rss, nested, pivot_row):  # type: ignore[no-untyped-def]
+    """Turn -V and β into the free columns' cross-products, and return the RSS without any of those columns.
+
+    `nested[p]` gets the RSS with only the first p + 1. The pivot's row is copied so that the inner loop vectorises.
+    """
+    size = uint64(size)
+    for done in range(size):
+        p = size - done - uint64(1)
+        for k in range(size):
+            pivot_row[k] = matrix[p * size + k]
+            matrix[p * size + k] = matrix[k * size + p] = 0.0
+        scale, coefficient = 1 / pivot_row[p], vector[p]
+        nested[p], rss = rss, rss - coefficient**2 * scale
+        pivot_row[p], vector[p] = -1.0, 0.0
+        for j in range(size):
+            ratio = pivot_row[j] * scale
+            vector[j] -= ratio * coefficient
+            for k in range(size):
+                matrix[j * size + k] -= ratio * pivot_row[k]
+    return rss
+
+
+@compiled
 def _few_can_win(inverse, beta, size, rss, ceiling, limits, room, work):  # type: ignore[no-untyped-def]
     """Whether the fixed terms and any k ≤ `room` of the free columns, taken freely, could meet `limits[k]`."""
     grams, products, lefts, nested, untried = work
-    gram, product, left, trace = grams[0], products[0], rss, 0.0
+    gram, product, trace = grams[0], products[0], 0.0
     for k in range(uint64(size * size)):
         gram[k] = -inverse[k]
     for k in range(size):
         product[k], trace = beta[k], trace + inverse[k * size + k]
-    # Sweeping -V gives the free columns' cross-products, and on the way the RSS with only the first p + 1 of them.
-    for p in range(size - 1, -1, -1):
-        nested[p], scale = left, 1 / gram[p * size + p]
-        left -= _eliminate(gram, size, product, p, size, gram, size, product)
-        for k in range(size):
-            gram[p * size + k] = gram[k * size + p] = gram[p * size + k] * scale
-        gram[p * size + p], product[p] = -scale, product[p] * scale
+    left = _sweep(gram, product, size, rss, nested, products[1])
+    # Inverting loses digits as the variance inflation factors grow. The slack is in the models' favour.
     lefts[0], untried[0], level = left - 1e-12 * trace * (left - rss), size, 0
     if lefts[0] <= limits[0]:
         return True
