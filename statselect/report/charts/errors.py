@@ -25,7 +25,7 @@ def curve(subject: Subject) -> Chart:
     # A model far worse than guessing is of no interest, and would flatten the others.
     top = min(np.nanmax(error + margin), 2.5 * max(error[0], at[least], at.get(subject.outcome.row, 0)))
     log = bool(0 < 5 * at[least] < top)
-    bottom = min(max(training.min(), at[least] / 3 * log), at[least])
+    bottom = min(max(min(training.min(), np.nanmin(error - margin)), at[least] / 10 * log), at[least])
 
     def draw(figure: Figure) -> None:
         up = Ruler.around(capitalised(subject.scale.loss) + " (log scale)" * log, [bottom, top], log=log)
@@ -39,9 +39,10 @@ def curve(subject: Subject) -> Chart:
         axes.plot(everywhere[simplest], at[simplest], "D", color=INK, fillstyle="none", markersize=7, label="One SE")
         add_legend(axes)
 
-    caption = (
-        "The path is found again in each training set. The band is one standard error, and the diamond marks the "
-        "smallest model within one standard error of the minimum."
+    caption = sentences(
+        "The path is found again without the rows held out. The band is one standard error, and the diamond marks",
+        "the smallest model within one standard error of the minimum.",
+        "Some errors run off the scale." * bool(training.min() < bottom or np.nanmax(error) > top),
     )
     alt = f"Training and held-out error against model size. The least held-out error is {number(at[least])}."
     return Chart("Error against model size", caption, alt, draw)
@@ -94,8 +95,7 @@ def predictions(subject: Subject) -> Chart:
     caption = sentences(
         "Each row is predicted by a model that never saw it. A perfect prediction lies on the line, and the worst",
         "rows are named.",
-        thinning_note(len(rows)),
-        subject.sampling_note,
+        subject.sampling_note or thinning_note(len(rows)),
     )
     alt = f"Held-out predictions against actual values. The worst rows are {names(rows.index[worst])}."
     return Chart("Predicted against actual", caption, alt, draw)

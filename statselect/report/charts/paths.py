@@ -183,7 +183,7 @@ def variance(subject: Subject) -> Chart:
         add_legend(axes)
 
     finding = (
-        f"The chosen components hold {percent(path['variance_explained'][row])} of the standardised columns' variance "
-        f"and {percent(path['r2'][row])} of the response's, on the training rows."
+        f"The chosen components hold {percent(path['variance_explained'][row], 1)} of the standardised columns' "
+        f"variance and {percent(path['r2'][row], 1)} of the response's, on the training rows."
     )
     return Chart("Variance explained", finding, f"Variance explained against the number of components. {finding}", draw)

@@ -55,35 +55,32 @@ def trend(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
 
 
 def name_points(axes: Axes, x: np.ndarray, y: np.ndarray, labels: Sequence[object], across: Ruler, up: Ruler) -> None:
-    """Put each name in the nearest place that is inside the axes and clear of the other names and named points."""
+    """Put each name inside the axes, clear of the other names and named points, nearby and over few of the dots."""
     size = size_of(axes)
-    points = np.column_stack([across.share(x), up.share(y)]) * size
+    dots = np.vstack([line.get_xydata() for line in axes.lines if line.get_marker() == "o"])
+    dots, points = (np.column_stack([across.share(a), up.share(b)]) * size for a, b in (dots.T, (x, y)))
     taken = [(*(point - 0.03), *(point + 0.03)) for point in points]
     axes.plot(x, y, "o", color=ORANGE, markersize=4, markeredgewidth=0)
     for point, label in zip(points, labels, strict=True):
         text = fitted(label, 1.4)
-        width, inward = text_width(text), 1 if point[0] < size[0] / 2 else -1
+        width, inward, places = text_width(text), 1 if point[0] < size[0] / 2 else -1, []
         for side, lift in ((side, lift) for lift in (0, 1, -1, 2, -2, 3, -3, 4, -4) for side in (inward, -inward)):
             start = point + np.array([side * (0.06 + 0.05 * bool(lift)), lift * _LINE])
             left, right = sorted([start[0], start[0] + side * width])
             box = (left, start[1] - _LINE / 2 + 0.005, right, start[1] + _LINE / 2 - 0.005)
             inside = box[0] >= 0 and box[1] >= 0 and box[2] <= size[0] + 0.2 and box[3] <= size[1] + 0.08
             if inside and not any(_overlap(box, other) for other in taken):
-                taken.append(box)
-                backing = {"facecolor": "white", "alpha": 0.75, "pad": 0.6, "linewidth": 0}
-                align = "left" if side > 0 else "right"
-                axes.text(
-                    start[0] / size[0],
-                    start[1] / size[1],
-                    text,
-                    transform=axes.transAxes,
-                    ha=align,
-                    va="center",
-                    bbox=backing,
-                )
-                if lift:
-                    axes.plot(*(np.array([point, start]) / size).T, transform=axes.transAxes, color=GREY, linewidth=0.5)
-                break
+                hidden = int(((dots > box[:2]) & (dots < box[2:])).all(axis=1).sum())
+                places.append((hidden + 0.6 * abs(lift), side, lift, start, box))
+        if not places:
+            continue
+        _, side, lift, start, box = min(places, key=lambda place: place[0])
+        taken.append(box)
+        backing = {"facecolor": "white", "alpha": 0.75, "pad": 0.6, "linewidth": 0}
+        (left, height), align = start / size, "left" if side > 0 else "right"
+        axes.text(left, height, text, transform=axes.transAxes, ha=align, va="center", bbox=backing)
+        if lift:
+            axes.plot(*(np.array([point, start]) / size).T, transform=axes.transAxes, color=GREY, linewidth=0.5)
 
 
 def _overlap(first: tuple[float, ...], second: tuple[float, ...]) -> bool:

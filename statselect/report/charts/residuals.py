@@ -117,4 +117,4 @@ def _chart(
         name_points(axes, x[odd], y[odd], labels, *rulers)
 
     alt = f"{y_label} against {x_label.lower()} for {real.sum():,} rows. The most extreme are {names(labels)}."
-    return Chart(title, sentences(caption, thinning_note(len(x)), subject.sampling_note), alt, draw)
+    return Chart(title, sentences(caption, subject.sampling_note or thinning_note(len(x))), alt, draw)

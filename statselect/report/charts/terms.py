@@ -40,7 +40,8 @@ def importance(subject: Subject) -> Chart:
         raise NotApplicable("The model has no terms.")
     values, subset = subject.importance.head(MOST_ROWS), subject.method.subset
     if subset:
-        label = f"Fall in {subject.scale.explained.replace('Dev', 'dev')} without the term"
+        uncentred = "uncentred " * (subject.scale.least_squares and not subject.design.formula.intercept)
+        label = f"Fall in {uncentred}{subject.scale.explained.replace('Dev', 'dev')} without the term"
         meaning = "What the fit loses if each term alone is removed. Terms that overlap each count for little."
     else:
         label = "Spread of the term's contribution"
@@ -69,7 +70,7 @@ def effects(subject: Subject) -> Chart:
     unit = f"log {subject.family.ratio}" if subject.family.ratio else "standard deviations of the response"
 
     def draw(figure: Figure) -> None:
-        ruler = Ruler.around("Standardised effect", shown["standardised"], low, high, 0, intervals=5)
+        ruler = Ruler.around("Standardised effect", shown["standardised"], low, high, 0)
         axes, rows = named_rows(figure, labels, ruler), np.arange(len(shown))
         axes.axvline(0, color=GREY, linewidth=0.8)
         if 0 < singles < len(shown):
@@ -84,7 +85,8 @@ def effects(subject: Subject) -> Chart:
         "The intervals ignore the selection." * (subject.method.subset and subject.searched),
         "Terms of several columns are below the dashed line; a level is measured against its reference."
         * (0 < singles < len(shown)),
-        first_of(len(shown), len(table), "columns, taking each term's largest first"),
+        first_of(len(shown), len(ranked), "columns" + ", taking each term's largest first" * bool(several.any())),
+        "Infinite estimates, which separation causes, are left out." * (len(ranked) < len(table)),
     )
     alt = f"Standardised effects. The first is {names(labels[:1])}, at {number(shown['standardised'].iloc[0], 2)}."
     return Chart("Standardised effects", caption, alt, draw)
@@ -108,9 +110,11 @@ def stability(subject: Subject) -> Chart:
         axes.axvline(0.5, color=GREY, linewidth=0.8, linestyle="--")
         add_legend(axes)
 
+    crowded = table["chosen"].sum() >= _MOST_FREQUENCIES
+    which = "the commonest of the chosen terms" if crowded else "the chosen terms, and the commonest of the others"
     caption = sentences(
         f"How often each term was chosen in {RESAMPLES} subsamples. The dashed line marks one half.",
-        first_of(len(shown), len(table), "candidates: the chosen terms, and the commonest of the others"),
+        first_of(len(shown), len(table), f"candidates: {which}"),
     )
     alt = f"Bars of selection frequency, led by {names(shown.index[:1])} at {percent(shown['frequency'].iloc[0])}."
     return Chart("Selection frequency", caption, alt, draw)
