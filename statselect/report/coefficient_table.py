@@ -9,7 +9,7 @@ from statselect.errors import counted
 from statselect.report.document import Role, Table
 from statselect.report.subject import Subject
 from statselect.report.tables import table
-from statselect.report.words import ABSENT, fixed, number, p_value, sentences, shortened
+from statselect.report.words import ABSENT, apart, fixed, number, p_value, sentences, shortened
 from statselect.selection.stability import classical_p_values
 
 _FEW_ROWS = 10
@@ -106,17 +106,17 @@ def _has_tests(subject: Subject) -> bool:
 def _numbers(subject: Subject, row: Mapping[str, float]) -> dict[str, str]:
     if np.isnan(row["estimate"]):
         return {"Estimate": "separated", "Std. error": ABSENT}
-    cells = {"Estimate": number(row["estimate"], 4)}
     if not _has_tests(subject):
-        return cells
+        return {"Estimate": number(row["estimate"], 4)}
     reach = {"95% low": row["conf_low"], "95% high": row["conf_high"]}
-    cells |= {
+    cells = {
+        "Estimate": apart([row["estimate"], *reach.values()], 4)[0],
         "Std. error": number(row["std_error"]),
         "Statistic": fixed(row["statistic"]),
         "p classical": p_value(row["p_value"]),
     }
     if subject.family.ratio is None:
-        return cells | {title: number(value) for title, value in reach.items()}
+        return cells | dict(zip(reach, apart(reach.values()), strict=True))
     # A ratio close to 1 needs more digits before it says anything.
     digits = int(np.clip(3 - np.log10(np.nan_to_num(abs(row["estimate"]) + row["std_error"]) or 1.0), 3, 8))
     with np.errstate(over="ignore"):

@@ -23,6 +23,8 @@ class Scale:
     weighted: bool
     # What predictions are of, in a sentence: the column under a logarithm, or the response itself.
     outcome: str
+    # The prediction that uses no term.
+    guess: str
 
     @classmethod
     def of(cls, design: Design, family: Family) -> "Scale":
@@ -33,7 +35,8 @@ class Scale:
             inner = response.label[response.label.find("(") + 1 : -1].strip("` ")
             plain = not logarithm.shift and (inner,) == response.columns
             outcome = shortened(inner, 80) if plain else f"the value under {label}"
-        return cls(label, family.least_squares, logarithm, bool(design.log_weight), outcome)
+        guess = "guessing from the offset" if design.formula.offsets else "guessing the mean"
+        return cls(label, family.least_squares, logarithm, bool(design.log_weight), outcome, guess)
 
     @property
     def loss(self) -> str:

@@ -38,8 +38,18 @@ def alike(values: Iterable[float], digits: int = 3) -> list[str]:
     """Values of one quantity, all with the decimals that give a typical one its significant digits."""
     values = list(values)
     sizes = sorted(abs(value) for value in values if math.isfinite(value) and value)
+    if all(float(size).is_integer() for size in sizes):
+        return list(map(whole, values))
     decimals = digits - 1 - math.floor(math.log10(sizes[len(sizes) // 4])) if sizes else 0
     return [number(value, digits) if decimals > 7 else fixed(value, max(decimals, 0)) for value in values]
+
+
+def apart(values: Iterable[float], least: int = 3) -> list[str]:
+    """The points of one interval, with enough digits to show its width."""
+    values = list(values)
+    width = max(values) - min(values)
+    digits = 1.5 + math.log10(max(map(abs, values)) / width) if 0 < width < math.inf else least
+    return [number(value, min(max(math.ceil(digits), least), 10)) for value in values]
 
 
 def whole(value: float) -> str:

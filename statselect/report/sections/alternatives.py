@@ -54,15 +54,20 @@ def agreement(subject: Subject) -> Iterator[Block]:
     result, last = subject.result, len(subject.outcome.path) - 1
     searches = result.agreement("method").rename(lambda name: METHODS[name].title)
     criteria = result.agreement("criterion").rename(TITLES)
+    others, rule = searches.drop(subject.method.title), TITLES[str(result.criterion)]
+    # A step that was picked by hand is not what this search or any criterion chose.
+    searches, own = (others, "") if subject.by_hand else (searches, rule)
+    if result.criterion == "pvalue":
+        searches = searches.drop(METHODS["best_subset"].title)
+    rivals = criteria.drop(own, errors="ignore")
+    ended = (result.method == "mixed" or subject.options.stop_early) and (rivals["step"] == last).any()
     yield Heading("Do other searches and criteria agree?")
     yield Paragraph(
         sentences(
-            _tally(searches.drop(subject.method.title), "search that was run", "searches"),
-            _tally(
-                criteria.drop(TITLES[str(result.criterion)], errors="ignore"),
-                "criterion on this path",
-                "criteria on this path",
-            ),
+            _tally(others, "search that was run", "searches"),
+            _tally(rivals, "criterion on this path", "criteria on this path"),
+            f"The path ends at step {last}, so a criterion that chooses that step might go further in its own search."
+            * bool(ended),
         )
     )
     columns = {
@@ -70,7 +75,7 @@ def agreement(subject: Subject) -> Iterator[Block]:
         "Terms": ["" if terms is None else whole(len(terms)) for terms in searches["terms"]],
         "Its choice": [row.note or against_chosen(row.terms, result.terms) for row in searches.itertuples()],
     }
-    caption = f"Each search under {TITLES[str(result.criterion)]}"
+    caption = f"Each search under {'the same tests' if result.criterion == 'pvalue' else rule}"
     yield table(caption, columns, ["Its choice"], marking(searches.index == subject.method.title))
     columns = {
         "Criterion": map(capitalised, criteria.index),
@@ -78,11 +83,7 @@ def agreement(subject: Subject) -> Iterator[Block]:
         "Terms": map(whole, criteria["n_terms"]),
         "Its choice": [against_chosen(terms, result.terms) for terms in criteria["terms"]],
     }
-    stopped = result.method == "mixed" or subject.options.stop_early
-    note = f"The path ends at step {last}, so a criterion that chooses that step might go further in its own search."
-    roles = marking(criteria.index == TITLES[str(result.criterion)])
-    ended = stopped and (criteria["step"] == last).any()
-    yield table("Each criterion on this path", columns, ["Its choice"], roles, note * bool(ended))
+    yield table("Each criterion on this path", columns, ["Its choice"], marking(criteria.index == own))
 
 
 def _tally(others: pd.DataFrame, one: str, many: str) -> str:

@@ -19,12 +19,14 @@ _MOST_TERMS = 30
 # A held-out error this many times the training error deserves a warning.
 _OPTIMISTIC = 1.5
 _HIGH_VIF = 10
+_FEW_HELD_OUT = 200
+_FEW_TO_SPLIT = 30
 # While this share of the rows is used, those dropped are left to the data section.
 _NEARLY_ALL = 0.95
 
 
 def answer(subject: Subject) -> Iterator[Block]:
-    proved = subject.result.optimal and subject.search.procedure.size is None
+    proved = subject.result.optimal and not subject.by_hand
     yield Paragraph(sentences(headline(subject.search), "It is proved the best by that rule." * bool(proved)), "lead")
     yield from attempt("The error on new rows", _accuracy(subject))
     yield Paragraph(_terms(subject))
@@ -61,8 +63,8 @@ def _accuracy(subject: Subject) -> Iterator[Block]:
     result, validation = subject.result, subject.validation
     describe = _errors if subject.scale.least_squares else _counts if result.event is None else _classification
     figures, text = describe(subject)
-    count = f"{len(result.terms):,}" + f" of {len(subject.design.term_labels):,}" * subject.searched
-    yield KeyFigures([(count, "terms in the model"), *figures])
+    count = f"{len(result.terms):,}" + f" of {len(subject.design.term_labels):,}" * subject.selects
+    yield KeyFigures([(count, f"term{'s' * (count != '1')} in the model"), *figures])
     repeated = ", with the whole search repeated without the rows held out" * subject.searched
     yield Paragraph(f"{text} These figures come from {validation.description}{repeated}.")
 
@@ -73,12 +75,12 @@ def _errors(subject: Subject) -> tuple[_Figures, str]:
     baseline = scale.typical(validation.baseline_error)
     figures = [
         (error, "typical error on new rows"),
-        (baseline, "error of guessing the mean"),
+        (baseline, f"error of {scale.guess}"),
         (_explained(validation), "of held-out variation explained"),
     ]
     exact = not without_rounding(validation.error, validation)
     miss = f"predicts {scale.outcome} exactly" if exact else f"misses {scale.outcome} by about {error}"
-    return figures, f"On rows that it has not seen, the model {miss}; guessing the mean misses by {baseline}."
+    return figures, f"On rows that it has not seen, the model {miss}; {scale.guess} misses by {baseline}."
 
 
 def _classification(subject: Subject) -> tuple[_Figures, str]:
@@ -94,7 +96,7 @@ def _classification(subject: Subject) -> tuple[_Figures, str]:
     return figures, (
         f"The model gives the probability that {subject.scale.outcome} is {names([subject.result.event])}. "
         f"On rows that it has not seen, its likelier outcome is right {right} of the time; always guessing the "
-        f"commoner outcome is right {guess} of the time. {_deviances(subject.validation)}"
+        f"commoner outcome is right {guess} of the time. {_deviances(subject)}"
     )
 
 
@@ -109,7 +111,7 @@ def _counts(subject: Subject) -> tuple[_Figures, str]:
     ]
     return figures, (
         f"On rows that it has not seen, the model misses {subject.scale.outcome} by about {miss}, where the mean "
-        f"count is {mean}. {_deviances(validation)}"
+        f"count is {mean}. {_deviances(subject)}"
     )
 
 
@@ -117,16 +119,16 @@ def _explained(validation: Validation) -> str:
     return percent(validation.r2, int(0.995 <= validation.r2 < 1)) if validation.r2 > 0 else "none"
 
 
-def _deviances(validation: Validation) -> str:
-    error, baseline = number(validation.error), number(validation.baseline_error)
-    return f"Its mean deviance on those rows is {error}, against {baseline} for guessing the mean."
+def _deviances(subject: Subject) -> str:
+    error, baseline = number(subject.validation.error), number(subject.validation.baseline_error)
+    return f"Its mean deviance on those rows is {error}, against {baseline} for {subject.scale.guess}."
 
 
 def _warnings(subject: Subject) -> Iterator[str]:
     """The gravest first. Nothing is computed for a section that was left out."""
     result, validation = subject.result, optional(lambda: subject.validation)
     if validation and result.terms and not validation.r2 > 0:
-        yield "On new rows the model does no better than guessing the mean, so its terms may be chance findings."
+        yield f"On new rows the model does no better than {subject.scale.guess}, so its terms may be chance findings."
     serious = [notice for notice in result.notices if notice.serious]
     # What is wrong with the fit outranks what was done to the data.
     serious.sort(key=lambda notice: notice in subject.design.notices)
@@ -136,15 +138,35 @@ def _warnings(subject: Subject) -> Iterator[str]:
     if validation and subject.scale.least_squares and validation.error > _OPTIMISTIC * validation.training_error:
         own, new = map(subject.scale.typical, (validation.training_error, validation.error))
         yield f"The model's error is {own} on the rows that fitted it, but {new} on new ones. Quote the second."
+    yield from _doubtful_error(subject) if validation else ()
+    yield from (notice.text for notice in result.notices if notice.kind == "imputed" and not notice.serious)
     yield from _doubtful_terms(subject)
-    if subject.method.subset and len(inflated := subject.vif[subject.vif > _HIGH_VIF].sort_values(ascending=False)):
+    # Without an intercept, unrelated columns have a high VIF merely because their means are not zero.
+    centred = subject.method.subset and subject.design.formula.intercept
+    if centred and len(inflated := subject.vif[subject.vif > _HIGH_VIF].sort_values(ascending=False)):
         yield f"Other terms nearly duplicate {names(inflated.index, 4)}, so their separate effects are hard to tell."
     influence = optional(lambda: subject.influence) if "residuals" in subject.sections else None
     if influence is not None and (distances := influence["cooks_distance"]).max() > 1:
         row = names([distances.index[np.nanargmax(distances)]])
         yield f"Row {row} alone moves the estimates a great deal (Cook's distance {number(distances.max())}). Check it."
-    kinds = ("rows", "imputed") if result.n_rows < _NEARLY_ALL * subject.design.n_data_rows else ("imputed",)
-    yield from (notice.text for notice in result.notices if notice.kind in kinds and not notice.serious)
+    if result.n_rows < _NEARLY_ALL * subject.design.n_data_rows:
+        yield from (notice.text for notice in result.notices if notice.kind == "rows" and not notice.serious)
+
+
+def _doubtful_error(subject: Subject) -> Iterator[str]:
+    folds, path, row = subject.validation.folds, subject.outcome.path, subject.outcome.row
+    if len(folds) == 1 and (rows := int(folds["rows"].sum())) < _FEW_HELD_OUT:
+        yield f"The error rests on one set of {counted(rows, 'held-out row')}. Another could give a very different one."
+    if subject.by_hand:
+        yield f"Step {row:,} was picked by hand. If these rows guided that choice, the error on new rows may be larger."
+    if len(path) > 1:
+        best = subject.cv_choices[0]
+        own, least = (subject.curve.loc[step] for step in path.rows_at(path.size[[row, best]]))
+        if own["error"] > _OPTIMISTIC * least["error"] + least["std_error"]:
+            yield (
+                f"Another size of model may predict much better: the held-out {subject.scale.loss} is "
+                f"{number(least['error'])} at step {best:,}, against {number(own['error'])} at the chosen size."
+            )
 
 
 def _doubtful_terms(subject: Subject) -> Iterator[str]:
@@ -161,5 +183,9 @@ def _doubtful_terms(subject: Subject) -> Iterator[str]:
         finding = "the term is not" if len(adjusted) == 1 else f"{count} of the {chosen} {verb}"
         yield (
             f"Once the search is allowed for, {finding} significant at 5%{which}. "
-            "A model can predict well without each term being a real effect."
+            + (
+                "With so few rows, this test misses even strong effects."
+                if subject.result.n_rows < _FEW_TO_SPLIT
+                else "A model can predict well without each term being a real effect."
+            )
         )

@@ -10,7 +10,6 @@ from statselect.report.coefficient_table import coefficient_table
 from statselect.report.document import Block, Code, Paragraph, gap
 from statselect.report.subject import Subject, optional
 from statselect.report.words import ABSENT, fixed, p_value, percent, sentences, shortened
-from statselect.selection.summary import fit_in_words, p_value_caveat
 
 _MOST_COEFFICIENTS = 400
 
@@ -18,15 +17,18 @@ _MOST_COEFFICIENTS = 400
 def coefficients(subject: Subject) -> Iterator[Block]:
     result = subject.result
     yield Code([shortened(result.formula, 2000)])
-    fit = "The fit is exact." if subject.exact else f"On the rows used: {fit_in_words(subject.search)}"
+    fit = "The fit is exact." if subject.exact else f"On the rows used: {_lower(subject.fit_in_words)}"
     yield Paragraph(sentences(fit, _reading(subject) * bool(result.terms)))
     yield from charts(SELECTION_CHARTS, subject, "importance", "effects")
     by_term: dict[str, dict[str, str]] = {}
-    notes = [_errors(subject), "" if subject.exact or not result.terms else p_value_caveat(subject.search)]
+    notes = [_errors(subject), "" if subject.exact or not result.terms else subject.p_value_caveat]
     if subject.selects and result.terms and not subject.exact:
         try:
             by_term["p adjusted"] = {term: p_value(value) for term, value in subject.adjusted.items()}
-            notes.append("The adjusted p-values test whole terms on rows that did not choose them, and stay valid.")
+            notes.append(
+                "The adjusted p-values stay valid: each split of the rows tests a whole term, beside the others that "
+                "it chose, on rows that had no part in the choice."
+            )
         except StatselectError as error:
             yield gap("The adjusted p-values", error)
     if "stability" in subject.sections and (table := optional(lambda: subject.stability)) is not None and result.terms:
@@ -34,9 +36,15 @@ def coefficients(subject: Subject) -> Iterator[Block]:
         notes.append("Chosen is the share of subsamples that chose the term.")
     if len(result.terms) > 1 and np.isfinite(subject.vif).any():
         by_term["VIF"] = {term: fixed(vif, 1) if np.isfinite(vif) else ABSENT for term, vif in subject.vif.items()}
-        notes.append("VIF is the variance inflation among the chosen terms, per column.")
+        kind = "variance inflation" if subject.design.formula.intercept else "uncentred variance inflation"
+        whose = "" if subject.method.subset else " that least squares would suffer"
+        notes.append(f"VIF is the {kind}{whose} among the model's terms, per column.")
     if len(result.coefficients):
         yield coefficient_table(subject, _MOST_COEFFICIENTS, by_term, sentences(*notes))
+
+
+def _lower(fit: str) -> str:
+    return fit if fit.startswith("R²") else fit[0].lower() + fit[1:]
 
 
 def _reading(subject: Subject) -> str:
@@ -48,6 +56,8 @@ def _reading(subject: Subject) -> str:
         change = f"Each estimate is the change in {scale.response}"
     return sentences(
         f"{change} for one more unit of a number, or for a level against its reference, with the other terms fixed.",
+        "With no intercept, a factor that shows no reference has an intercept for each level."
+        * (not subject.design.formula.intercept and bool(subject.design.encoder.level_sets)),
         "A small estimate is close to a proportion: 0.05 is about 5% more."
         * (scale.logarithm is not None and scale.logarithm.log_of_base == 1),
     )

@@ -52,13 +52,13 @@ def _answer(contest: Contest) -> Iterator[Block]:
             (simplest, "the simplest of the best"),
             (f"{len(terms):,} of {len(contest.study.design.term_labels):,}", "terms in its model"),
             (error, f"its {measure} on new rows"),
-            (baseline, "that of guessing the mean"),
+            (baseline, f"that of {scale.guess}"),
         ]
     )
     yield Paragraph(
         sentences(
             f"On rows that it has not seen, {simplest} predicts {scale.outcome} with a {measure} of {error},",
-            f"against {baseline} for guessing the mean.",
+            f"against {baseline} for {scale.guess}.",
             f"It uses {names(terms, 30) if terms else 'no terms'}.",
         )
     )

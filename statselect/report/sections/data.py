@@ -6,6 +6,7 @@ import numpy as np
 
 from statselect.design.design import Design
 from statselect.errors import counted
+from statselect.methods.catalogue import FIXED
 from statselect.notices import Notice
 from statselect.options import Options
 from statselect.report.document import Block, Heading, Paragraph, Points, attempt
@@ -28,14 +29,15 @@ def data(subject: Subject) -> Iterator[Block]:
 
 
 def rows_and_notices(design: Design, options: Options, notices: Sequence[Notice]) -> Iterator[Block]:
+    given = options.method == FIXED
     counts = {
         "Rows in the data": design.n_data_rows,
         "Rows dropped": design.n_data_rows - design.n_rows,
         "Rows used": design.n_rows,
         f"Groups of {options.groups}": design.n_groups,
-        "Candidate terms": len(design.term_labels),
+        "Terms" if given else "Candidate terms": len(design.term_labels),
         "Their columns": len(design.column_names),
-        "Columns left out before the search": len(design.left_out) or None,
+        "Columns left out" + " before the search" * (not given): len(design.left_out) or None,
     }
     shown = {name: whole(count) for name, count in counts.items() if count is not None}
     note = f"Rows are weighted by {options.weights}." * (options.weights is not None)
@@ -54,7 +56,10 @@ def _capped(texts: list[str], most: int, home: str) -> list[str]:
 
 def _collinearity(subject: Subject) -> Iterator[Block]:
     found = subject.result.collinearity()
-    size = f"The candidates have {counted(found.columns, 'column')}"
+    size = f"The {'candidates have' if subject.searched else 'model has'} {counted(found.columns, 'column')}"
+    scaled = (
+        "centred and scaled" if subject.design.formula.intercept else "scaled (not centred, as there is no intercept)"
+    )
     if not np.isfinite(found.condition_number):
         yield Paragraph(
             f"{size}, too many for {counted(found.rows, 'row')}. Least squares cannot fit them all, so they have no "
@@ -64,7 +69,7 @@ def _collinearity(subject: Subject) -> Iterator[Block]:
     chosen = subject.result.collinearity("chosen") if subject.selects and len(subject.result.terms) > 1 else None
     yield Paragraph(
         sentences(
-            f"{size}, of rank {found.rank:,}. Once they are centred and scaled, their condition number is",
+            f"{size}, of rank {found.rank:,}. Once they are {scaled}, their condition number is",
             f"{number(found.condition_number)}.",
             f"That of the chosen terms is {number(chosen.condition_number)}." if chosen else "",
             "Above about 30, small changes in the data can move least squares estimates a long way.",
@@ -87,4 +92,5 @@ def _collinearity(subject: Subject) -> Iterator[Block]:
         "Terms in the model are in bold." * subject.selects,
     )
     roles = marking(subject.selects and term in subject.result.terms for term in worst.index)
-    yield table("The largest variance inflation among all the candidates", columns, roles=roles, note=note)
+    caption = "The largest variance inflation" + " among all the candidates" * subject.searched
+    yield table(caption, columns, roles=roles, note=note)

@@ -16,7 +16,7 @@ _MODELS = {"gaussian": "linear regression", "binomial": "logistic regression", "
 _SYMBOLS = "n is the number of rows and k the number of estimated columns without the intercept"
 _LIKELIHOOD = f"where L is the maximised likelihood, {_SYMBOLS}, and m is k plus one for an intercept"
 _VARIANCE = f"where {_SYMBOLS}, and s² is the residual variance of the model with every candidate"
-_CV = "The path is found again in each training set, and its model of each size is scored on the rows held out."
+_CV = "The path is found again in each training set, and its model of each {size} is scored on the rows held out."
 _CRITERIA = {
     "aic": f"AIC = −2 ln L + 2m, {_LIKELIHOOD}. Lower is better.",
     "aicc": f"AICc = −2 ln L + 2mn/(n − m − 1), {_LIKELIHOOD} and one for a residual variance. Lower is better.",
@@ -29,8 +29,12 @@ _CRITERIA = {
     "bic_cp": f"The textbook BIC = (RSS + k s² ln n)/n, {_VARIANCE}. Lower is better.",
     "adj_r2": f"Adjusted R² = 1 − (RSS/(n − k − 1))/(TSS/(n − 1)), where {_SYMBOLS}. Higher is better.",
     "pvalue": "Each step is judged by the test of the whole term that enters or leaves.",
-    "cv": f"{_CV} The size with the least mean error is chosen.",
-    "cv_1se": f"{_CV} The smallest size whose mean error is within one standard error of the least is chosen.",
+    "cv": _CV + " The {size} with the least mean error is chosen.",
+    "cv_1se": _CV + " The simplest model whose mean error is within one standard error of the least is chosen.",
+}
+_THROUGH_THE_ORIGIN = {
+    "cp": f"Mallows' Cp = RSS/s² − n + 2k, {_VARIANCE}. Lower is better.",
+    "adj_r2": f"Adjusted R² = 1 − (RSS/(n − k))/(Σy²/n), where {_SYMBOLS}. Higher is better.",
 }
 _PENALISED = (
     "The columns are standardised in each training set, and the estimates minimise "
@@ -42,7 +46,10 @@ _DEFINITIONS = {
     "backward": "Backward elimination starts from every term, and removes the least useful at each step.",
     "mixed": "Mixed stepwise selection adds terms, and removes those that later ones have made needless.",
     "best_subset": "Best subset selection searches every admissible model, by branch and bound.",
-    "stagewise": "Forward stagewise regression is followed exactly, in the limit of small standardised steps.",
+    "stagewise": (
+        "Forward stagewise regression is followed exactly, in the limit of small standardised steps. "
+        "Its penalty is the largest covariance of a standardised column with the residual."
+    ),
     "ridge": _PENALISED.format(alpha=0),
     "lasso": _PENALISED.format(alpha=1),
     "elastic_net": _PENALISED,
@@ -61,8 +68,11 @@ def methods(subject: Subject) -> Iterator[Block]:
                 _DEFINITIONS.get(subject.result.method, "").format(alpha=subject.options.l1_ratio), _tests(subject)
             )
         )
-        if subject.search.procedure.size is None:
-            yield Paragraph(_CRITERIA[str(subject.result.criterion)])
+        if not subject.by_hand:
+            size = "penalty" if "penalty" in subject.outcome.path.columns else "size"
+            name, origin = str(subject.result.criterion), not subject.design.formula.intercept
+            definition = (_THROUGH_THE_ORIGIN if origin and name in _THROUGH_THE_ORIGIN else _CRITERIA)[name]
+            yield Paragraph(definition.format(size=size))
     yield Heading("To reproduce this report")
     yield from reproduction(selection_call(subject.search), subject.design, subject.options)
     if subject.result.optimal is False:
@@ -104,10 +114,11 @@ def _choice(subject: Subject) -> Iterator[str]:
         for name, values in outcome.path.columns.items()
         if name in ("penalty", "components")
     ]
+    terms = [counted(len(result.terms), "term")] * (subject.selects or not tuned)
     yield (
         f"From {counted(len(design.term_labels), 'candidate term')} ({counted(len(design.column_names), 'column')}), "
         f"{subject.method.title} {rule_in_words(subject.search)} chose "
-        f"{' and '.join([*tuned, counted(len(result.terms), 'term')])}."
+        f"{' and '.join(tuned + terms)}."
     )
     if not subject.method.subset and subject.selects:
         yield "A term counted as chosen if any of its columns had a non-zero coefficient."
@@ -133,8 +144,10 @@ def _checks(subject: Subject) -> Iterator[str]:
     elif subject.family.may_overdisperse and subject.result.estimates.scale != 1:
         yield f"Standard errors allowed for a Pearson dispersion of {number(subject.result.estimates.scale)}."
     if {"answer", "validation"} & set(sections) and (found := optional(lambda: subject.validation)):
-        repeated = ", repeating the whole procedure in each training set" * subject.searched
+        where = "in each training set" if len(found.folds) > 1 else "on the other rows"
+        repeated = f", repeating the whole procedure {where}" * subject.searched
         yield f"Prediction error was estimated by {found.description}{repeated}."
+        yield "Those repetitions shared one time limit, so each had less time." * (subject.result.optimal is False)
     if "stability" in sections and optional(lambda: subject.stability) is not None:
         yield f"Stability was assessed on {RESAMPLES} subsamples, without replacement, of {subsample(subject)}."
     tested = "coefficients" in sections and subject.result.terms and not subject.exact

@@ -37,9 +37,7 @@ def path(subject: Subject) -> Iterator[Block]:
 
 def _overview(subject: Subject) -> str:
     result, outcome = subject.result, subject.outcome
-    rule = (
-        "was asked for" if subject.search.procedure.size is not None else f"was chosen {rule_in_words(subject.search)}"
-    )
+    rule = "was picked by hand" if subject.by_hand else f"was chosen {rule_in_words(subject.search)}"
     text = f"The path holds {counted(len(outcome.path), 'model')}, and the one at step {outcome.row:,} {rule}."
     if subject.exact and subject.method.subset:
         text += " The criteria of an exact fit rest on a floor under its error, so only their order has meaning."
@@ -80,10 +78,12 @@ def _steps(subject: Subject) -> Table:
         columns |= {"CV error": alike(shown["cv_error"], 4), "Std. error": alike(shown["cv_std_error"])}
     if "proved" in shown:
         columns["Proved"] = ["yes" if each else "no" for each in shown["proved"]]
+    meaning = (
+        "is the effective number of columns" if subject.result.method == "ridge" else "counts the estimated columns"
+    )
     note = sentences(
-        "The chosen model is in bold. df counts the estimated columns, without the intercept."
-        if "df" in columns
-        else "The chosen model is in bold.",
+        "The chosen model is in bold.",
+        f"df {meaning}, without the intercept." * ("df" in columns),
         "p is the ordinary test of each step, which ignores the search." * ("p" in columns),
         "A proved model is the best of its size." * ("Proved" in columns),
         f"It shows {len(shown)} of the {len(whole_path):,} steps." * (len(shown) < len(whole_path)),

@@ -41,4 +41,6 @@ def residuals(subject: Subject) -> Iterator[Block]:
             "Leverage": alike(worst["leverage"]),
             "Cook's distance": alike(worst["cooks_distance"]),
         }
-        yield table("The most influential rows", columns, note="fit.influence() has every row.")
+        yield table(
+            "The most influential rows", columns, note=subject.sampling_note or "fit.influence() has every row."
+        )

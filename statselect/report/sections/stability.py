@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from statselect.errors import counted
 from statselect.report.charts import SELECTION_CHARTS, charts
+from statselect.report.charts.terms import column_title
 from statselect.report.document import Block, Paragraph
 from statselect.report.sections.alternatives import against_chosen
 from statselect.report.subject import RESAMPLES, Subject
 from statselect.report.tables import marking, table
-from statselect.report.words import names, number, percent, sentences, whole
+from statselect.report.words import apart, fixed, names, percent, sentences, whole
 from statselect.selection.stability import training_share
 
 _MOST_ESTIMATES = 25
@@ -20,17 +20,18 @@ def stability(subject: Subject) -> Iterator[Block]:
     ranked = terms.sort_values("frequency", ascending=False, kind="stable")
     chosen, rivals = ranked[ranked["chosen"]], ranked[~ranked["chosen"] & (ranked["frequency"] >= 0.5)]
     firm, same = int((chosen["frequency"] >= 0.8).sum()), models["frequency"][models["chosen"]].sum()
+    size = terms["frequency"].sum()
     yield Paragraph(
         sentences(
             f"The whole procedure was repeated on {RESAMPLES} random subsamples, each with {subsample(subject)}.",
-            f"Of the {counted(len(chosen), 'chosen term')}, {firm or 'none'} came back in at least 80% of them."
-            * (len(chosen) > 0),
+            f"{_how_many(firm, len(chosen))} came back in at least 80% of them." * (len(chosen) > 0),
             "No term was chosen in any of them." * (not terms["frequency"].any()),
             f"Though left out, {names(rivals.index, 5)} appeared in half or more." * (len(rivals) > 0),
             f"Exactly the chosen model came back in {percent(same, 1)}."
             if same
             else "No subsample gave the same model.",
-            "A subsample has less evidence than the whole data, so it tends to choose fewer terms.",
+            f"A subsample has less evidence than the whole data, and chose {fixed(size, 1)} terms on average."
+            * bool(size and not subject.by_hand),
         )
     )
     yield from charts(SELECTION_CHARTS, subject, "stability")
@@ -39,14 +40,13 @@ def stability(subject: Subject) -> Iterator[Block]:
     )
     # A separated fit has no finite estimates to spread.
     if len(numeric) and not len(subject.result.estimates.runaway):
+        starts = dict(zip(subject.design.term_labels, subject.design.layout.blocks.starts, strict=False))
+        spreads = [apart(row) for row in numeric[["low", "median", "high"]].to_numpy()]
         columns = {
-            "Term": numeric.index,
+            "Term": [column_title(subject, starts[term]) for term in numeric.index],
             "In the model": ["yes" if each else "no" for each in numeric["chosen"]],
             "Chosen": map(percent, numeric["frequency"]),
-            **{
-                title: map(number, numeric[end])
-                for title, end in (("5%", "low"), ("Median", "median"), ("95%", "high"))
-            },
+            **dict(zip(("5%", "Median", "95%"), zip(*spreads, strict=True), strict=True)),
         }
         note = "The commonest terms of one column, in the subsamples that chose them."
         yield table("The spread of the estimates", columns, ["In the model"], note=note)
@@ -56,8 +56,14 @@ def stability(subject: Subject) -> Iterator[Block]:
             "Terms": map(whole, common["n_terms"]),
             "Chosen": [percent(share, 1) for share in common["frequency"]],
         }
-        note = f"The subsamples chose {counted(len(models), 'different model')}."
+        note = f"The subsamples chose {len(models):,} different models." * (len(models) > 1)
         yield table("The models chosen most often", columns, roles=marking(common["chosen"]), note=note)
+
+
+def _how_many(some: int, chosen: int) -> str:
+    if some in (0, chosen):
+        return f"{'Every' if some else 'No'} chosen term"
+    return f"Of the {chosen:,} chosen terms, {some:,}"
 
 
 def subsample(subject: Subject) -> str:

@@ -18,7 +18,9 @@ _WORST_ROWS = 5
 
 def validation(subject: Subject) -> Iterator[Block]:
     held = f"The error was estimated by {subject.validation.description}."
-    repeated = "The whole search was repeated in each training set, so the honest error includes the cost of choosing."
+    where = "in each training set" if len(subject.validation.folds) > 1 else "on the other rows"
+    but = " the terms, but not the step" * subject.by_hand
+    repeated = f"The whole search was repeated {where}, so the honest error includes the cost of choosing{but}."
     yield Paragraph(sentences(held, repeated * subject.searched))
     yield _errors(subject)
     yield from charts(SELECTION_CHARTS, subject, "cv", "folds", "predictions", "roc", "calibration")
@@ -35,23 +37,27 @@ def _errors(subject: Subject) -> Table:
         "Training": (found.training_error, "The rows that fitted the model"),
         "Naive": (found.naive_error, f"Held-out rows, but with the {fixed_part} chosen from all rows"),
         "Honest": (found.error, "Held-out rows that had no part in the model"),
-        "Guessing the mean": (found.baseline_error, "Held-out rows, with no terms"),
+        capitalised(scale.guess): (found.baseline_error, "Held-out rows, with no terms"),
     }
     if not subject.searched:
         del rows["Naive"]
     errors = without_rounding(np.array([error for error, _ in rows.values()]), found)
     honest = [name == "Honest" for name in rows]
     spread = number(float(without_rounding(found.std_error, found)))
+    explained = [fixed(1 - error / (found.baseline_error or np.nan), 3) for error in errors]
+    if len(found.folds) == 1:
+        # The rows of a single held-out set can vary much more, or less, than the training rows.
+        explained[0] = ""
     columns = {
         "Estimate": list(rows),
         "Measured on": [meaning for _, meaning in rows.values()],
         capitalised(scale.loss): alike(errors, 4),
         "Std. error": [spread * each for each in honest],
         "Typical error": map(scale.typical, errors) if scale.least_squares else [],
-        scale.explained: [fixed(1 - error / (found.baseline_error or np.nan), 3) for error in errors],
+        scale.explained: explained,
     }
     note = sentences(
-        f"{scale.explained} is measured against the held-out error of guessing the mean.",
+        f"{scale.explained} is measured against the held-out error of {scale.guess}.",
         scale.typical_definition * scale.least_squares,
     )
     return table("Training and held-out error", columns, ["Measured on"], marking(honest), note)
@@ -67,7 +73,7 @@ def _folds(subject: Subject) -> Table:
         "Terms chosen": map(whole, folds["n_terms"]) if subject.selects else [],
         "Honest": errors["error"],
         "Naive": errors["naive_error"] if subject.searched else [],
-        "Guessing the mean": errors["baseline_error"],
+        capitalised(subject.scale.guess): errors["baseline_error"],
     }
     return table(f"{capitalised(subject.scale.loss)} by fold", columns)
 
@@ -86,5 +92,6 @@ def _worst_rows(subject: Subject) -> Table:
     if logarithm is not None:
         for name, values in (("Actual", actual), ("Predicted", predicted)):
             columns[f"{name}, log undone"] = alike(logarithm.undo(values))
-    note = sentences("Rows are named by the data's index.", subject.sampling_note)
+    unweighted = "They are ranked by the plain miss, whatever their weight." * subject.scale.weighted
+    note = sentences("Rows are named by the data's index.", unweighted, subject.sampling_note)
     return table("The rows predicted worst when held out", columns, ["Outcome"], note=note)
