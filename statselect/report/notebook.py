@@ -10,7 +10,7 @@ from statselect.report.templating import HTML, Templates
 from statselect.report.words import sentences, shortened
 from statselect.selection.comparison import Contest
 from statselect.selection.result import Result
-from statselect.selection.summary import headline
+from statselect.selection.summary import fit_in_words, headline, p_value_caveat, robustness
 
 _MOST_COEFFICIENTS = 120
 _MOST_NOTICES = 8
@@ -18,14 +18,13 @@ _MOST_NOTICES = 8
 
 def selection_summary(result: Result) -> str:
     search, notices = result.search, sorted(result.notices, key=lambda notice: not notice.serious)
-    subject, cov_type = Subject(result), search.options.cov_type
-    note = sentences(f"Standard errors are robust ({cov_type})." * (cov_type != "nonrobust"), subject.p_value_caveat)
+    note = sentences(robustness(search), p_value_caveat(search))
     blocks: list[Block] = [
-        Paragraph(sentences(headline(search), subject.fit_in_words), "lead"),
+        Paragraph(sentences(headline(search), fit_in_words(search)), "lead"),
         Code([shortened(result.formula, 1000)]),
     ]
     if len(result.coefficients):
-        blocks.append(coefficient_table(subject, _MOST_COEFFICIENTS, {}, note))
+        blocks.append(coefficient_table(Subject(result), _MOST_COEFFICIENTS, {}, note))
     if notices:
         more = [f"… and {len(notices) - _MOST_NOTICES:,} more in notices."] * (len(notices) > _MOST_NOTICES)
         blocks.append(Points([shortened(notice.text, 400) for notice in notices[:_MOST_NOTICES]] + more))

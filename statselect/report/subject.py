@@ -14,7 +14,6 @@ from statselect.methods.catalogue import FIXED
 from statselect.report.document import NotApplicable
 from statselect.report.request import SECTIONS
 from statselect.report.scales import Scale
-from statselect.selection import summary
 from statselect.selection.result import Result
 from statselect.selection.validation import Validation
 
@@ -149,20 +148,6 @@ class Subject:
         by_row = self.curve.loc[path.rows_at(path.size)]
         errors, margins = by_row["error"].to_numpy(), by_row["std_error"].to_numpy()
         return rules.by_error(problem, path, errors, None), rules.by_error(problem, path, errors, margins)
-
-    @property
-    def fit_in_words(self) -> str:
-        text = summary.fit_in_words(self.search)
-        if self.scale.weighted and self.scale.least_squares and self.method.subset:
-            return f"{text.removesuffix('.')} for a row of weight 1."
-        return text
-
-    @property
-    def p_value_caveat(self) -> str:
-        """Robust errors are not classical ones, though they too ignore the selection."""
-        if self.options.cov_type != "nonrobust" and self.searched and self.method.subset:
-            return 'The intervals and "p classical" still ignore the selection, and overstate the evidence.'
-        return summary.p_value_caveat(self.search)
 
     @property
     def sampling_note(self) -> str:

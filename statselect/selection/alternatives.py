@@ -37,7 +37,7 @@ def by_method(search: Search) -> pd.DataFrame:
 
 
 def _terms_by(search: Search, method: str) -> np.ndarray:
-    if method == search.options.method:
+    if method == search.options.method and search.procedure.size is None:
         return search.outcome.terms
     problem, terms = search.outcome.problem, len(search.design.term_labels)
     most = best_subset.PROVED_TERMS if problem.family.least_squares else _AFFORDABLE_LIKELIHOOD_TERMS

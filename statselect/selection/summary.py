@@ -42,11 +42,20 @@ def headline(search: Search) -> str:
     return f"{title[0].upper()}{title[1:]} {rule_in_words(search)} chose {choice} on {rows}."
 
 
+def robustness(search: Search) -> str:
+    options = search.options
+    if options.cov_type == "cluster":
+        return f"Standard errors are clustered by {options.groups}."
+    return f"Standard errors are robust ({options.cov_type})." * (options.cov_type != "nonrobust")
+
+
 def p_value_caveat(search: Search) -> str:
     if not search.procedure.method.subset:
         return "These estimates are shrunk on purpose, so they have no classical standard errors or p-values."
     if search.options.method == FIXED:
         return ""
+    if search.options.cov_type != "nonrobust":
+        return "The intervals and unadjusted p-values still ignore the selection, and overstate the evidence."
     return "The p-values and intervals are classical: they ignore the selection, and overstate the evidence."
 
 
@@ -59,7 +68,9 @@ def fit_in_words(search: Search) -> str:
         parts = [f"{'R²' if intercept else 'Uncentred R²'} {explained:.4f}"]
         if search.procedure.method.subset:
             spread = np.sqrt(deviance / problem.residual_df(outcome.path.df[row]))
-            parts.append(f"residual standard error {spread:.4g}")
+            parts.append(
+                f"residual standard error {spread:.4g}{' for a row of weight 1' * bool(search.options.weights)}"
+            )
     else:
         parts = [f"Deviance {deviance:.6g}", f"{explained:.1%} below the null model's"]
     parts += [
@@ -71,11 +82,11 @@ def fit_in_words(search: Search) -> str:
 
 
 def summary(search: Search, formula: str, coefficients: pd.DataFrame, notices: list[Notice]) -> str:
-    searched, cov_type = search.options.method != FIXED, search.options.cov_type
+    searched = search.options.method != FIXED
     proof = " It is proved the best." if search.options.method == "best_subset" and search.outcome.proved else ""
     closing = [
         fit_in_words(search),
-        f"Standard errors are robust ({cov_type})." * (cov_type != "nonrobust"),
+        robustness(search),
         p_value_caveat(search),
         "validate() gives an honest error, and inference() p-values that allow for the search." * searched,
     ]

@@ -27,7 +27,7 @@ class Validation:
         r2: 1 − error / baseline_error.
         training_error: The chosen model's error on the rows that chose it.
         naive_error: The error if the chosen terms, or the chosen penalty, are only refitted in each fold.
-        baseline_error: The held-out error of guessing the training rows' mean.
+        baseline_error: The held-out error of guessing the training rows' mean, or the null model's with an offset.
         folds: A row for each fold, with its `rows`, `error` and the `terms` that it chose.
         curve: A row for each size of model, with its `training_error`, held-out `error` and `std_error`.
     """
@@ -59,10 +59,10 @@ class Validation:
         return "\n".join(
             [
                 f"Error by {self.description}",
-                f"  honest    {self.error:.5g}{spread}, R² {self.r2:.3f}",
-                f"  naive     {self.naive_error:.5g}",
-                f"  training  {self.training_error:.5g}",
-                f"  guessing the mean  {self.baseline_error:.5g}",
+                f"  honest      {self.error:.5g}{spread}, R² {self.r2:.3f}",
+                f"  naive       {self.naive_error:.5g}",
+                f"  training    {self.training_error:.5g}",
+                f"  null model  {self.baseline_error:.5g}",
             ]
         )
 

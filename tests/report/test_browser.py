@@ -36,7 +36,7 @@ def test_page_holds(report, width, browser, request):
         page = context.new_page()
         page.on("request", lambda each: requests.append(each.url))
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        page.on("pageerror", errors.append)
+        page.on("pageerror", lambda error: errors.append(str(error)))
         page.goto(address)
         assert [url for url in requests if not url.startswith("data:")] == [address] and not errors
         assert page.evaluate("document.scripts.length") == 0

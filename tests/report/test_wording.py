@@ -23,7 +23,7 @@ def test_counts_have_no_decimals():
 
 def test_weighted_robust_errors_are_named_for_what_they_are(page_of):
     fit = ss.select("y ~ a + b", small().assign(w=range(1, 81)), method="forward", weights="w", cov_type="HC3")
-    for text in (page_of(fit, sections=["coefficients"]).text, fit._repr_html_()):
+    for text in (page_of(fit, sections=["coefficients"]).text, fit._repr_html_(), " ".join(str(fit).split())):
         assert "for a row of weight 1" in text and "still ignore the selection" in text and "are classical" not in text
 
 

@@ -114,3 +114,9 @@ def test_a_pickled_result_can_still_do_everything():
 def test_fit_refuses_search_options(option):
     with pytest.raises(ss.StatselectError, match=next(iter(option))):
         ss.fit("y ~ a", small(), **option)
+
+
+def test_agreement_shows_the_search_s_own_choice_beside_a_step_picked_by_hand():
+    fit = ss.select("y ~ .", small(), method="forward")
+    row = fit.choose(step=1).agreement().loc["forward"]
+    assert (row["terms"], row["agrees"]) == (fit.terms, False)

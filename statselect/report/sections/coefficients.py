@@ -10,6 +10,7 @@ from statselect.report.coefficient_table import coefficient_table
 from statselect.report.document import Block, Code, Paragraph, gap
 from statselect.report.subject import Subject, optional
 from statselect.report.words import ABSENT, fixed, p_value, percent, sentences, shortened
+from statselect.selection.summary import fit_in_words, p_value_caveat
 
 _MOST_COEFFICIENTS = 400
 
@@ -17,11 +18,11 @@ _MOST_COEFFICIENTS = 400
 def coefficients(subject: Subject) -> Iterator[Block]:
     result = subject.result
     yield Code([shortened(result.formula, 2000)])
-    fit = "The fit is exact." if subject.exact else f"On the rows used: {_lower(subject.fit_in_words)}"
+    fit = "The fit is exact." if subject.exact else f"On the rows used: {_lower(fit_in_words(subject.search))}"
     yield Paragraph(sentences(fit, _reading(subject) * bool(result.terms)))
     yield from charts(SELECTION_CHARTS, subject, "importance", "effects")
     by_term: dict[str, dict[str, str]] = {}
-    notes = [_errors(subject), "" if subject.exact or not result.terms else subject.p_value_caveat]
+    notes = [_errors(subject), "" if subject.exact or not result.terms else p_value_caveat(subject.search)]
     if subject.selects and result.terms and not subject.exact:
         try:
             by_term["p adjusted"] = {term: p_value(value) for term, value in subject.adjusted.items()}
