@@ -111,7 +111,7 @@ def select(
             are not more than twice the columns.
         criterion: aic, aicc, bic, ebic, cp, bic_cp, adj_r2, pvalue, cv or cv_1se. "auto" is bic for subset methods,
             or cv_1se when rows are that few, and cv for the other methods.
-        p_enter, p_remove: The thresholds of criterion="pvalue".
+        p_enter, p_remove: The thresholds of criterion="pvalue", which changing one implies.
         stop_early: Stop at the first step that does not improve, as R's `step` does, rather than walk the whole path.
         start: Where a mixed search starts: "null", "full" or a list of terms.
         keep: Terms that every model holds, unpenalised, with their margins.

@@ -1,5 +1,6 @@
 """scikit-learn estimators that run `select` in `fit`."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,7 +17,7 @@ from statselect.design.tables import as_frame
 from statselect.errors import StatselectError
 from statselect.files.cells import unused_name
 from statselect.formula.parser import parse_expression
-from statselect.formula.syntax import Name, quote
+from statselect.formula.syntax import NAME_PATTERN, Name, quote
 
 
 @dataclass(repr=False, eq=False)
@@ -62,7 +63,9 @@ class _Selector(BaseEstimator):
             )
         if tilde and left.strip():
             frame = frame.drop(columns=parse_expression(left).name, errors="ignore")  # type: ignore[attr-defined]
-        added = {unused_name("y", list(frame.columns)): y}
+        # The formula's right side must not be able to name the target.
+        target = "y" if "y" not in re.findall(NAME_PATTERN, (right if tilde else left).lower()) else "(target)"
+        added = {unused_name(target, list(frame.columns)): y}
         if sample_weight is not None:
             if self.weights is not None:
                 raise StatselectError("Give the weights once: as the column weights= names, or as sample_weight.")

@@ -56,8 +56,9 @@ def build_design(source: str, data: Any, options: Options) -> Design:
     blocks = Blocks(np.array(list(map(len, column_names))))
     margins = find_margins(terms, roles.predictors, level_sets, options.hierarchy)
 
+    groups = None if survey.groups is None else _in_order(survey.groups)
     finisher = Finisher(
-        level_sets, len(roles.predictors), len(formula.offsets), outcomes, roles.groups, survey.groups, imputing
+        level_sets, len(roles.predictors), len(formula.offsets), outcomes, roles.groups, groups, imputing
     )
     design = Design(
         formula=formula,
@@ -163,6 +164,14 @@ def _outcomes(roles: Roles, survey: Survey) -> tuple[str, ...]:
     if labels and set(labels) <= set(LOGICAL):
         return LOGICAL
     return tuple(text for text in labels if survey.counts[response][text])
+
+
+def _in_order(labels: pd.Index) -> pd.Index:
+    """scikit-learn's splitters deal groups in the order of their labels, so the codes must keep it."""
+    try:
+        return labels.sort_values()
+    except TypeError:
+        return labels
 
 
 def _imputed(roles: Roles, survey: Survey, distributed: bool) -> list[int]:

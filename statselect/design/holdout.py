@@ -4,15 +4,35 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from statselect.design.columns import FACTOR, ColumnRule
 from statselect.design.design import Design
 from statselect.design.new_rows import NewRows
 from statselect.design.rows import Rows
 from statselect.design.samples import RowSample
+from statselect.design.tables import as_frame
 from statselect.errors import StatselectError
+from statselect.formula.names import ColumnNames
 from statselect.formula.values import Levels, as_levels, as_numbers
 from statselect.options import Options
+
+
+def with_every_candidate(design: Design, terms: np.ndarray, data: Any) -> tuple[Any, np.ndarray]:
+    """The frame with an empty column for each that it lacks and the chosen `terms` do not use, and whose those are."""
+    frame, used = as_frame(data), [{name for each in term for name in each.columns} for term in design.formula.terms]
+    names, absent = ColumnNames(frame.columns.tolist()), set()
+    essential = [design.formula.response, *design.formula.offsets]
+    needed = set().union(*(used[term] for term in np.flatnonzero(terms)), *(each.columns for each in essential))
+    for name in set().union(*used) - needed:
+        try:
+            names.find(name)
+        except StatselectError:
+            absent.add(name)
+    lacking = np.array([bool(columns & absent) for columns in used], dtype=bool)
+    if absent and isinstance(frame, pd.DataFrame):
+        frame = pd.concat([frame, pd.DataFrame(np.nan, frame.index, sorted(absent))], axis=1)
+    return frame, lacking
 
 
 def holdout_sample(design: Design, training: RowSample, terms: np.ndarray, data: Any, options: Options) -> RowSample:

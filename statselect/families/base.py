@@ -61,6 +61,10 @@ class Family(ABC):
     def likelihood_constant(self, sample: Any, log_weight: float) -> float:
         """The part of -2 log-likelihood that is the same in every model."""
 
+    def allows(self, y: np.ndarray) -> np.ndarray:
+        """Which values the response can take."""
+        return np.isfinite(y)
+
     def log_p(self, gain: Any, df: Any, larger_deviance: Any, residual_df: Any) -> np.ndarray:
         """The test of a term that lowers the deviance by `gain`, to that of the larger model."""
         return log_chi2_tail(np.maximum(gain, 0), df)

@@ -24,9 +24,12 @@ class Binomial(Likelihood):
                 f'family="binomial" needs two outcomes, but {name} has {listing(map(repr, design.outcomes), 5)}. '
                 f"Name the event, as in I({name} == {design.outcomes[-1]!r}) ~ ..."
             )
-        self.require(design, (y == 0) | (y == 1), "0 and 1, True and False, or two labels")
+        self.require(design, "0 and 1, True and False, or two labels")
         if y.min() == y.max():
             raise StatselectError(f"{name} has one class in all the rows used. A model needs both outcomes.")
+
+    def allows(self, y: np.ndarray) -> np.ndarray:
+        return (y == 0) | (y == 1)
 
     def mean(self, predictor: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):

@@ -42,9 +42,9 @@ class Likelihood(Family):
     def baseline(self, sample: RowSample) -> float:
         return float(self.observations(sample).fit(np.ones((1, len(sample))), None).coefficients[0])
 
-    def require(self, design: Design, allowed: np.ndarray, wanted: str) -> None:
+    def require(self, design: Design, wanted: str) -> None:
         rows = design.table.parts[0]
-        if not allowed.all():
+        if not (allowed := self.allows(rows.y[rows.used])).all():
             row = rows.used[np.argmin(allowed)]
             raise StatselectError(
                 f'family="{self.name}" needs {wanted}, but {design.formula.response.label} is {rows.y[row]:g} in row '

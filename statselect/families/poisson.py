@@ -23,9 +23,12 @@ class Poisson(Likelihood):
         rows, name = design.table.parts[0], design.formula.response.label
         if design.outcomes:
             raise StatselectError(f'family="poisson" needs counts, but {name} holds labels. Try family="binomial".')
-        self.require(design, rows.y[rows.used] >= 0, "counts of zero or more")
+        self.require(design, "counts of zero or more")
         if not rows.y[rows.used].any():
             raise StatselectError(f"{name} is zero in every row used, so there is nothing to model.")
+
+    def allows(self, y: np.ndarray) -> np.ndarray:
+        return y >= 0
 
     def mean(self, predictor: np.ndarray) -> np.ndarray:
         return np.exp(np.minimum(predictor, _LARGEST_PREDICTOR))

@@ -30,7 +30,7 @@ def best_subset(problem: Problem) -> Path:
     every_size = not criterion or options.all_sizes or len(problem.layout.blocks) <= PROVED_TERMS
     with _clock(problem) as in_time:
         seeds = _seeds(problem)
-        found, gap, proved = None, 0.0, []
+        found, gap, proved, cut_short = None, 0.0, [], False
         if criterion:
             incumbents = _seeded(Incumbents(problem, criterion), seeds)
             unsearched = Tree(incumbents, in_time).search()
@@ -44,12 +44,14 @@ def best_subset(problem: Problem) -> Path:
         if not criterion or (every_size and not problem.choice_only and not gap):
             unsearched = Tree(by_size, in_time).search()
             proved = by_size.sizes[np.isinf(unsearched)].tolist()
-            gap = gap if criterion or np.isinf(unsearched).all() else np.inf
+            cut_short = bool(np.isfinite(unsearched).any())
+            gap = np.inf if cut_short and not criterion else gap
     path = _best_of_each_size(found if problem.choice_only and found else _refitted(problem, by_size, seeds))
     if criterion and not gap:
         proved.append(path.df[rules.by_information(problem, path, criterion)])
     ends = [path.df[0], problem.full.df if problem.full_model_fits else -1]
-    return replace(path, size=path.df, columns={"proved": np.isin(path.df, proved + ends)}, findings={"gap": gap})
+    findings = {"gap": gap, "cut_short": cut_short or bool(gap)}
+    return replace(path, size=path.df, columns={"proved": np.isin(path.df, proved + ends)}, findings=findings)
 
 
 def best_models(problem: Problem, criterion: str, count: int, known: Path, searching: bool) -> tuple[Path, bool]:

@@ -58,13 +58,17 @@ def _solutions(data: Standardised, l1_ratio: float) -> tuple[np.ndarray, np.ndar
     betas, unfinished = np.zeros((len(penalties), x.shape[1])), np.ones(len(penalties), dtype=bool)
     if not largest or not penalties.any():
         return penalties, betas
-    # Among more columns than rows, few are in use, and the exact steps alone are quicker.
+    # Among more columns than rows, the exact steps alone are quicker.
     gram = None if data.wide else np.ascontiguousarray(x.T @ x)
     if gram is not None:
         betas, unfinished = _coordinate_descent(data, gram, with_y, penalties, l1_ratio)
     for row in np.flatnonzero(unfinished).tolist():
         l1, l2 = penalties[row] * l1_ratio, penalties[row] * (1 - l1_ratio)
-        betas[row] = _active_set(x, gram, with_y, l1, l2, betas[max(row - 1, 0)].copy())
+        start = betas[max(row - 1, 0)].copy()
+        if l2 and np.count_nonzero(start) > len(y):
+            betas[row] = _by_residuals(x, y, l1, l2, y - x @ start)
+        else:
+            betas[row] = _active_set(x, gram, with_y, l1, l2, start)
     # An alias of a chosen column can be left with a coefficient that is only rounding.
     return penalties, betas * (np.abs(betas) > 1e-11 * np.linalg.norm(y))
 
@@ -77,10 +81,10 @@ def _coordinate_descent(
     from sklearn.linear_model import enet_path
 
     # Collinear columns need thousands of sweeps, so a penalty gets only as many as the exact steps would cost.
-    budget = max(20, len(gram) // 6)
+    budget, tolerance = max(20, len(gram) // 6), 1e-7 if data.problem.sizes is None else 1e-4
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        _, columns, _, sweeps = enet_path(
+        _, columns, gaps = enet_path(
             data.x,
             data.y,
             l1_ratio=l1_ratio,
@@ -90,11 +94,12 @@ def _coordinate_descent(
             Xy=with_y,
             copy_X=False,
             check_input=False,
-            tol=1e-7 if data.problem.sizes is None else 1e-4,
+            tol=tolerance,
             max_iter=budget,
-            return_n_iter=True,
         )
-    return columns.T, np.array(sweeps) >= budget
+    # scikit-learn measures its duality gap against ‖y‖², which says little of a close fit.
+    left = ((data.y[:, None] - data.x @ columns) ** 2).sum(axis=0)
+    return columns.T, gaps * len(data.y) > 3 * tolerance * left
 
 
 def _active_set(
@@ -119,4 +124,27 @@ def _active_set(
         solved = non_negative(block, signs * with_y[columns] / l1 - 1 + 10 * ALIAS_PIVOT * sizes, sizes)
         assert solved is not None
         beta[columns] = l1 * signs * solved
+    return beta
+
+
+def _by_residuals(x: np.ndarray, y: np.ndarray, l1: float, l2: float, residual: np.ndarray) -> np.ndarray:
+    """With more columns in use than rows, Newton's method on the dual, whose unknowns are the residuals."""
+
+    def dual(residual: np.ndarray) -> tuple[float, np.ndarray]:
+        pulls = residual @ x
+        beta = (pulls - np.clip(pulls, -l1, l1)) / l2
+        return residual @ (residual / 2 - y) + l2 * (beta @ beta) / 2, beta
+
+    value, beta = dual(residual)
+    for _ in range(100):
+        used = x[:, beta != 0]
+        slope = residual - y + x @ beta
+        step, length = np.linalg.solve(np.eye(len(y)) + used @ used.T / l2, -slope), 1.0
+        while (tried := dual(residual + length * step))[0] > value + 1e-13 * abs(value) and length > 1e-9:
+            length /= 2
+        # The dual is one quadratic while no sign changes.
+        settled = length == 1 and (np.sign(tried[1]) == np.sign(beta)).all()
+        residual, (value, beta) = residual + length * step, tried
+        if settled or length <= 1e-9:
+            break
     return beta

@@ -38,6 +38,15 @@ def _about_the_likelihood(search: Search, estimates: Estimates) -> Iterator[Noti
     response = design.formula.response.label
     if (event := event_of(search)) is not None:
         yield Notice("event", f"The model gives the probability that {response} is {event}.")
+    if search.options.weights and not search.procedure.family.least_squares:
+        weights = search.study.rows.weights
+        if not 0.5 < weights.mean() < 2 and (weights % 1).any():
+            yield Notice(
+                "weights",
+                f"The weights in {search.options.weights} make {design.n_rows:,} rows count as {weights.sum():,.1f} in "
+                "the likelihood, and so in the search; if they are only relative, divide them by their mean.",
+                serious=True,
+            )
     if len(estimates.runaway):
         owners = np.unique(design.layout.blocks.owner[estimates.runaway[estimates.runaway >= 0]])
         terms = listing(design.term_labels[term] for term in owners) or "the intercept"
@@ -87,7 +96,10 @@ def _about_the_choice(search: Search) -> Iterator[Notice]:
             f"and is not proved the best: {doubt}.",
             serious=True,
         )
-    elif not path.columns.get("proved", np.ones(1)).all() and search.options.all_sizes:
+    elif not search.proved:
+        text = f"The model at step {outcome.row} is not proved the best of its size; search with all_sizes=True."
+        yield Notice("unproved", text, serious=True)
+    elif path.findings.get("cut_short"):
         text = "The chosen model is proved, but time ran out before the best model of every size was."
         yield Notice("time_limit", text)
     needing, needed = design.layout.pairs

@@ -45,8 +45,8 @@ class Result:
         self.method, self.family, self.n_rows = options.method, options.family, design.n_rows
         self.criterion = None if self.method == FIXED else search.procedure.criterion
         self.event = event_of(search)
-        self.optimal = outcome.proved if self.method == "best_subset" else None
-        self.gap: float | None = outcome.path.findings.get("gap")
+        self.optimal = search.proved if self.method == "best_subset" else None
+        self.gap: float | None = outcome.path.findings.get("gap") if search.procedure.size is None else None
         self._classical = self.estimates = final_fit.classical_estimates(search)
         if options.cov_type != "nonrobust":
             self.estimates = final_fit.robust_estimates(search, self._classical)

@@ -131,6 +131,14 @@ class Search:
         return self.procedure.options
 
     @property
+    def proved(self) -> bool:
+        """Whether best subset has proved the choice. A row that was picked by hand needs a proof of its own."""
+        outcome = self.outcome
+        if self.procedure.size is not None and "proved" in outcome.path.columns:
+            return bool(outcome.path.columns["proved"][outcome.row])
+        return outcome.proved
+
+    @property
     def inner_scheme(self) -> Scheme | None:
         return self.procedure.scheme if self.procedure.tunes else None
 

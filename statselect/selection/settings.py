@@ -14,6 +14,7 @@ from statselect.methods.problem import Problem
 from statselect.options import CV_CRITERIA, Options
 
 _SEARCH_OPTIONS = {"criterion", "keep", "hierarchy"}
+_THRESHOLDS = {"p_enter", "p_remove"}
 _BEST_SUBSET_OPTIONS = {"all_sizes", "time_limit"}
 
 
@@ -22,6 +23,10 @@ def check_names(options: Options, searching: bool = True) -> None:
     require_one_of("family", options.family, FAMILIES)
     if searching:
         require_one_of("method", options.method, ["auto", *METHODS])
+        if (unused := options.changed().keys() & _THRESHOLDS) and options.criterion not in ("auto", "pvalue"):
+            raise StatselectError(
+                f'criterion={options.criterion!r} has no use for {listing(sorted(unused))}. Use criterion="pvalue".'
+            )
     elif unwanted := options.changed().keys() & (
         {"method", *_SEARCH_OPTIONS, *PARTICULAR_OPTIONS} - {"family", "cov_type"}
     ):
@@ -37,7 +42,9 @@ def settled(options: Options, design: Design) -> Options:
         changed -= _BEST_SUBSET_OPTIONS
     subset = method_named(method).subset
     criterion = options.criterion
-    if criterion == "auto":
+    if criterion == "auto" and changed & _THRESHOLDS:
+        criterion = "pvalue"
+    elif criterion == "auto":
         criterion = ("bic" if roomy or method == FIXED else "cv_1se") if subset else "cv"
     for name in sorted(changed & PARTICULAR_OPTIONS - method_named(method).options):
         able = listing((each for each in METHODS if name in METHODS[each].options), 12)
@@ -55,7 +62,7 @@ def _automatic_method(options: Options, design: Design, roomy: bool) -> str:
         return "mixed"
     if not roomy:
         return "forward"
-    stepping = options.criterion == "pvalue" or options.changed().keys() & {"stop_early", "p_enter", "p_remove"}
+    stepping = options.criterion == "pvalue" or options.changed().keys() & {"stop_early", *_THRESHOLDS}
     exact = FAMILIES[options.family].least_squares and len(design.term_labels) <= PROVED_TERMS
     return "best_subset" if exact and not stepping else "mixed"
 

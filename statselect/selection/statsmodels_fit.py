@@ -91,10 +91,10 @@ def _generalised(
     scale, converged = classical.scale, classical.converged and not len(classical.runaway)
     model.scale, model.scaletype = scale, None if scale == 1 else "X2"
     model.df_model, model.df_resid = len(params) - 1, len(endog) - len(params)
-    model.mu = model.predict(params)
     with warnings.catch_warnings():
         # Separation is in the notices, with the term's name.
         warnings.simplefilter("ignore")
+        model.mu = model.predict(params)
         result = generalized_linear_model.GLMResults(model, params, root @ root.T, scale, **_covariance(search, rows))
     result.method, result.converged, result.fit_history = "Newton", converged, {"iteration": 0}
     # The dispersion widens the errors. The likelihood stays the family's own, as in the path.

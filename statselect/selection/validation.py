@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from statselect.design.cells import CellSample, row_sample
-from statselect.design.holdout import holdout_sample
+from statselect.design.holdout import holdout_sample, with_every_candidate
 from statselect.design.samples import RowSample
+from statselect.errors import StatselectError
 from statselect.resampling.folds import mean_and_error, pieces, total_weight
 from statselect.resampling.held_out import BASELINE, CURVE, HONEST, NAIVE, Scored, cross_validate, score
 from statselect.resampling.schemes import Scheme
@@ -76,9 +77,17 @@ def by_folds(search: Search, scheme: Scheme) -> Validation:
 
 def on_test_rows(search: Search, test: Any) -> Validation:
     outcome, options = search.outcome, search.options
+    test, lacking = with_every_candidate(search.design, outcome.terms, test)
     sample = holdout_sample(search.design, search.study.rows, outcome.terms, test, options)
+    if (impossible := ~search.procedure.family.allows(sample.y)).any():
+        row = sample.positions[impossible.argmax()]
+        raise StatselectError(
+            f"{search.design.formula.response.label} is {sample.rows.y[row]:g} in row {sample.rows.index[row]} of the "
+            f"test frame, which family={options.family!r} does not allow. Code it as in the rows that were fitted."
+        )
     chosen = float(outcome.path.intercepts[outcome.row]), outcome.path.slopes[outcome.row]
     scored = score(outcome, chosen, outcome.path.size[_curve_rows(search)], pieces(sample))
+    scored.totals[:, CURVE:][:, outcome.path.models[_curve_rows(search)][:, lacking].any(axis=1)] = np.nan
     left_out = len(sample.rows.y) - len(sample)
     description = f"a test set of {len(sample):,} rows" + (
         f" ({left_out:,} more could not be scored)" if left_out else ""

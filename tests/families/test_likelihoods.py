@@ -152,3 +152,9 @@ def test_stability_and_inference(family):
 def test_refusals(formula, options, hint):
     with pytest.raises(ss.StatselectError, match=hint):
         ss.select(formula, outcomes("binomial"), **options)
+
+
+def test_relative_weights_get_a_notice_and_counts_do_not():
+    frame = dataset("birthwt")
+    relative, counts = (ss.select("low ~ ptl", frame.assign(w=w), family="binomial", weights="w") for w in (1 / 189, 5))
+    assert "189 rows count as 1.0" in notices(relative) and "count as" not in notices(counts)

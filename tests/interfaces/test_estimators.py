@@ -76,3 +76,8 @@ def test_every_interface_has_the_same_options():
     assert {name: parameters[name].default for name in defaults} == defaults | {"keep": None}
     assert FormulaSelector().get_params() == defaults | {"keep": None, "formula": "~ .", "progress": False}
     assert {*flags.SEARCH, *flags.MODEL} - {"scheduler"} == defaults.keys() - {"method", "functions"}
+
+
+def test_the_formula_cannot_name_the_target():
+    with pytest.raises(ss.StatselectError, match="no column 'y'"):
+        FormulaSelector("~ a + abs(y)").fit(small().drop(columns="y"), small().y)

@@ -165,3 +165,36 @@ def test_other_methods_do_not_import_numba():
         "import sys, statselect as ss; ss.select('log(Sale_Price) ~ .', ss.load_ames()); print('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+@pytest.mark.parametrize("seed", [1, 17, 23, 40])
+def test_the_full_rank_model_survives_its_own_rounding(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(80, 3)) + 30 * rng.normal(size=(80, 1)), columns=list("abc"))
+    hidden = rng.normal(size=80)
+    frame = frame.assign(s=frame.a + frame.b, t=frame.a + frame.c + 1e-5 * hidden)
+    frame["y"] = frame.a - 2 * frame.b + 3 * frame.c + hidden + rng.normal(size=80)
+    fit = ss.select("y ~ .", frame)
+    assert list(fit.path["df"]) == [0, 1, 2, 3, 4]
+    assert chosen_row(fit)["bic"] == approx(enumerated(frame, list("abcst")).bic.min())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_full_sets_of_dummies_match_enumeration(seed):
+    rng = np.random.default_rng(seed)
+    dummies = np.hstack([np.eye(levels)[rng.integers(levels, size=60)] for levels in (2, 3, 4)])
+    frame = pd.DataFrame(dummies[:, rng.permutation(9)]).add_prefix("x").assign(total=lambda d: d.x0 + d.x5)
+    frame["y"] = frame @ rng.normal(size=10) + rng.normal(size=60)
+    options = [{}, {"keep": ["x8"]}, {"max_terms": 4}][seed % 3]
+    fit, models = ss.select("y ~ .", frame, **options), enumerated(frame, frame.columns[:-1], **options)
+    assert list(fit.path["rss"]) == approx(list(models.groupby("df").rss.min()))
+    # Of the models that fit alike, the first in formula order.
+    first = models[models.rss < models.groupby("df").rss.transform("min") * (1 + 1e-9)].groupby("df").terms.first()
+    assert list(fit.path["terms"]) == list(map(tuple, first))
+
+
+def test_a_step_picked_by_hand_is_optimal_only_if_its_row_is_proved():
+    fit = ss.select("y ~ .", simulate(150, 36, 3, rho=0.7)[0], method="best_subset")
+    picked = fit.choose(step=12)
+    assert fit.optimal and (picked.optimal, picked.gap) == (False, None) and "all_sizes=True" in notices(picked)
+    assert fit.choose(step=0).optimal

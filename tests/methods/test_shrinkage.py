@@ -129,3 +129,20 @@ def test_an_interaction_without_its_margins_gets_a_notice():
     frame = small(300).assign(y=lambda d: d.y + 3 * d.c * d.e)
     fit = ss.select("y ~ a + b + c * e", frame, method="relaxed_lasso", criterion="cv_1se")
     assert fit.terms == ("a", "b", "c:e") and "c:e without every margin" in notices(fit)
+
+
+def test_cross_validation_resolves_a_close_fit():
+    frame = simulate(200, 20, 3, sigma=0.003)[0]
+    fit = ss.select("y ~ .", frame, method="lasso", cv=5)
+    assert chosen_row(fit)["cv_error"] == approx(0.003**2, rel=0.3)
+
+
+def test_the_elastic_net_is_solved_with_more_columns_in_use_than_rows():
+    frame = simulate(30, 400, 2)[0].assign(y=lambda d: 1000 * d.y)
+    x, fit = frame.drop(columns="y"), ss.select("y ~ .", frame, method="elastic_net", cv=2)
+    z, betas = ((x - x.mean()) / x.std(ddof=0)).to_numpy(), fit.coefficient_path[x.columns] * x.std(ddof=0)
+    assert fit.path["df"].max() > 300
+    for penalty, beta in zip(fit.path["penalty"], betas.to_numpy(), strict=True):
+        pull = (frame.y.to_numpy() - z @ beta) @ z / 30 / penalty - beta / 2
+        assert pull[beta != 0] == approx(np.sign(beta[beta != 0]) / 2, abs=1e-5)
+        assert np.abs(pull).max() <= 0.5 + 1e-5

@@ -202,3 +202,10 @@ def test_a_dropped_result_is_freed_without_the_garbage_collector():
         assert problem() is None
     finally:
         gc.enable()
+
+
+def test_a_threshold_implies_tests_and_is_never_ignored():
+    fit = ss.select("bwt ~ age + lwt", dataset("birthwt"), p_enter=1e-9)
+    assert (fit.method, fit.criterion, fit.terms) == ("mixed", "pvalue", ())
+    with pytest.raises(ss.StatselectError, match="no use for p_enter"):
+        ss.select("bwt ~ age + lwt", dataset("birthwt"), criterion="aic", p_enter=0.01)

@@ -185,3 +185,27 @@ def test_a_function_that_cannot_be_sent_to_workers_runs_here(monkeypatch):
     lock = threading.Lock()
     fit = ss.select("y ~ twice(a) + b", small(), functions={"twice": lambda x: lock and 2 * x})
     assert fit.validate().error == approx(ss.select("y ~ a + b", small()).validate().error)
+
+
+def test_a_test_frame_needs_only_the_chosen_columns():
+    frame = small()
+    fit = ss.select("y ~ .", frame)
+    whole, part = fit.validate(test=frame), fit.validate(test=frame[["y", *fit.terms]])
+    assert part.error == whole.error
+    assert list(part.curve["error"].notna()) == [set(terms) <= set(fit.terms) for terms in fit.path["terms"]]
+
+
+@pytest.mark.parametrize("family, shift", [("binomial", 1), ("poisson", -1)])
+def test_a_test_frame_with_an_impossible_response_is_refused(family, shift):
+    frame = dataset("birthwt")
+    with pytest.raises(ss.StatselectError, match="of the test frame"):
+        ss.fit("low ~ age", frame, family=family).validate(test=frame.assign(low=frame.low + shift))
+
+
+def test_a_group_splitter_gives_the_folds_that_it_gives_scikit_learn():
+    frame = small().assign(unit=np.random.default_rng(0).permutation(80) % 16)
+    labels = np.empty(80)
+    for fold, (_, held_out) in enumerate(GroupKFold(3).split(frame, groups=frame.unit)):
+        labels[held_out] = fold
+    ours = ss.fit("y ~ a + b", frame, groups="unit", cv=GroupKFold(3)).validate()
+    assert ours.error == approx(ss.fit("y ~ a + b", frame, cv=labels).validate().error)

@@ -18,15 +18,14 @@ class Incumbents:
     The deviances offered may carry rounding, so every model within a margin of the best is held, to be fitted again.
     """
 
-    def __init__(self, problem: Problem, criterion: str | None, count: int = 1, wanted: np.ndarray | None = None):
+    def __init__(self, problem: Problem, criterion: str | None, count: int = 1) -> None:
         self.problem, self.criterion, self.count = problem, criterion, count
         full = problem.full if problem.full_model_fits else None
         self.base = full.deviance if full and problem.family.least_squares else 0.0
         self.sizes = np.arange(min(problem.max_df, full.df if full else problem.columns) + 1)
         self.best = np.full(len(self.sizes), np.inf)
-        self.wanted = np.ones(len(self.sizes), dtype=bool) if wanted is None else np.isin(self.sizes, wanted)
         # A model is of interest if its deviance is at most this. The kernel's threads read it as it changes.
-        self.limits = np.where(self.wanted, np.inf, -np.inf)
+        self.limits = self.best.copy()
         self.held: dict[bytes, tuple[float, int]] = {}
         self.score, self._to_hold, self._lock = np.inf, self.limits.copy(), threading.Lock()
 
@@ -35,8 +34,10 @@ class Incumbents:
             changed, floor, most = False, self.problem.floor, self.problem.max_terms
             for model, deviance, df in zip(models, deviances, dfs, strict=True):
                 if df < len(self.sizes) and deviance <= self._to_hold[df] and np.count_nonzero(model) <= most:
-                    self.held.setdefault(model.tobytes(), (max(deviance, floor), df))
-                    self.best[df], changed = min(self.best[df], max(deviance, floor)), True
+                    # A model that comes twice, rounded differently, must not evict itself.
+                    key, entry = model.tobytes(), (max(deviance, floor), df)
+                    self.held[key] = min(self.held.get(key, entry), entry)
+                    self.best[df], changed = min(self.best[df], entry[0]), True
             if changed:
                 self._tighten()
 
@@ -58,7 +59,7 @@ class Incumbents:
         excess = np.maximum(target - self.base, 0)
         margin = np.minimum(_RELATIVE_ERROR, 0.01 / problem.rows + 1e-7 * bool(self.base)) * excess
         margin += problem.floor + (2 * np.sqrt(problem.floor * excess) if problem.family.least_squares else 0)
-        self._to_hold = np.where(self.wanted, target * (1 + 1e-12) + margin, -np.inf)
+        self._to_hold = target * (1 + 1e-10) + margin
         # Nothing beats an exact fit, and its ties are without number.
         self.limits[:] = np.where(target <= problem.floor * (1 + 1e-9), -np.inf, self._to_hold)
         if len(self.held) > 2 * _MOST_TIES * (self.count + len(self.sizes)):

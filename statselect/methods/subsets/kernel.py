@@ -5,15 +5,25 @@ and their block V of (X'X)⁻¹. Child i drops free term i, fixes those after it
 The stack of nodes is in arrays with a row for each level, so a search can pause, and can give work to another.
 """
 
+from contextlib import suppress
+from typing import Any
+
 import numpy as np
 from numba import njit, uint64
 
 from statselect.methods.subsets.stack import COUNT, DF, FREE, HIGH, LOW, NEXT
 
-compiled = njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
 _NEVER = 1e300
 # Up to this many free columns, pricing every set of them is quicker than branching.
 _FEW = 3
+
+
+def compiled(function: Any) -> Any:
+    kernel = njit(nogil=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")(function)
+    # With no folder to write in, each process compiles for itself.
+    with suppress(RuntimeError):
+        kernel.enable_caching()
+    return kernel
 
 
 @compiled

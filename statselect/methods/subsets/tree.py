@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from statselect.families.base import Model
+from statselect.methods.subsets.aliases import Aliases
 from statselect.methods.subsets.compiling import compiled_kernel
 from statselect.methods.subsets.conditioning import subproblem
 from statselect.methods.subsets.crew import Crew
@@ -40,6 +41,8 @@ class Tree:
     def __init__(self, incumbents: Incumbents, in_time: Callable[[], bool]) -> None:
         self.incumbents, self.in_time = incumbents, in_time
         self.problem, self.layout = incumbents.problem, incumbents.problem.layout
+        # A list of runners-up holds every spelling.
+        self.aliases = Aliases(self.problem) if incumbents.count == 1 else None
         self.unfinished = np.full(len(incumbents.limits), np.inf)
 
     def search(self) -> np.ndarray:
@@ -58,8 +61,10 @@ class Tree:
     def _children(self, node: _Node) -> list[_Node]:
         problem, widths = self.problem, self.layout.blocks.widths
         room = problem.max_terms - int(np.count_nonzero(node.fixed))
-        if room < 0:
+        free = self.aliases.worth_adding(node.fixed, node.free) if self.aliases else node.free
+        if room < 0 or free is None:
             return []
+        node = replace(node, free=free)
         few = room <= 2 or (room == 3 and np.count_nonzero(node.free) > _MANY_TERMS)
         wide = node.upper is None and widths[node.fixed | node.free].sum() >= problem.residual_df(0)
         if not problem.family.least_squares and not wide and room > 1:

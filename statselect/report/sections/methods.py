@@ -75,7 +75,7 @@ def methods(subject: Subject) -> Iterator[Block]:
             yield Paragraph(definition.format(size=size))
     yield Heading("To reproduce this report")
     yield from reproduction(selection_call(subject.search), subject.design, subject.options)
-    if subject.result.optimal is False:
+    if not subject.outcome.proved:
         yield Paragraph(
             "This search was stopped by its time limit, so another run may reach a different model.", "note"
         )
@@ -130,7 +130,7 @@ def _choice(subject: Subject) -> Iterator[str]:
         yield f"Every model held {names(design.labels(design.layout.keep))}."
     if options.max_terms is not None:
         yield f"Models had at most {counted(options.max_terms, 'term')}."
-    if result.optimal is False:
+    if not subject.outcome.proved:
         yield f"The search stopped after {options.time_limit:g} seconds, before its choice was proved the best."
 
 
@@ -147,7 +147,7 @@ def _checks(subject: Subject) -> Iterator[str]:
         where = "in each training set" if len(found.folds) > 1 else "on the other rows"
         repeated = f", repeating the whole procedure {where}" * subject.searched
         yield f"Prediction error was estimated by {found.description}{repeated}."
-        yield "Those repetitions shared one time limit, so each had less time." * (subject.result.optimal is False)
+        yield "Those repetitions shared one time limit, so each had less time." * (not subject.outcome.proved)
     if "stability" in sections and optional(lambda: subject.stability) is not None:
         yield f"Stability was assessed on {RESAMPLES} subsamples, without replacement, of {subsample(subject)}."
     tested = "coefficients" in sections and subject.result.terms and not subject.exact

@@ -43,7 +43,7 @@ def _overview(subject: Subject) -> str:
         text += " The criteria of an exact fit rest on a floor under its error, so only their order has meaning."
     if result.optimal is None:
         return text
-    if result.optimal:
+    if subject.outcome.proved:
         return f"{text} The search finished, so the optimality gap is zero."
     return sentences(text, *(notice.text for notice in result.notices if notice.kind == "time_limit"))
 
