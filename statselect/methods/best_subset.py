@@ -64,16 +64,20 @@ def best_models(problem: Problem, criterion: str, count: int, known: Path, searc
             incumbents = _seeded(Incumbents(problem, criterion, wanted), [known])
             proved = bool(np.isinf(Tree(incumbents, in_time).search()).all())
             path = _refitted(problem, incumbents, [known])
-            distinct = [row for row, model in enumerate(path.models) if not _has_idle_term(problem, model)]
+            distinct = _distinct_fits(problem, path)
             if len(distinct) >= count or len(path) < wanted or not proved or wanted > 200 * count:
                 return path.take(np.array(distinct)), proved and (len(distinct) >= count or len(path) < wanted)
             wanted *= 4
 
 
-def _has_idle_term(problem: Problem, terms: np.ndarray) -> bool:
-    """Such a model is another one with an alias added."""
-    model, removable = problem.model_of(terms), np.flatnonzero(problem.layout.removable(terms))
-    return bool(len(removable) and (model.trials(removable)[1] == model.df).any())
+def _distinct_fits(problem: Problem, path: Path) -> list[int]:
+    """Of the models that span the same columns, the first."""
+    rows: list[int] = []
+    for row, (model, deviance, df) in enumerate(zip(path.models, path.deviance, path.df, strict=True)):
+        tied = (other for other in rows if path.df[other] == df and abs(path.deviance[other] / deviance - 1) < 1e-6)
+        if not any(problem.model_of(model | path.models[other]).df == df for other in tied):
+            rows.append(row)
+    return rows
 
 
 @contextmanager

@@ -99,7 +99,7 @@ def _coordinate_descent(
         )
     # scikit-learn measures its duality gap against ‖y‖², which says little of a close fit.
     left = ((data.y[:, None] - data.x @ columns) ** 2).sum(axis=0)
-    return columns.T, gaps * len(data.y) > 3 * tolerance * left
+    return columns.T, gaps * len(data.y) > 10 * tolerance * left
 
 
 def _active_set(

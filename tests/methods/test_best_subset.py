@@ -71,10 +71,13 @@ def test_awkward_designs_match_enumeration(seed):
     )
     assert dict(zip(fit.path["df"], fit.path["rss"], strict=True)) == approx(models.groupby("df").rss.min().to_dict())
     assert chosen_row(fit)["bic"] == approx(models.bic.min(), abs=1e-4)
-    # A model that only adds an alias to another is no runner-up.
-    df_of = dict(zip(map(frozenset, models.terms), models.df, strict=True))
-    distinct = models[[all(df_of.get(frozenset(s) - {t}) != df_of[frozenset(s)] for t in s) for s in models.terms]]
-    assert list(fit.runners_up()["bic"]) == approx(sorted(distinct.bic)[:10], abs=1e-4)
+    # Another spelling of the same columns is no runner-up.
+    distinct = []
+    for model in models.sort_values("bic").itertuples():
+        same = (other for other in distinct if other.df == model.df and model.bic - other.bic < 1e-3)
+        if len(distinct) < 10 and all(least_squares(frame, {*o.terms, *model.terms})[1] > model.df for o in same):
+            distinct.append(model)
+    assert list(fit.runners_up()["bic"]) == approx([model.bic for model in distinct], abs=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -21,7 +21,7 @@ def subproblem(lower: LeastSquares, free: np.ndarray, layout: Layout) -> Subprob
     if widths.max() > _WIDEST_TERM or widths.sum() > _MOST_COLUMNS:
         return terms[widths == widths.max()]
     found = _if_well_conditioned(lower, terms, widths, layout.blocks.columns(terms), layout)
-    if isinstance(found, Subproblem):
+    if isinstance(found, Subproblem) or widths.max() == 1:
         return found
     # A column that the fixed terms and its own margins explain never counts, so it can go.
     own = [_own_columns(lower, term, layout) for term in terms.tolist()]

@@ -41,8 +41,7 @@ class Tree:
     def __init__(self, incumbents: Incumbents, in_time: Callable[[], bool]) -> None:
         self.incumbents, self.in_time = incumbents, in_time
         self.problem, self.layout = incumbents.problem, incumbents.problem.layout
-        # A list of runners-up holds every spelling.
-        self.aliases = Aliases(self.problem) if incumbents.count == 1 else None
+        self.aliases = Aliases(self.problem)
         self.unfinished = np.full(len(incumbents.limits), np.inf)
 
     def search(self) -> np.ndarray:
@@ -61,7 +60,7 @@ class Tree:
     def _children(self, node: _Node) -> list[_Node]:
         problem, widths = self.problem, self.layout.blocks.widths
         room = problem.max_terms - int(np.count_nonzero(node.fixed))
-        free = self.aliases.worth_adding(node.fixed, node.free) if self.aliases else node.free
+        free = self.aliases.worth_adding(node.fixed, node.free)
         if room < 0 or free is None:
             return []
         node = replace(node, free=free)
