@@ -12,6 +12,9 @@ from statselect.numerics.factor import Factor
 from statselect.numerics.least_squares import LeastSquares
 from statselect.numerics.quadratic import ALIAS_PIVOT, FLAT, non_negative
 
+# The dual divides by the ridge penalty, and below this loses too many digits.
+_LEAST_RIDGE = 1e-8
+
 
 def lasso(problem: Problem) -> Path:
     return _penalised(problem, 1.0)
@@ -65,7 +68,7 @@ def _solutions(data: Standardised, l1_ratio: float) -> tuple[np.ndarray, np.ndar
     for row in np.flatnonzero(unfinished).tolist():
         l1, l2 = penalties[row] * l1_ratio, penalties[row] * (1 - l1_ratio)
         start = betas[max(row - 1, 0)].copy()
-        if l2 and np.count_nonzero(start) > len(y):
+        if l2 > _LEAST_RIDGE and np.count_nonzero(start) > len(y):
             betas[row] = _by_residuals(x, y, l1, l2, y - x @ start)
         else:
             betas[row] = _active_set(x, gram, with_y, l1, l2, start)
@@ -120,8 +123,9 @@ def _active_set(
         else:
             block = gram.take(columns, axis=0).take(columns, axis=1) * signs * signs[:, None]
         # A faint pull towards the present values gives aliases a solution.
-        block.flat[:: len(columns) + 1] += l2 + 10 * ALIAS_PIVOT
-        solved = non_negative(block, signs * with_y[columns] / l1 - 1 + 10 * ALIAS_PIVOT * sizes, sizes)
+        faint = 10 * ALIAS_PIVOT * block.diagonal()
+        block.flat[:: len(columns) + 1] += l2 + faint
+        solved = non_negative(block, signs * with_y[columns] / l1 - 1 + faint * sizes, sizes)
         assert solved is not None
         beta[columns] = l1 * signs * solved
     return beta

@@ -16,7 +16,7 @@ def non_negative(gram: np.ndarray, linear: np.ndarray, values: np.ndarray) -> np
         if free.any():
             block = gram if free.all() else gram.compress(free, axis=0).compress(free, axis=1)
             upper, target[free], failed = lapack.dposv(block.T, linear[free], lower=True)
-            if failed or np.diagonal(upper).min() ** 2 < ALIAS_PIVOT:
+            if failed or (upper.diagonal() ** 2 < ALIAS_PIVOT * block.diagonal()).any():
                 return None
         if len(backwards := np.flatnonzero(free & (target <= 0))):
             shares = values[backwards] / (values[backwards] - target[backwards] + 1e-300)
