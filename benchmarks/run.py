@@ -70,7 +70,8 @@ def chosen(fit: ss.Selection) -> pd.Series:
 def subsets(seed: int, limit: float) -> None:
     print_header("problem", "search", "statselect", "lmSubsets", "ratio", "agree")
     ratios = []
-    for problem in SUBSET_PROBLEMS:
+    # Another seed changes only the simulated problems.
+    for problem in (each for each in SUBSET_PROBLEMS if not seed or isinstance(each, tuple)):
         frame = data(problem, seed)
         for name, task in (("every size", "lmSubsets"), ("BIC", "lmSelect")):
             if frame is None:
@@ -81,14 +82,10 @@ def subsets(seed: int, limit: float) -> None:
             if not fit.optimal or (options["all_sizes"] and not fit.path["proved"].all()):
                 print_row([problem, name, f"unproved at {duration(ours)}", "", "", ""])
                 continue
-            peer = run_peer(task, frame, 0, limit)
-            print_row(
-                [
-                    problem,
-                    name,
-                    *compared(ours, fit.path["rss"][1:].sum() if options["all_sizes"] else chosen(fit)["rss"], peer),
-                ]
-            )
+            # The peer always gets long enough to show whether the target of 2× is met.
+            peer = run_peer(task, frame, 0, max(limit, 2.5 * ours))
+            answer = fit.path["rss"][1:].sum() if options["all_sizes"] else chosen(fit)["rss"]
+            print_row([problem, name, *compared(ours, answer, peer)])
             if peer and peer.seconds >= SHORTEST_COUNTED:
                 ratios.append(peer.seconds / ours)
     if ratios:
@@ -170,7 +167,9 @@ if __name__ == "__main__":
     groups = {each.__name__: each for each in (subsets, others, startup)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=groups)
-    parser.add_argument("--seed", type=int, default=0, help="of the simulated data")
+    parser.add_argument(
+        "--seed", type=int, default=0, help="of the simulated data; any but 0 skips the real subset problems"
+    )
     parser.add_argument("--limit", type=float, default=100, help="seconds after which a best subset peer is stopped")
     arguments = parser.parse_args()
     for group in [groups[arguments.only]] if arguments.only else groups.values():
