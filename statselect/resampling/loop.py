@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
 from math import inf
@@ -83,9 +84,12 @@ def _share(
     workers = max(1, effective_n_jobs(-1)) if on_cluster else cores()
     size = -(-len(numbers) // (workers * batches_per_worker))
     batches = (delayed(_batch)(function, numbers[start : start + size]) for start in range(0, len(numbers), size))
-    for batch in Parallel(workers, return_as="generator", batch_size=1, mmap_mode="c")(batches):
-        results.extend(batch)
-        show(len(results))
+    with warnings.catch_warnings():
+        # joblib replaces a worker whose memory has grown. No work is lost; a crash would raise an error.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        for batch in Parallel(workers, return_as="generator", batch_size=1, mmap_mode="c")(batches):
+            results.extend(batch)
+            show(len(results))
     _workers_running = _workers_running or not on_cluster
 
 
