@@ -201,8 +201,8 @@ def _coarse(frame: Any, roles: Roles, blocks: Blocks) -> np.ndarray | None:
 
 
 def _indexed_terms(roles: Roles) -> list[Indices]:
-    position = {variable: index for index, variable in enumerate(roles.predictors)}.__getitem__
-    return [tuple(map(position, term)) for term in roles.formula.terms]
+    position = {variable: index for index, variable in enumerate(roles.predictors)}
+    return [tuple([position[variable] for variable in term]) for term in roles.formula.terms]
 
 
 def _require_memory(terms: list[Indices], level_sets: dict[int, LevelSet], survey: Survey, family: str) -> None:

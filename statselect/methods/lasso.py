@@ -8,12 +8,9 @@ from statselect.methods.path import Path
 from statselect.methods.problem import Problem
 from statselect.methods.standardised import Standardised
 from statselect.numerics.blocks import Blocks
+from statselect.numerics.elastic_net import LEAST_RIDGE, by_active_set, by_residuals
 from statselect.numerics.factor import Factor
 from statselect.numerics.least_squares import LeastSquares
-from statselect.numerics.quadratic import ALIAS_PIVOT, FLAT, non_negative
-
-# The dual divides by the ridge penalty, and below this loses too many digits.
-_LEAST_RIDGE = 1e-8
 
 
 def lasso(problem: Problem) -> Path:
@@ -68,10 +65,10 @@ def _solutions(data: Standardised, l1_ratio: float) -> tuple[np.ndarray, np.ndar
     for row in np.flatnonzero(unfinished).tolist():
         l1, l2 = penalties[row] * l1_ratio, penalties[row] * (1 - l1_ratio)
         start = betas[max(row - 1, 0)].copy()
-        if l2 > _LEAST_RIDGE and np.count_nonzero(start) > len(y):
-            betas[row] = _by_residuals(x, y, l1, l2, y - x @ start)
+        if l2 > LEAST_RIDGE and np.count_nonzero(start) > len(y):
+            betas[row] = by_residuals(x, y, l1, l2, y - x @ start)
         else:
-            betas[row] = _active_set(x, gram, with_y, l1, l2, start)
+            betas[row] = by_active_set(x, gram, with_y, l1, l2, start)
     # An alias of a chosen column can be left with a coefficient that is only rounding.
     return penalties, betas * (np.abs(betas) > 1e-11 * np.linalg.norm(y))
 
@@ -103,52 +100,3 @@ def _coordinate_descent(
     # scikit-learn measures its duality gap against ‖y‖², which says little of a close fit.
     left = ((data.y[:, None] - data.x @ columns) ** 2).sum(axis=0)
     return columns.T, gaps * len(data.y) > 10 * tolerance * left
-
-
-def _active_set(
-    x: np.ndarray, gram: np.ndarray | None, with_y: np.ndarray, l1: float, l2: float, beta: np.ndarray
-) -> np.ndarray:
-    """Solve exactly for the columns in use, let in those that the penalty cannot hold at zero, and repeat."""
-    for round_ in range(len(beta) + 2):
-        used = np.flatnonzero(beta)
-        pulls = with_y - (x[:, used] @ beta[used] @ x if gram is None else gram @ beta)
-        due = np.flatnonzero((beta == 0) & (np.abs(pulls) > l1 * (1 + 100 * FLAT)))
-        if round_ and not len(due):
-            break
-        columns = np.append(used, due[np.argsort(-np.abs(pulls[due]), kind="stable")[: 10 + len(used) // 4]])
-        signs, sizes = np.sign(np.where(beta, beta, pulls)[columns]), np.abs(beta[columns]) / l1
-        if gram is None:
-            signed = x[:, columns] * signs
-            block = signed.T @ signed
-        else:
-            block = gram.take(columns, axis=0).take(columns, axis=1) * signs * signs[:, None]
-        # A faint pull towards the present values gives aliases a solution.
-        faint = 10 * ALIAS_PIVOT * block.diagonal()
-        block.flat[:: len(columns) + 1] += l2 + faint
-        solved = non_negative(block, signs * with_y[columns] / l1 - 1 + faint * sizes, sizes)
-        assert solved is not None
-        beta[columns] = l1 * signs * solved
-    return beta
-
-
-def _by_residuals(x: np.ndarray, y: np.ndarray, l1: float, l2: float, residual: np.ndarray) -> np.ndarray:
-    """With more columns in use than rows, Newton's method on the dual, whose unknowns are the residuals."""
-
-    def dual(residual: np.ndarray) -> tuple[float, np.ndarray]:
-        pulls = residual @ x
-        beta = (pulls - np.clip(pulls, -l1, l1)) / l2
-        return residual @ (residual / 2 - y) + l2 * (beta @ beta) / 2, beta
-
-    value, beta = dual(residual)
-    for _ in range(100):
-        used = x[:, beta != 0]
-        slope = residual - y + x @ beta
-        step, length = np.linalg.solve(np.eye(len(y)) + used @ used.T / l2, -slope), 1.0
-        while (tried := dual(residual + length * step))[0] > value + 1e-13 * abs(value) and length > 1e-9:
-            length /= 2
-        # The dual is one quadratic while no sign changes.
-        settled = length == 1 and (np.sign(tried[1]) == np.sign(beta)).all()
-        residual, (value, beta) = residual + length * step, tried
-        if settled or length <= 1e-9:
-            break
-    return beta
