@@ -9,10 +9,7 @@ from statselect.methods.problem import Problem
 
 def by_information(problem: Problem, path: Path, criterion: str) -> int:
     """The best score. Of tied models, the one with the fewest terms."""
-    rows = _eligible(problem, path)
-    if criterion == "ebic" and problem.options.max_terms is None and not problem.full_model_fits:
-        # Its theory holds for sparse models only: nearer the number of rows, noise always pays for itself.
-        rows = rows[path.df[rows] <= max(problem.rows / np.log(problem.rows), path.df[rows].min())]
+    rows = eligible(problem, path, criterion)
     scores = problem.criteria.score(criterion, path.deviance[rows], path.df[rows])
     if len(tied := rows[scores <= scores.min() + TIE]) == 0:
         return int(rows[0])
@@ -30,7 +27,7 @@ def by_tests(problem: Problem, path: Path) -> int:
 
 def by_error(problem: Problem, path: Path, errors: np.ndarray, margins: np.ndarray | None) -> int:
     """The least held-out error, or the smallest model within that model's margin of it."""
-    rows, errors = _eligible(problem, path), np.maximum(errors, problem.floor)
+    rows, errors = eligible(problem, path, "cv"), np.maximum(errors, problem.floor)
     # Where a mixed search returns to a size, only its last model of that size was cross-validated.
     rows = rows[path.rows_at(path.size[rows]) == rows]
     if problem.options.stop_early:
@@ -46,5 +43,10 @@ def step_log_p(problem: Problem, path: Path) -> np.ndarray:
     return problem.log_p(path.deviance[:-1], path.df[:-1], path.deviance[1:], path.df[1:])
 
 
-def _eligible(problem: Problem, path: Path) -> np.ndarray:
-    return np.flatnonzero(path.models.sum(axis=1) <= problem.max_terms)
+def eligible(problem: Problem, path: Path, criterion: str) -> np.ndarray:
+    """The rows that a criterion may choose."""
+    rows = np.flatnonzero(path.models.sum(axis=1) <= problem.max_terms)
+    if criterion == "ebic" and problem.options.max_terms is None and not problem.full_model_fits:
+        # Its theory holds for sparse models only: nearer the number of rows, noise always pays for itself.
+        rows = rows[path.df[rows] <= max(problem.rows / np.log(problem.rows), path.df[rows].min())]
+    return rows

@@ -86,7 +86,7 @@ def runners_up(search: Search, count: int) -> pd.DataFrame:
         if search.options.method == "best_subset":
             path, proved = best_subset.best_models(outcome.problem, name, count, path, outcome.proved)
         values, rows = criterion_values(search, name, path.deviance, path.df), np.arange(len(path))
-    rows = rows[(path.models[rows].sum(axis=1) <= outcome.problem.max_terms) & np.isfinite(values[rows])]
+    rows = rows[np.isin(rows, rules.eligible(outcome.problem, path, name)) & np.isfinite(values[rows])]
     ranks = -values if name == "adj_r2" else values
     # Rounding must not put a tied model above the one that formula order chose.
     scale = np.abs(ranks[rows]).max(initial=0) or 1.0

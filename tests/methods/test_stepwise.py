@@ -192,7 +192,9 @@ def test_a_constant_response_is_refused():
 
 def test_ebic_stays_sparse_among_thousands_of_columns():
     frame, true = simulate(60, 5000, 2, sigma=0.5)
-    assert set(ss.select("y ~ .", frame, method="forward", criterion="ebic").terms) == true
+    fit = ss.select("y ~ .", frame, method="forward", criterion="ebic")
+    assert set(fit.terms) == true
+    assert fit.runners_up()["chosen"].iloc[0] and fit.runners_up()["df"].max() <= 60 / np.log(60)
 
 
 def test_a_dropped_result_is_freed_without_the_garbage_collector():
