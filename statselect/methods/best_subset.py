@@ -50,7 +50,7 @@ def best_subset(problem: Problem) -> Path:
     if criterion and not gap:
         proved.append(path.df[rules.by_information(problem, path, criterion)])
     ends = [path.df[0], problem.full.df if problem.full_model_fits else -1]
-    findings = {"gap": gap, "cut_short": cut_short or bool(gap)}
+    findings = {"gap": gap, "cut_short": cut_short}
     return replace(path, size=path.df, columns={"proved": np.isin(path.df, proved + ends)}, findings=findings)
 
 

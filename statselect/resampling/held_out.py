@@ -44,7 +44,7 @@ def cross_validate(procedure: Procedure, chosen: Outcome, folds: Folds, sizes: n
         if not folds.sample.imputed:
             parts.append(_by_leverage(procedure, chosen, folds.sample))
             left = np.setdiff1d(left, parts[0].folds)
-    if chosen.path.findings.get("cut_short") or not chosen.proved:
+    if chosen.out_of_time:
         procedure = procedure.sharing_time(len(folds))
     one_fold = partial(_one_fold, procedure, chosen.terms, chosen.path.size[chosen.row], folds, sizes)
     return Scored.joined(parts + repeat(one_fold, left.tolist(), "Validating"))

@@ -44,6 +44,11 @@ class Outcome:
         """False only where a best subset search ran out of time."""
         return not self.path.findings.get("gap") and (self.tuning is None or self.tuning.proved)
 
+    @property
+    def out_of_time(self) -> bool:
+        """Whether best subset left anything undone, if only the sizes that it did not choose."""
+        return bool(self.path.findings.get("cut_short")) or not self.proved
+
 
 @dataclass(frozen=True)
 class Procedure:

@@ -99,7 +99,7 @@ def _about_the_choice(search: Search) -> Iterator[Notice]:
     elif not search.proved:
         text = f"The model at step {outcome.row} is not proved the best of its size; search with all_sizes=True."
         yield Notice("unproved", text, serious=True)
-    elif path.findings.get("cut_short"):
+    elif outcome.out_of_time:
         text = "The chosen model is proved, but time ran out before the best model of every size was."
         yield Notice("time_limit", text)
     needing, needed = design.layout.pairs

@@ -147,7 +147,7 @@ def _checks(subject: Subject) -> Iterator[str]:
         where = "in each training set" if len(found.folds) > 1 else "on the other rows"
         repeated = f", repeating the whole procedure {where}" * subject.searched
         yield f"Prediction error was estimated by {found.description}{repeated}."
-        yield "Those repetitions shared one time limit, so each had less time." * (not subject.outcome.proved)
+        yield "Those repetitions shared one time limit, so each had less time." * subject.outcome.out_of_time
     if "stability" in sections and optional(lambda: subject.stability) is not None:
         yield f"Stability was assessed on {RESAMPLES} subsamples, without replacement, of {subsample(subject)}."
     tested = "coefficients" in sections and subject.result.terms and not subject.exact
