@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from statselect.api import Comparison, Selection, compare, fit, select
     from statselect.datasets import load_ames
     from statselect.files.reading import read_table
-    from statselect.selection.predictor import Predictor
-    from statselect.selection.saving import load
+    from statselect.scoring.predictor import Predictor
+    from statselect.scoring.saving import load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,8 +29,8 @@ __all__ = [
 
 # Imported on first use, so that `statselect --help` does not wait for pandas.
 _HOMES = {
-    "Predictor": "selection.predictor",
-    "load": "selection.saving",
+    "Predictor": "scoring.predictor",
+    "load": "scoring.saving",
     "load_ames": "datasets",
     "read_table": "files.reading",
 }

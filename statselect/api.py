@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from statselect.files.atomic import FilePath
+from statselect.fitting.search import ModelFrame, Search
+from statselect.fitting.settings import check_names
 from statselect.methods.catalogue import FIXED
 from statselect.options import Options
 from statselect.runtime import working
-from statselect.selection.comparison import Contest, checked_methods
-from statselect.selection.result import Result
-from statselect.selection.search import Search, Study
-from statselect.selection.settings import check_names
+from statselect.statistics.analysis import Result
+from statselect.statistics.comparison import Contest, checked_methods
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -158,9 +158,9 @@ def compare(formula: str, data: Any, *, methods: Iterable[str] | None = None, **
     check_names(checked)
     names = checked_methods(methods, checked)
     with working(checked.n_jobs, checked.progress):
-        return Comparison(Study.of(formula, data, checked), names, Selection)
+        return Comparison(ModelFrame.of(formula, data, checked), names, Selection)
 
 
 def _selection(formula: str, data: Any, options: Options) -> Selection:
     with working(options.n_jobs, options.progress):
-        return Selection(Search.run(Study.of(formula, data, options), options))
+        return Selection(Search.run(ModelFrame.of(formula, data, options), options))

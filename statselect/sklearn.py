@@ -13,9 +13,9 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from statselect.api import select
-from statselect.design.tables import as_frame
+from statselect.design.columns.partitions import as_frame
 from statselect.errors import StatselectError
-from statselect.files.cells import unused_name
+from statselect.files.raw_table import unused_name
 from statselect.formula.parser import parse_expression
 from statselect.formula.syntax import NAME_PATTERN, Name, quote
 

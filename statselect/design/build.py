@@ -8,23 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statselect.design.coding import Indices, code_terms
-from statselect.design.columns import RawColumns, read_columns
+from statselect.design.columns.kinds import RawColumns, read_columns
+from statselect.design.columns.partitions import Partitions, as_frame, select_columns
+from statselect.design.columns.profiles import Profile
+from statselect.design.columns.screening import check_text, screen
 from statselect.design.design import Design
-from statselect.design.encoder import Encoder, LevelSet
-from statselect.design.finishing import Finisher
-from statselect.design.hierarchy import Layout, find_margins, first_factor
-from statselect.design.learning import Evaluated, Survey, depends_on_other_rows, learn_transforms
-from statselect.design.profiles import Profile
-from statselect.design.roles import Roles
-from statselect.design.row_set import RowRule, describe_rows
-from statselect.design.screening import check_text, screen
-from statselect.design.tables import Table, as_frame, select_columns
+from statselect.design.rows.coder import RowCoder
+from statselect.design.rows.roles import Roles
+from statselect.design.rows.survey import Evaluated, Survey, depends_on_other_rows, learn_transforms
+from statselect.design.rows.usable import RowRule, describe_rows
+from statselect.design.terms.coding import Indices, code_terms
+from statselect.design.terms.encoder import Encoder, LevelSet
+from statselect.design.terms.hierarchy import Layout, find_margins, first_factor
 from statselect.errors import StatselectError, listing
 from statselect.formula.evaluation import Evaluator
 from statselect.formula.names import ColumnNames
 from statselect.formula.syntax import Name
-from statselect.formula.terms import Variable, term_label
+from statselect.formula.terms import Expression, term_label
 from statselect.formula.values import LOGICAL
 from statselect.notices import Notice
 from statselect.numerics.blocks import Blocks
@@ -44,7 +44,7 @@ def build_design(source: str, data: Any, options: Options) -> Design:
     raw, profile = _read(frame, roles)
     formula, left_out, column_notices = screen(roles.formula, profile, imputing)
     roles = replace(roles, formula=formula) if left_out else roles
-    column_notices += check_text(roles.variables, profile)
+    column_notices += check_text(roles.expressions, profile)
 
     evaluated, survey, row_notices = _evaluate(raw, profile, roles, evaluator, options)
     level_sets, level_notices = _level_sets(roles, survey, options.min_level_count)
@@ -57,15 +57,13 @@ def build_design(source: str, data: Any, options: Options) -> Design:
     margins = find_margins(terms, roles.predictors, level_sets, options.hierarchy)
 
     groups = None if survey.groups is None else _in_order(survey.groups)
-    finisher = Finisher(
-        level_sets, len(roles.predictors), len(formula.offsets), outcomes, roles.groups, groups, imputing
-    )
+    coder = RowCoder(level_sets, len(roles.predictors), len(formula.offsets), outcomes, roles.groups, groups, imputing)
     design = Design(
         formula=formula,
         names=names,
         encoder=Encoder(profile.rules(), evaluator, roles.predictors, level_sets, codings),
         layout=Layout(blocks, margins, np.zeros(len(terms), bool), formula.intercept, _coarse(frame, roles, blocks)),
-        table=evaluated.map(finisher.rows, np.cumsum([0, *survey.used[:-1]]).tolist()),
+        partitions=evaluated.map(coder.rows, np.cumsum([0, *survey.used[:-1]]).tolist()),
         term_labels=[term_label(term) for term in formula.terms],
         column_names=[name for term in column_names for name in term],
         n_rows=sum(survey.used),
@@ -86,26 +84,26 @@ def build_design(source: str, data: Any, options: Options) -> Design:
 def _evaluator(roles: Roles, options: Options) -> Evaluator:
     """An unknown function is refused before any row is read."""
     evaluator = Evaluator(dict(options.functions or {}))
-    for variable in roles.variables:
-        if type(variable.node) is not Name:
-            evaluator.check_functions(variable.node)
+    for expression in roles.expressions:
+        if type(expression.node) is not Name:
+            evaluator.check_functions(expression.node)
     return evaluator
 
 
-def _read(frame: Any, roles: Roles) -> tuple[Table[RawColumns], Profile]:
+def _read(frame: Any, roles: Roles) -> tuple[Partitions[RawColumns], Profile]:
     partitions = select_columns(frame, roles.columns)
     raw = partitions.map(read_columns)
     profile = raw.reduce(Profile.of, Profile.merged)
     if not profile.rows:
         raise StatselectError("The data has no rows. Check the file, or the filter that made the frame.")
     if raw.distributed and profile.rows < MANY_ROWS:
-        raw = Table([partitions.reduce(lambda part: part, pd.concat)], distributed=False).map(read_columns)
+        raw = Partitions([partitions.reduce(lambda part: part, pd.concat)], distributed=False).map(read_columns)
     return raw, profile
 
 
 def _evaluate(
-    raw: Table[RawColumns], profile: Profile, roles: Roles, evaluator: Evaluator, options: Options
-) -> tuple[Table[Evaluated], Survey, list[Notice]]:
+    raw: Partitions[RawColumns], profile: Profile, roles: Roles, evaluator: Evaluator, options: Options
+) -> tuple[Partitions[Evaluated], Survey, list[Notice]]:
     """Fix the rows, teach `evaluator` its transforms from those rows, and compute every variable."""
     checked, imputing = roles.to_check(profile), options.missing == "impute"
     rule = RowRule(
@@ -113,7 +111,7 @@ def _evaluate(
         evaluator=Evaluator(evaluator.functions),
         response=roles.formula.response,
         required=roles.required,
-        predictors=[variable for index, variable in checked.items() if index < len(roles.predictors)],
+        predictors=[expression for index, expression in checked.items() if index < len(roles.predictors)],
         weights=roles.weights,
         groups=roles.groups,
         imputing=imputing,
@@ -123,8 +121,8 @@ def _evaluate(
         # Too few rows explains more than what a transform would then complain of.
         describe_rows(marked.parts[0].tally, rule, options.missing)
     learn_transforms(marked, list(checked.values()), evaluator)
-    evaluated = marked.map(partial(Evaluated.of, roles.variables, evaluator))
-    weights_index = len(roles.variables) - 1 if roles.weights else None
+    evaluated = marked.map(partial(Evaluated.of, roles.expressions, evaluator))
+    weights_index = len(roles.expressions) - 1 if roles.weights else None
     survey = evaluated.reduce(partial(Survey.of, checked, imputing, weights_index, roles.groups), Survey.merged)
     notices = describe_rows(survey.tally, rule, options.missing)
     if evaluator.functions and not evaluated.distributed:
@@ -132,16 +130,16 @@ def _evaluate(
     return evaluated, survey, notices
 
 
-def _unsteady_functions(checked: dict[int, Variable], evaluator: Evaluator, part: Evaluated) -> list[Notice]:
+def _unsteady_functions(checked: dict[int, Expression], evaluator: Evaluator, part: Evaluated) -> list[Notice]:
     return [
         Notice(
             "function",
-            f"{variable.label} depends on which other rows are present, so new rows will not be scored on the scale "
+            f"{expression.label} depends on which other rows are present, so new rows will not be scored on the scale "
             "that was fitted; compute it in the data instead.",
             serious=True,
         )
-        for index, variable in checked.items()
-        if depends_on_other_rows(variable, evaluator, part.marked, part.vectors[index])
+        for index, expression in checked.items()
+        if depends_on_other_rows(expression, evaluator, part.marked, part.vectors[index])
     ]
 
 
@@ -156,10 +154,10 @@ def _level_sets(roles: Roles, survey: Survey, min_count: int | None) -> tuple[di
 def _outcomes(roles: Roles, survey: Survey) -> tuple[str, ...]:
     """The response's labels, if it has them. Offsets and weights must be plain numbers."""
     response = len(roles.predictors)
-    for index, variable in enumerate(roles.variables[response:], response):
+    for index, expression in enumerate(roles.expressions[response:], response):
         if index in survey.widths or (index > response and index in survey.labels):
             role = "The response" if index == response else "A weight or an offset"
-            raise variable.node.error(f"{role} must be a single column of numbers.")
+            raise expression.node.error(f"{role} must be a single column of numbers.")
     labels = survey.labels.get(response, ())
     if labels and set(labels) <= set(LOGICAL):
         return LOGICAL
@@ -178,8 +176,8 @@ def _imputed(roles: Roles, survey: Survey, distributed: bool) -> list[int]:
     """The numeric predictors that have gaps."""
     imputed = [
         index
-        for index, variable in enumerate(roles.predictors)
-        if index not in survey.labels and survey.tally["imputed", variable.label]
+        for index, expression in enumerate(roles.predictors)
+        if index not in survey.labels and survey.tally["imputed", expression.label]
     ]
     if imputed and distributed:
         raise StatselectError(
@@ -201,8 +199,8 @@ def _coarse(frame: Any, roles: Roles, blocks: Blocks) -> np.ndarray | None:
 
 
 def _indexed_terms(roles: Roles) -> list[Indices]:
-    position = {variable: index for index, variable in enumerate(roles.predictors)}
-    return [tuple([position[variable] for variable in term]) for term in roles.formula.terms]
+    position = {expression: index for index, expression in enumerate(roles.predictors)}
+    return [tuple([position[expression] for expression in term]) for term in roles.formula.terms]
 
 
 def _require_memory(terms: list[Indices], level_sets: dict[int, LevelSet], survey: Survey, family: str) -> None:

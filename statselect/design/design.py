@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from statselect.design.encoder import Encoder
-from statselect.design.hierarchy import Layout
-from statselect.design.rows import Rows
-from statselect.design.tables import Table
+from statselect.design.columns.partitions import Partitions
+from statselect.design.rows.coded import Rows
+from statselect.design.terms.encoder import Encoder
+from statselect.design.terms.hierarchy import Layout
 from statselect.errors import StatselectError, listing, suggestion
 from statselect.formula.names import ColumnNames
 from statselect.formula.parser import parse_expression
@@ -24,7 +24,7 @@ class Design:
     names: ColumnNames
     encoder: Encoder
     layout: Layout
-    table: Table[Rows]
+    partitions: Partitions[Rows]
     term_labels: list[str]
     column_names: list[str]
     n_rows: int
@@ -48,7 +48,7 @@ class Design:
         return tuple(self.term_labels[term] for term in np.flatnonzero(model))
 
     @cached_property
-    def _by_variables(self) -> dict[frozenset[str], int]:
+    def _by_expressions(self) -> dict[frozenset[str], int]:
         return {frozenset(each.key for each in term): index for index, term in enumerate(self.formula.terms)}
 
     def find_term(self, text: str, purpose: str) -> int:
@@ -59,7 +59,7 @@ class Design:
             node = parse_expression(quote(text) if text in self.names.positions else text)
             node = self.names.resolve(node)
             parts = node.operands if isinstance(node, Chain) and set(node.operators) == {":"} else [node]
-            return self._by_variables[frozenset(map(canonical, parts))]
+            return self._by_expressions[frozenset(map(canonical, parts))]
         except (StatselectError, KeyError):
             if text in self.left_out:
                 raise StatselectError(f"{purpose} {text!r}, which was left out: {self.left_out[text]}.") from None

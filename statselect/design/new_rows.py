@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statselect.design.columns import DATE, FACTOR, NUMBER, TEXT, ColumnRule, loosely, read_columns
-from statselect.design.encoder import Encoder, Fills
-from statselect.design.tables import as_frame, is_dask, select_columns
+from statselect.design.columns.kinds import DATE, FACTOR, NUMBER, TEXT, ColumnRule, loosely, read_columns
+from statselect.design.columns.partitions import as_frame, is_dask, select_columns
+from statselect.design.terms.encoder import Encoder, Fills
 from statselect.errors import StatselectError, listing, suggestion
 from statselect.formula.names import ColumnNames
-from statselect.formula.terms import Variable
+from statselect.formula.terms import Expression
 from statselect.formula.values import LOGICAL, Levels, Vector, as_levels, as_numbers, is_missing
 from statselect.missing_words import MISSING_WORDS
 
@@ -29,12 +29,12 @@ class NewRows:
     columns: dict[str, Vector] = field(default_factory=dict)
     vectors: list[Vector] = field(default_factory=list)
     # For each variable, the rows that it cannot score, and those of them that have no value at all.
-    unusable: dict[Variable, np.ndarray] = field(default_factory=dict)
-    gaps: dict[Variable, np.ndarray] = field(default_factory=dict)
+    unusable: dict[Expression, np.ndarray] = field(default_factory=dict)
+    gaps: dict[Expression, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def read(
-        cls, data: Any, encoder: Encoder, offsets: Sequence[Variable], fills: Fills | None, also: Sequence[str] = ()
+        cls, data: Any, encoder: Encoder, offsets: Sequence[Expression], fills: Fills | None, also: Sequence[str] = ()
     ) -> "NewRows":
         frame = as_frame(data.to_frame().T.infer_objects() if isinstance(data, pd.Series) else data)
         if is_dask(frame):
@@ -43,12 +43,12 @@ class NewRows:
             )
         count = len(frame)
         rows = cls(frame, frame.index, np.full(count, "", dtype=object), np.zeros(count, dtype=bool), np.zeros(count))
-        needed = [*(name for variable in (*encoder.variables, *offsets) for name in variable.columns), *also]
+        needed = [*(name for expression in (*encoder.expressions, *offsets) for name in expression.columns), *also]
         rows._read_columns(list(dict.fromkeys(needed)), encoder.rules)
-        rows.vectors = [rows._variable(encoder, index, fills) for index in range(len(encoder.variables))]
-        for variable in offsets:
+        rows.vectors = [rows._expression(encoder, index, fills) for index in range(len(encoder.expressions))]
+        for expression in offsets:
             rows.offset += rows.numbers(
-                variable, as_numbers(encoder.evaluator.vector(variable.node, rows.columns, count))
+                expression, as_numbers(encoder.evaluator.vector(expression.node, rows.columns, count))
             )
         return rows
 
@@ -68,13 +68,13 @@ class NewRows:
             return np.full(len(self.index), np.nan)
         return pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
 
-    def numbers(self, variable: Variable, vector: np.ndarray) -> np.ndarray:
+    def numbers(self, expression: Expression, vector: np.ndarray) -> np.ndarray:
         unusable = ~np.isfinite(vector) if vector.ndim == 1 else ~np.isfinite(vector).all(axis=1)
-        self.unusable[variable] = self.gaps[variable] = unusable
+        self.unusable[expression] = self.gaps[expression] = unusable
         if not unusable.any():
             return vector
-        self._fail_for_gaps(variable, unusable)
-        self.fail(unusable, f"{variable.label} is not finite")
+        self._fail_for_gaps(expression, unusable)
+        self.fail(unusable, f"{expression.label} is not finite")
         return np.where(np.isfinite(vector), vector, 0.0)
 
     def _read_columns(self, needed: list[str], rules: dict[str, ColumnRule]) -> None:
@@ -103,26 +103,26 @@ class NewRows:
                 words = vector.mapped([loosely(text) not in MISSING_WORDS for text in vector.labels], False)
                 self._fail_quoting(words & is_missing(column), vector, f"{name} is not a {rule.kind}: ")
 
-    def _variable(self, encoder: Encoder, index: int, fills: Fills | None) -> Vector:
-        variable = encoder.variables[index]
-        vector = encoder.evaluator.vector(variable.node, self.columns, len(self.index))
+    def _expression(self, encoder: Encoder, index: int, fills: Fills | None) -> Vector:
+        expression = encoder.expressions[index]
+        vector = encoder.evaluator.vector(expression.node, self.columns, len(self.index))
         if index not in encoder.level_sets:
             numbers = as_numbers(vector)
-            return self.numbers(variable, encoder.patched(index, numbers, self.columns, fills) if fills else numbers)
+            return self.numbers(expression, encoder.patched(index, numbers, self.columns, fills) if fills else numbers)
         levels, level_set = as_levels(vector), encoder.level_sets[index]
         coded = level_set.code(levels)
-        self.unusable[variable] = unusable = coded.codes < 0
-        self.gaps[variable] = unusable & (levels.codes < 0)
+        self.unusable[expression] = unusable = coded.codes < 0
+        self.gaps[expression] = unusable & (levels.codes < 0)
         if unusable.any():
             self._fail_quoting(
-                unusable & (levels.codes >= 0), levels, f"{variable.label} has a level that was not fitted: "
+                unusable & (levels.codes >= 0), levels, f"{expression.label} has a level that was not fitted: "
             )
-            self._fail_for_gaps(variable, unusable)
-            self.fail(unusable, f"{variable.label} is missing")
+            self._fail_for_gaps(expression, unusable)
+            self.fail(unusable, f"{expression.label} is missing")
         return replace(coded, codes=np.maximum(coded.codes, 0))
 
-    def _fail_for_gaps(self, variable: Variable, rows: np.ndarray) -> None:
-        for name in variable.columns:
+    def _fail_for_gaps(self, expression: Expression, rows: np.ndarray) -> None:
+        for name in expression.columns:
             self.fail(rows & is_missing(self.columns[name]), f"{name} is missing")
 
     def _fail_quoting(self, rows: np.ndarray, levels: Levels, preamble: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from statselect.design.design import Design
+from statselect.numerics.linear_model import LinearModel
 from statselect.numerics.tails import log_chi2_tail
 
 
@@ -22,8 +23,7 @@ class Model(Protocol):
     def remove(self, terms: list[int] | np.ndarray) -> None: ...
     def copy(self) -> Self: ...
 
-    def coefficients(self) -> tuple[float, np.ndarray]:
-        """The intercept, and a slope for every design column."""
+    def fitted(self) -> LinearModel: ...
 
     def trial(self, term: int) -> tuple[float, int]:
         """The deviance and df if the term entered, or left."""

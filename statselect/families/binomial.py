@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from statselect.design.design import Design
-from statselect.design.samples import RowSample
+from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError, listing
 from statselect.families.likelihood import Likelihood
 
@@ -17,7 +17,7 @@ class Binomial(Likelihood):
     stratified = True
 
     def check_response(self, design: Design) -> None:
-        rows, name = design.table.parts[0], design.formula.response.label
+        rows, name = design.partitions.parts[0], design.formula.response.label
         y = rows.y[rows.used]
         if len(design.outcomes) > 2:
             raise StatselectError(

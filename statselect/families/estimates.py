@@ -6,10 +6,10 @@ import numpy as np
 from scipy import special
 from scipy.linalg import solve_triangular
 
-from statselect.design.cells import Sample
-from statselect.design.samples import RowSample
+from statselect.design.samples.cells import Sample
+from statselect.design.samples.rows import RowSample
 from statselect.families.base import Family
-from statselect.numerics.factor import Factor, triangle
+from statselect.numerics.cross_products import CrossProducts, triangle
 from statselect.numerics.glm import GeneralisedLinear
 from statselect.numerics.solution import Solution, solve
 
@@ -73,32 +73,33 @@ class Estimates:
 
 def least_squares_estimates(sample: Sample, terms: np.ndarray) -> Estimates:
     layout = sample.layout
-    factor = sample.factor.about(layout.intercept)
-    solution = solve(factor, layout.blocks.columns(layout.in_order(terms)))
+    cross_products = sample.cross_products.about(layout.intercept)
+    solution = solve(cross_products, layout.blocks.columns(layout.in_order(terms)))
     residual_df = len(sample) - layout.intercept - len(solution.columns)
     scale = solution.rss / residual_df if residual_df > 0 else np.nan
     return Estimates(
         columns=solution.columns,
         intercept=solution.intercept,
         slopes=solution.slopes,
-        centre=factor.mean[solution.columns],
-        root=_with_intercept(solution.inverse_root, factor, layout.intercept) * np.sqrt(scale),
+        centre=cross_products.mean[solution.columns],
+        root=_with_intercept(solution.inverse_root, cross_products, layout.intercept) * np.sqrt(scale),
         scale=scale,
         test_df=residual_df,
         aliases=solution.aliases,
-        relations=relations(solution, factor),
+        relations=relations(solution, cross_products),
     )
 
 
 def likelihood_estimates(sample: RowSample, family: Family, model: GeneralisedLinear) -> Estimates:
-    layout, rows, (intercept, slopes) = sample.layout, model.rows, model.coefficients()
+    layout, rows, fitted = sample.layout, model.rows, model.fitted()
+    intercept, slopes = float(fitted.intercept), fitted.slopes
     columns = model.ranks.basis.active
     spare = np.setdiff1d(layout.blocks.columns(np.flatnonzero(model.terms)), columns)
-    solution = solve(model.ranks.factor, np.concatenate([columns, spare]))
+    solution = solve(model.ranks.cross_products, np.concatenate([columns, spare]))
     mean, variance = rows.linearised(model.maximum.predictor)
     x = model.columns[np.append(columns, -1)] * np.append(model.spread[columns], 0)[:, None]
-    factor = Factor.of(x, rows.weights * variance).about(layout.intercept)
-    upper = triangle(factor.root[:, :-1]) if len(columns) else np.empty((0, 0))
+    cross_products = CrossProducts.of(x, rows.weights * variance).about(layout.intercept)
+    upper = triangle(cross_products.root[:, :-1]) if len(columns) else np.empty((0, 0))
     inverse = solve_triangular(upper + 1e-150 * np.eye(len(upper)), np.eye(len(upper)), check_finite=False)
     residual_df, pearson = (
         len(sample) - layout.intercept - len(columns),
@@ -110,28 +111,28 @@ def likelihood_estimates(sample: RowSample, family: Family, model: GeneralisedLi
         columns=columns,
         intercept=intercept,
         slopes=slopes[columns],
-        centre=model.centre[columns] + factor.mean[:-1],
-        root=_with_intercept(inverse, factor, layout.intercept) * np.sqrt(scale),
+        centre=model.centre[columns] + cross_products.mean[:-1],
+        root=_with_intercept(inverse, cross_products, layout.intercept) * np.sqrt(scale),
         scale=scale,
         test_df=np.inf,
         aliases=solution.aliases,
-        relations=relations(solution, model.ranks.factor),
+        relations=relations(solution, model.ranks.cross_products),
         runaway=model.runaway_columns(),
         converged=model.maximum.converged,
     )
 
 
-def relations(solution: Solution, factor: Factor) -> np.ndarray:
+def relations(solution: Solution, cross_products: CrossProducts) -> np.ndarray:
     """Each alias in terms of 1 and the estimated columns."""
-    parts = solution.relations * factor.mean[solution.columns]
-    constants = factor.mean[solution.aliases] - parts.sum(axis=1)
-    precision = 1e-9 if factor.coarse is None else 1e-6
-    spreads = factor.take(solution.aliases).norms()[0][:-1]
+    parts = solution.relations * cross_products.mean[solution.columns]
+    constants = cross_products.mean[solution.aliases] - parts.sum(axis=1)
+    precision = 1e-9 if cross_products.coarse is None else 1e-6
+    spreads = cross_products.take(solution.aliases).norms()[0][:-1]
     real = np.abs(constants) > precision * np.abs(parts).sum(axis=1) + 1e-12 * spreads
     return np.column_stack([constants * real, solution.relations])
 
 
-def _with_intercept(inverse_root: np.ndarray, factor: Factor, intercept: bool) -> np.ndarray:
+def _with_intercept(inverse_root: np.ndarray, cross_products: CrossProducts, intercept: bool) -> np.ndarray:
     root = np.zeros((len(inverse_root) + 1, len(inverse_root) + 1))
-    root[0, 0], root[1:, 1:] = intercept / np.sqrt(factor.weight), inverse_root
+    root[0, 0], root[1:, 1:] = intercept / np.sqrt(cross_products.weight), inverse_root
     return root

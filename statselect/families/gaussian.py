@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from statselect.design.cells import Sample
 from statselect.design.design import Design
+from statselect.design.samples.cells import Sample
 from statselect.errors import StatselectError, listing
 from statselect.families.base import Family
 from statselect.formula.values import LOGICAL
@@ -26,7 +26,7 @@ class Gaussian(Family):
             )
 
     def empty_model(self, sample: Sample) -> LeastSquares:
-        return LeastSquares(sample.factor.about(sample.layout.intercept), sample.layout.blocks)
+        return LeastSquares(sample.cross_products.about(sample.layout.intercept), sample.layout.blocks)
 
     def mean(self, predictor: np.ndarray) -> np.ndarray:
         return predictor
@@ -35,7 +35,7 @@ class Gaussian(Family):
         return (y - predictor) ** 2
 
     def baseline(self, sample: Sample) -> float:
-        return float(sample.factor.mean[-1])
+        return float(sample.cross_products.mean[-1])
 
     def likelihood_constant(self, sample: Sample, log_weight: float) -> float:
         return float(len(sample) * (np.log(2 * np.pi / len(sample)) + 1) - log_weight)

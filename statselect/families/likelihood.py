@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from statselect.design.design import Design
-from statselect.design.samples import RowSample
+from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError
 from statselect.families.base import Family
 from statselect.numerics.glm import GeneralisedLinear
@@ -36,14 +36,14 @@ class Likelihood(Family):
     def empty_model(self, sample: RowSample) -> GeneralisedLinear:
         layout = sample.layout
         return GeneralisedLinear(
-            self.observations(sample), sample.columns(), sample.factor, layout.blocks, layout.intercept
+            self.observations(sample), sample.columns(), sample.cross_products, layout.blocks, layout.intercept
         )
 
     def baseline(self, sample: RowSample) -> float:
         return float(self.observations(sample).fit(np.ones((1, len(sample))), None).coefficients[0])
 
     def require(self, design: Design, wanted: str) -> None:
-        rows = design.table.parts[0]
+        rows = design.partitions.parts[0]
         if not (allowed := self.allows(rows.y[rows.used])).all():
             row = rows.used[np.argmin(allowed)]
             raise StatselectError(

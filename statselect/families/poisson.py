@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from statselect.design.design import Design
-from statselect.design.samples import RowSample
+from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError
 from statselect.families.likelihood import Likelihood
 
@@ -20,7 +20,7 @@ class Poisson(Likelihood):
     may_overdisperse = True
 
     def check_response(self, design: Design) -> None:
-        rows, name = design.table.parts[0], design.formula.response.label
+        rows, name = design.partitions.parts[0], design.formula.response.label
         if design.outcomes:
             raise StatselectError(f'family="poisson" needs counts, but {name} holds labels. Try family="binomial".')
         self.require(design, "counts of zero or more")

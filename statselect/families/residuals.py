@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statselect.design.samples import RowSample
+from statselect.design.samples.rows import RowSample
 from statselect.families.base import Family
 from statselect.families.estimates import Estimates
 from statselect.families.likelihood import Likelihood
-from statselect.numerics.factor import compress
+from statselect.numerics.cross_products import compress
 
 # A row with more leverage than this determines a coefficient by itself.
 FULL_LEVERAGE = 1 - 1e-8

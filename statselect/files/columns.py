@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from statselect.errors import StatselectError
-from statselect.files.cells import Cells
 from statselect.files.dates import is_date, read_dates
 from statselect.files.numbers import Cell, is_missing, is_number, mostly_numbers, plain_number, proven_marks
 from statselect.files.options import ReadingOptions
+from statselect.files.raw_table import RawTable
 
 SAMPLE_SIZE = 200
 _TRUTH = {"true": True, "false": False}
@@ -41,7 +41,7 @@ class _Column:
         return pd.Series([text or np.nan for text in texts]).array.take(self.codes, allow_fill=True)
 
 
-def convert_columns(cells: Cells, options: ReadingOptions) -> pd.DataFrame:
+def convert_columns(cells: RawTable, options: ReadingOptions) -> pd.DataFrame:
     frame = cells.frame
     converted, columns = {}, []
     for name in frame.columns[[dtype.kind not in "biuf" for dtype in frame.dtypes]]:
@@ -69,7 +69,7 @@ def _has_many_words(cells: pd.Series) -> bool:
     return sum(not (is_missing(cell) or is_number(cell) or is_date(cell)) for cell in sample) > SAMPLE_SIZE / 2
 
 
-def _decimal_mark(column: _Column, file_marks: set[str], cells: Cells) -> str:
+def _decimal_mark(column: _Column, file_marks: set[str], cells: RawTable) -> str:
     """Go by the column's own evidence, then by the other columns', then by the separator."""
     # Where commas separate and points are decimal, "1,2" is more likely a list than a number.
     if cells.separator == "," and "." in file_marks:

@@ -19,13 +19,13 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from statselect.files import text
-from statselect.files.cells import Cells, name_columns
-from statselect.files.layout import Layout, Row, find_layout
+from statselect.files.layout import Line, TableStart, find_layout
 from statselect.files.numbers import is_missing, mostly_numbers, proven_marks
 from statselect.files.options import ReadingOptions
+from statselect.files.raw_table import RawTable, name_columns
 
 
-def read_delimited(path: Path, options: ReadingOptions, *, as_typed: bool) -> Cells:
+def read_delimited(path: Path, options: ReadingOptions, *, as_typed: bool) -> RawTable:
     """Read the cells. With `as_typed` all are text; otherwise columns of plain numbers are already numbers."""
     head = text.read_head(path, options)
     separator = options.separator or text.find_separator(head, path)
@@ -41,7 +41,7 @@ def read_delimited(path: Path, options: ReadingOptions, *, as_typed: bool) -> Ce
     frame = _read_directly(path, head, layout, parser, options)
     if frame is None:
         frame = _read_by_record(path, layout, parser, options)
-    return Cells(name_columns(frame, layout.names), separator, decimal)
+    return RawTable(name_columns(frame, layout.names), separator, decimal)
 
 
 @dataclass(frozen=True)
@@ -90,12 +90,12 @@ class _Parser:
 
 
 def _read_directly(
-    path: Path, head: list[str], layout: Layout, parser: _Parser, options: ReadingOptions
+    path: Path, head: list[str], layout: TableStart, parser: _Parser, options: ReadingOptions
 ) -> pd.DataFrame | None:
     """Return what pandas makes of the file, unless there is reason to doubt it."""
     skip = layout.body[0].line - 1
     width = len(layout.body[0].cells)
-    named = Row(layout.header_line, layout.names).extent
+    named = Line(layout.header_line, layout.names).extent
     above = head[:skip]
     # pandas counts skipped lines in its own way around open quotation marks and lone carriage returns.
     plain_start = (options.header_row or 1) == 1 and all(
@@ -139,7 +139,7 @@ def _count_in_cells(columns: list[pd.Series], character: str) -> int:
     return sum("".join(column[holds].tolist()).count(character) for column, holds in holding if holds.any())
 
 
-def _read_by_record(path: Path, layout: Layout, parser: _Parser, options: ReadingOptions) -> pd.DataFrame:
+def _read_by_record(path: Path, layout: TableStart, parser: _Parser, options: ReadingOptions) -> pd.DataFrame:
     records = text.split_records(text.read_lines(path, options), parser.separator, checked=True)
     regular = io.StringIO()
     csv.writer(regular, delimiter=parser.separator).writerows(text.even_rows(records, layout, parser.separator))

@@ -13,7 +13,7 @@ from statselect.files.numbers import is_missing, is_number, plain_number
 from statselect.files.options import ReadingOptions
 
 
-class Row(NamedTuple):
+class Line(NamedTuple):
     """A row that is not empty, with its cells stripped of spaces."""
 
     line: int
@@ -26,13 +26,13 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableStart:
     header_line: int
     names: list[str]  # An unnamed column has "".
-    body: list[Row]  # The first rows of data.
+    body: list[Line]  # The first rows of data.
 
 
-def find_layout(rows: Sequence[Row], options: ReadingOptions) -> Layout:
+def find_layout(rows: Sequence[Line], options: ReadingOptions) -> TableStart:
     if options.header_row:
         rows = [row for row in rows if row.line >= options.header_row]
         if not rows or rows[0].line != options.header_row:
@@ -57,14 +57,14 @@ def find_layout(rows: Sequence[Row], options: ReadingOptions) -> Layout:
             )
     if options.skip_rows is None:
         _refuse_units(body)
-    return Layout(header.line, names, body)
+    return TableStart(header.line, names, body)
 
 
 def _is_value(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
 
 
-def _count_titles(rows: Sequence[Row]) -> int:
+def _count_titles(rows: Sequence[Line]) -> int:
     """Count the titles, comments and export details above the column names."""
     width = max(multimode(row.extent for row in rows))
     for at, (row, below) in enumerate(pairwise(rows)):
@@ -83,7 +83,7 @@ def _count_titles(rows: Sequence[Row]) -> int:
     return len(rows) - 1
 
 
-def _lacks_a_name_for_labels(header: Row, body: Sequence[Row]) -> bool:
+def _lacks_a_name_for_labels(header: Line, body: Sequence[Line]) -> bool:
     """R's write.table gives each row a label, and the header no cell for it."""
     width = len(header.cells) + 1
     labels = {row.cells[0] for row in body if row.cells[0].isdecimal() or not is_number(row.cells[0])}
@@ -95,7 +95,7 @@ def _lacks_a_name_for_labels(header: Row, body: Sequence[Row]) -> bool:
     )
 
 
-def _refuse_numbers_as_names(header: Row) -> None:
+def _refuse_numbers_as_names(header: Line) -> None:
     """Years and wavelengths are names, but they rise from left to right."""
     names = list(filter(None, header.cells))
     numbers = [float(plain) for name in names if (plain := plain_number(name, ".") or plain_number(name, ","))]
@@ -108,7 +108,7 @@ def _refuse_numbers_as_names(header: Row) -> None:
         )
 
 
-def _refuse_units(body: Sequence[Row]) -> None:
+def _refuse_units(body: Sequence[Line]) -> None:
     """Refuse a first row that has words where the rows below have numbers, and no value of its own."""
     first, *rest = body
     if any(map(_is_value, first.cells)):

@@ -8,10 +8,10 @@ import pandas as pd
 
 from statselect.errors import StatselectError, suggestion
 from statselect.files.atomic import FilePath
-from statselect.files.cells import ROW_LABELS, Cells
 from statselect.files.columns import convert_columns
 from statselect.files.delimited import read_delimited
 from statselect.files.options import ReadingOptions
+from statselect.files.raw_table import ROW_LABELS, RawTable
 from statselect.files.totals import refuse_totals
 from statselect.files.workbook import read_workbook
 
@@ -68,7 +68,7 @@ def read_table(
     return frame.set_index(ROW_LABELS).rename_axis(None) if ROW_LABELS in frame.columns else frame
 
 
-def read_cells(path: FilePath, options: ReadingOptions, *, as_typed: bool) -> Cells | pd.DataFrame:
+def read_cells(path: FilePath, options: ReadingOptions, *, as_typed: bool) -> RawTable | pd.DataFrame:
     """Return the cells of a text file or workbook, or the finished frame of a format that stores its types."""
     file = _existing_file(path)
     kind = _FORMATS.get(file.suffix.lower(), TEXT)

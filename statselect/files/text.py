@@ -10,7 +10,7 @@ from statistics import multimode
 from typing import IO, Any
 
 from statselect.errors import StatselectError, counted
-from statselect.files.layout import Layout, Row
+from statselect.files.layout import Line, TableStart
 from statselect.files.numbers import is_number
 from statselect.files.options import ReadingOptions
 
@@ -81,8 +81,8 @@ def _refuse_open_quote(source: list[str], separator: str, line: int) -> None:
         ) from None
 
 
-def split_head(head: list[str], separator: str) -> list[Row]:
-    return [Row(line, [cell.strip() for cell in cells]) for line, cells in split_records(head, separator)]
+def split_head(head: list[str], separator: str) -> list[Line]:
+    return [Line(line, [cell.strip() for cell in cells]) for line, cells in split_records(head, separator)]
 
 
 def find_separator(head: list[str], path: Path) -> str:
@@ -103,7 +103,7 @@ def find_separator(head: list[str], path: Path) -> str:
     return "," if "," in scores else "\t"
 
 
-def _evenness(rows: list[Row]) -> tuple[int, float]:
+def _evenness(rows: list[Line]) -> tuple[int, float]:
     """Count the rows of the usual length. The share of numbers in the last of them settles a tie."""
     split = [row.cells for row in rows if len(row.cells) > 1]
     if not split or 3 * len(split) < len(rows):
@@ -114,10 +114,10 @@ def _evenness(rows: list[Row]) -> tuple[int, float]:
     return len(even), sum(map(is_number, sample)) / len(sample)
 
 
-def even_rows(records: Iterable[tuple[int, list[str]]], layout: Layout, separator: str) -> Iterator[list[str]]:
+def even_rows(records: Iterable[tuple[int, list[str]]], layout: TableStart, separator: str) -> Iterator[list[str]]:
     """Yield the rows of data with one cell per column. Only separators at the end of a row may be extra or absent."""
     width = len(layout.names)
-    least = Row(layout.header_line, layout.names).extent
+    least = Line(layout.header_line, layout.names).extent
     for line, cells in records:
         if line < layout.body[0].line:
             continue

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from statselect.errors import StatselectError, listing, suggestion
-from statselect.files.cells import Cells, name_columns
-from statselect.files.layout import Row, find_layout
+from statselect.files.layout import Line, find_layout
 from statselect.files.numbers import Cell
 from statselect.files.options import ReadingOptions
+from statselect.files.raw_table import RawTable, name_columns
 
 HEAD_ROWS = 200
 
@@ -19,19 +19,19 @@ HEAD_ROWS = 200
 Sheet = dict[int, list[Cell]]
 
 
-def read_workbook(path: Path, options: ReadingOptions) -> Cells:
+def read_workbook(path: Path, options: ReadingOptions) -> RawTable:
     from python_calamine import CalamineWorkbook
 
     with path.open("rb") as stream:
         book = CalamineWorkbook.from_filelike(stream)
     sheet = _only_table(book) if options.sheet is None else _read_sheet(book, _find_sheet(book, options.sheet))
     head = list(sheet.items())[: HEAD_ROWS + (options.header_row or 0) + (options.skip_rows or 0)]
-    layout = find_layout([Row(line, [str(cell).strip() for cell in cells]) for line, cells in head], options)
+    layout = find_layout([Line(line, [str(cell).strip() for cell in cells]) for line, cells in head], options)
     body = [
         [None if cell == "" else cell for cell in cells] for line, cells in sheet.items() if line >= layout.body[0].line
     ]
     # Held as objects, whole numbers stay whole beside empty cells.
-    return Cells(name_columns(pd.DataFrame(body, dtype=object), layout.names), decimal=options.decimal)
+    return RawTable(name_columns(pd.DataFrame(body, dtype=object), layout.names), decimal=options.decimal)
 
 
 def _find_sheet(book: Any, wanted: str | int) -> str:

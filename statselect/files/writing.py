@@ -9,10 +9,10 @@ import pandas as pd
 
 from statselect.errors import StatselectError, counted
 from statselect.files.atomic import FilePath, refuse_overwriting, replacing
-from statselect.files.cells import ROW_LABELS, unused_name
 from statselect.files.columns import convert_columns
 from statselect.files.numbers import is_number
 from statselect.files.options import ReadingOptions
+from statselect.files.raw_table import ROW_LABELS, unused_name
 from statselect.files.reading import read_cells
 
 _SEPARATORS = {".csv": ",", "": ",", ".tsv": "\t"}

@@ -17,7 +17,7 @@ _MAX_MARGIN_PAIRS = 20_000_000
 
 
 @dataclass(slots=True, eq=False)
-class Variable:
+class Expression:
     """A column, or an expression in columns. `label` is the user's spelling and `key` the canonical one."""
 
     node: Node
@@ -26,26 +26,26 @@ class Variable:
     columns: tuple[str, ...]
 
     @classmethod
-    def of(cls, node: Node) -> "Variable":
+    def of(cls, node: Node) -> "Expression":
         used = dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name))
         text, key = node.text, canonical(node)
         return cls(node, key if text == "Intercept" else text, key, tuple(used))
 
 
-Term = tuple[Variable, ...]
+Term = tuple[Expression, ...]
 # Terms in formula order, under a key that ignores the order inside an interaction.
-_Terms = dict[Variable | frozenset[Variable], Term]
+_Terms = dict[Expression | frozenset[Expression], Term]
 
 
 def term_label(term: Term) -> str:
-    return term[0].label if len(term) == 1 else ":".join(variable.label for variable in term)
+    return term[0].label if len(term) == 1 else ":".join(expression.label for expression in term)
 
 
 @dataclass
 class Formula:
-    response: Variable
+    response: Expression
     terms: list[Term]
-    offsets: list[Variable]
+    offsets: list[Expression]
     intercept: bool
     # Columns that only `.` brought in. These may be left out; what the user named may not.
     implicit: set[str] = field(default_factory=set)
@@ -60,14 +60,14 @@ class Formula:
 def expand_formula(source: str, names: ColumnNames, reserved: Collection[str] = ()) -> Formula:
     """`.` stands for every column but the response's, the offsets' and the `reserved` ones."""
     left, right = (names.resolve(side) for side in parse_formula(source))
-    response = Variable.of(left)
+    response = Expression.of(left)
     if not response.columns:
         raise left.error("The response must use a column. A name that is a number goes in backticks: `0`.")
     offset_calls = [part for part in walk(right) if isinstance(part, Call) and part.function == "offset"]
-    excluded = {*reserved, *response.columns, *(name for call in offset_calls for name in Variable.of(call).columns)}
+    excluded = {*reserved, *response.columns, *(name for call in offset_calls for name in Expression.of(call).columns)}
     expander = _Expander([name for name in names.positions if name not in excluded])
     terms = expander.expand(right, top=True)
-    on_both_sides = terms.pop(expander.variables.get(response.key, response), None) is not None
+    on_both_sides = terms.pop(expander.expressions.get(response.key, response), None) is not None
     if sum(3 ** len(term) for term in terms.values()) > _MAX_MARGIN_PAIRS:
         raise right.error(f"These {len(terms):,} terms have too many margins to track. Use a lower order.")
     alone = {each.columns[0] for term in terms.values() for each in term if type(each.node) is Name}
@@ -79,8 +79,8 @@ def expand_formula(source: str, names: ColumnNames, reserved: Collection[str] = 
 class _Expander:
     def __init__(self, dot_columns: list[str]) -> None:
         self.dot_columns = dot_columns
-        self.variables: dict[str, Variable] = {}
-        self.offsets: dict[str, Variable] = {}
+        self.expressions: dict[str, Expression] = {}
+        self.offsets: dict[str, Expression] = {}
         self.written: set[str] = set()
         self.intercept = True
         self.work = 0
@@ -92,7 +92,7 @@ class _Expander:
                 return self.expand(node.inner, top, removing)
             case Dot():
                 self._spend(node, len(self.dot_columns))
-                return {variable: (variable,) for variable in map(self._column, self.dot_columns)}
+                return {expression: (expression,) for expression in map(self._column, self.dot_columns)}
             case Literal(value=float(number)) if top and number in (0, 1):
                 self.intercept = bool(number) != removing
                 return {}
@@ -104,14 +104,14 @@ class _Expander:
             case Call(function="offset"):
                 if not top or removing or len(node.arguments) != 1 or node.keywords:
                     raise node.error("An offset is added on its own, as in y ~ x + offset(log(exposure)).")
-                self.offsets.setdefault(canonical(node), Variable.of(node.arguments[0]))
+                self.offsets.setdefault(canonical(node), Expression.of(node.arguments[0]))
                 return {}
             case Name() | Call():
                 if isinstance(node, Name) and not removing:
                     self.written.add(node.name)
-                variable = Variable.of(node)
-                variable = self.variables.setdefault(variable.key, variable)
-                return {variable: (variable,)}
+                expression = Expression.of(node)
+                expression = self.expressions.setdefault(expression.key, expression)
+                return {expression: (expression,)}
             case Chain(operators=["+" | "-", *_]):
                 return self._sum(node, top, removing)
             case Chain(operators=["^"]):
@@ -124,11 +124,11 @@ class _Expander:
                 raise node.error(f"Quotes make text. For a column, write {quote(text)}.")
         raise node.error(f"This is not a term. For arithmetic or a comparison, write I({node.text[:60]}).")
 
-    def _column(self, name: str) -> Variable:
+    def _column(self, name: str) -> Expression:
         key = quote(name)
-        if key not in self.variables:
-            self.variables[key] = Variable(Name(key, 0, len(key), name), key, key, (name,))
-        return self.variables[key]
+        if key not in self.expressions:
+            self.expressions[key] = Expression(Name(key, 0, len(key), name), key, key, (name,))
+        return self.expressions[key]
 
     def _sum(self, node: Chain, top: bool, removing: bool) -> _Terms:
         terms: _Terms = {}
@@ -190,7 +190,7 @@ class _Expander:
 
 
 def _joined(terms: Iterable[Term]) -> Term:
-    return tuple(dict.fromkeys(variable for term in terms for variable in term))
+    return tuple(dict.fromkeys(expression for term in terms for expression in term))
 
 
 def _too_many(node: Node, count: int) -> StatselectError:

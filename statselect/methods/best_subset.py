@@ -8,9 +8,9 @@ from time import monotonic
 import numpy as np
 
 from statselect.methods import rules, stepwise
+from statselect.methods.candidates import Candidates
 from statselect.methods.criteria import INFORMATION
 from statselect.methods.path import Path, Trail
-from statselect.methods.problem import Problem
 from statselect.methods.subsets.compiling import compiled_kernel
 from statselect.methods.subsets.incumbents import Incumbents
 from statselect.methods.subsets.tree import Tree
@@ -24,68 +24,68 @@ _BACKWARD_TERMS = 300
 _TIE = 1e-11
 
 
-def best_subset(problem: Problem) -> Path:
-    options = problem.options
-    criterion = options.criterion if options.criterion in INFORMATION and problem.sizes is None else None
-    every_size = not criterion or options.all_sizes or len(problem.layout.blocks) <= PROVED_TERMS
-    with _clock(problem) as in_time:
-        seeds = _seeds(problem)
+def best_subset(candidates: Candidates) -> Path:
+    options = candidates.options
+    criterion = options.criterion if options.criterion in INFORMATION and candidates.sizes is None else None
+    every_size = not criterion or options.all_sizes or len(candidates.layout.blocks) <= PROVED_TERMS
+    with _clock(candidates) as in_time:
+        seeds = _seeds(candidates)
         found, gap, proved, cut_short = None, 0.0, [], False
         if criterion:
-            incumbents = _seeded(Incumbents(problem, criterion), seeds)
+            incumbents = _seeded(Incumbents(candidates, criterion), seeds)
             unsearched = Tree(incumbents, in_time).search()
             if np.isfinite(unsearched).any():
                 # So that the best so far is never worse than the mixed search's.
-                seeds.append(stepwise.mixed(problem))
-            found = _refitted(problem, _seeded(incumbents, seeds[2:]), seeds)
-            gap = _gap(problem, criterion, found, unsearched)
+                seeds.append(stepwise.mixed(candidates))
+            found = _refitted(candidates, _seeded(incumbents, seeds[2:]), seeds)
+            gap = _gap(candidates, criterion, found, unsearched)
             seeds.append(found)
-        by_size = _seeded(Incumbents(problem, None), seeds)
-        if not criterion or (every_size and not problem.choice_only and not gap):
+        by_size = _seeded(Incumbents(candidates, None), seeds)
+        if not criterion or (every_size and not candidates.choice_only and not gap):
             unsearched = Tree(by_size, in_time).search()
             proved = by_size.sizes[np.isinf(unsearched)].tolist()
             cut_short = bool(np.isfinite(unsearched).any())
             gap = np.inf if cut_short and not criterion else gap
-    path = _best_of_each_size(found if problem.choice_only and found else _refitted(problem, by_size, seeds))
+    path = _best_of_each_size(found if candidates.choice_only and found else _refitted(candidates, by_size, seeds))
     if criterion and not gap:
-        proved.append(path.df[rules.by_information(problem, path, criterion)])
-    ends = [path.df[0], problem.full.df if problem.full_model_fits else -1]
+        proved.append(path.df[rules.by_information(candidates, path, criterion)])
+    ends = [path.df[0], candidates.full.df if candidates.full_model_fits else -1]
     findings = {"gap": gap, "cut_short": cut_short}
     return replace(path, size=path.df, columns={"proved": np.isin(path.df, proved + ends)}, findings=findings)
 
 
-def best_models(problem: Problem, criterion: str, count: int, known: Path, searching: bool) -> tuple[Path, bool]:
+def best_models(candidates: Candidates, criterion: str, count: int, known: Path, searching: bool) -> tuple[Path, bool]:
     """At least the `count` best models under a criterion, and whether that is proved."""
     if not searching:
         return known, False
     wanted = count
-    with _clock(problem) as in_time:
+    with _clock(candidates) as in_time:
         while True:
-            incumbents = _seeded(Incumbents(problem, criterion, wanted), [known])
+            incumbents = _seeded(Incumbents(candidates, criterion, wanted), [known])
             proved = bool(np.isinf(Tree(incumbents, in_time).search()).all())
-            path = _refitted(problem, incumbents, [known])
-            distinct = _distinct_fits(problem, path)
+            path = _refitted(candidates, incumbents, [known])
+            distinct = _distinct_fits(candidates, path)
             if len(distinct) >= count or len(path) < wanted or not proved or wanted > 200 * count:
                 return path.take(np.array(distinct)), proved and (len(distinct) >= count or len(path) < wanted)
             wanted *= 4
 
 
-def _distinct_fits(problem: Problem, path: Path) -> list[int]:
+def _distinct_fits(candidates: Candidates, path: Path) -> list[int]:
     """Of the models that span the same columns, the first."""
     rows: list[int] = []
     for row, (model, deviance, df) in enumerate(zip(path.models, path.deviance, path.df, strict=True)):
         tied = (other for other in rows if path.df[other] == df and abs(path.deviance[other] / deviance - 1) < 1e-6)
-        if not any(problem.model_of(model | path.models[other]).df == df for other in tied):
+        if not any(candidates.model_of(model | path.models[other]).df == df for other in tied):
             rows.append(row)
     return rows
 
 
 @contextmanager
-def _clock(problem: Problem) -> Iterator[Callable[[], bool]]:
+def _clock(candidates: Candidates) -> Iterator[Callable[[], bool]]:
     """Yield a function that says whether there is time left, and shows how much has gone."""
-    if problem.family.least_squares:
+    if candidates.family.least_squares:
         compiled_kernel()
-    limit, begun = problem.options.time_limit, monotonic()
+    limit, begun = candidates.options.time_limit, monotonic()
     with progress_bar("Best subset: time limit", limit) as show:
 
         def in_time() -> bool:
@@ -95,11 +95,11 @@ def _clock(problem: Problem) -> Iterator[Callable[[], bool]]:
         yield in_time
 
 
-def _seeds(problem: Problem) -> list[Path]:
+def _seeds(candidates: Candidates) -> list[Path]:
     """Good first models of every size."""
-    seeds = [stepwise.forward(problem)]
-    quick = problem.full_model_fits and len(problem.layout.blocks) <= _BACKWARD_TERMS
-    return [*seeds, stepwise.backward(problem) if quick else seeds[0]]
+    seeds = [stepwise.forward(candidates)]
+    quick = candidates.full_model_fits and len(candidates.layout.blocks) <= _BACKWARD_TERMS
+    return [*seeds, stepwise.backward(candidates) if quick else seeds[0]]
 
 
 def _seeded(incumbents: Incumbents, paths: list[Path]) -> Incumbents:
@@ -108,7 +108,7 @@ def _seeded(incumbents: Incumbents, paths: list[Path]) -> Incumbents:
     return incumbents
 
 
-def _refitted(problem: Problem, incumbents: Incumbents, known: list[Path]) -> Path:
+def _refitted(candidates: Candidates, incumbents: Incumbents, known: list[Path]) -> Path:
     """The surviving models with their exact fits, in the order that breaks ties."""
     fitted = {model.tobytes(): (path, row) for path in reversed(known) for row, model in enumerate(path.models)}
     trail = Trail()
@@ -116,7 +116,7 @@ def _refitted(problem: Problem, incumbents: Incumbents, known: list[Path]) -> Pa
         if model.tobytes() in fitted:
             trail.copy_from(*fitted[model.tobytes()])
         else:
-            trail.record(problem.model_of(model))
+            trail.record(candidates.model_of(model))
     return trail.path()
 
 
@@ -127,14 +127,14 @@ def _best_of_each_size(path: Path) -> Path:
     return path.take(tied[np.unique(path.df[tied], return_index=True)[1]])
 
 
-def _gap(problem: Problem, criterion: str, found: Path, unsearched: np.ndarray) -> float:
+def _gap(candidates: Candidates, criterion: str, found: Path, unsearched: np.ndarray) -> float:
     """The most that a model which was not reached could gain, in the criterion's own units."""
     sizes = np.flatnonzero(np.isfinite(unsearched))
     if not len(sizes):
         return 0.0
     sign = -1 if criterion == "adj_r2" else 1
     best, bound = (
-        np.nanmin(sign * problem.criteria.value(criterion, deviance, df, 0.0, problem.null_deviance))
-        for deviance, df in ((found.deviance, found.df), (np.maximum(unsearched[sizes], problem.floor), sizes))
+        np.nanmin(sign * candidates.criteria.value(criterion, deviance, df, 0.0, candidates.null_deviance))
+        for deviance, df in ((found.deviance, found.df), (np.maximum(unsearched[sizes], candidates.floor), sizes))
     )
     return max(float(best - bound), np.finfo(float).tiny)

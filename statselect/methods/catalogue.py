@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from statselect.methods.best_subset import best_subset
+from statselect.methods.candidates import Candidates
 from statselect.methods.components import pcr, pls
 from statselect.methods.lasso import elastic_net, lasso, relaxed_lasso
 from statselect.methods.path import Path
-from statselect.methods.problem import Problem
 from statselect.methods.ridge import ridge
 from statselect.methods.stagewise import stagewise
 from statselect.methods.stepwise import backward, fixed, forward, mixed
@@ -18,7 +18,7 @@ _STEPWISE = {*_SUBSET, "p_enter", "p_remove", "stop_early"}
 
 @dataclass(frozen=True)
 class Method:
-    run: Callable[[Problem], Path]
+    run: Callable[[Candidates], Path]
     title: str
     # Of the options that only some methods have, those that this one has.
     options: set[str]

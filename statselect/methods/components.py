@@ -2,24 +2,24 @@
 
 import numpy as np
 
+from statselect.methods.candidates import Candidates
 from statselect.methods.path import Path
-from statselect.methods.problem import Problem
 from statselect.methods.standardised import Standardised
 
 MOST_PLS_COMPONENTS = 100
 
 
-def pcr(problem: Problem) -> Path:
-    data = Standardised.of(problem)
+def pcr(candidates: Candidates) -> Path:
+    data = Standardised.of(candidates)
     values, with_y, directions = (each[: data.most_df] for each in data.spectrum())
     # A direction's sign is arbitrary. Make its largest loading positive.
     largest = np.take_along_axis(directions, np.abs(directions).argmax(axis=1)[:, None], 1) if len(values) else 1
     return _path(data, directions * (with_y / values)[:, None], directions * np.sign(largest), values**2)
 
 
-def pls(problem: Problem) -> Path:
+def pls(candidates: Candidates) -> Path:
     """Each component is the direction that covaries most with the residual, less what the earlier ones hold."""
-    data = Standardised.of(problem)
+    data = Standardised.of(candidates)
     x, residual, most = data.x, data.y, min(data.most_df, MOST_PLS_COMPONENTS)
     weights, directions = np.zeros((2, most, x.shape[1]))
     scores, lengths = np.zeros((most, len(x))), np.zeros(most)

@@ -4,30 +4,30 @@ import warnings
 
 import numpy as np
 
+from statselect.methods.candidates import Candidates
 from statselect.methods.path import Path
-from statselect.methods.problem import Problem
 from statselect.methods.standardised import Standardised
 from statselect.numerics.blocks import Blocks
+from statselect.numerics.cross_products import CrossProducts
 from statselect.numerics.elastic_net import LEAST_RIDGE, by_active_set, by_residuals
-from statselect.numerics.factor import Factor
 from statselect.numerics.least_squares import LeastSquares
 
 
-def lasso(problem: Problem) -> Path:
-    return _penalised(problem, 1.0)
+def lasso(candidates: Candidates) -> Path:
+    return _penalised(candidates, 1.0)
 
 
-def elastic_net(problem: Problem) -> Path:
-    return _penalised(problem, problem.options.l1_ratio)
+def elastic_net(candidates: Candidates) -> Path:
+    return _penalised(candidates, candidates.options.l1_ratio)
 
 
-def relaxed_lasso(problem: Problem) -> Path:
+def relaxed_lasso(candidates: Candidates) -> Path:
     """The lasso chooses the columns, and least squares estimates them."""
-    data = Standardised.of(problem)
+    data = Standardised.of(candidates)
     penalties, shrunk = _solutions(data, 1.0)
     width = len(data.free)
-    factor = Factor(np.column_stack([data.x, data.y]), np.zeros(width + 1), 1.0, problem.rows)
-    model, betas = LeastSquares(factor, Blocks(np.ones(width))), list[np.ndarray]()
+    cross_products = CrossProducts(np.column_stack([data.x, data.y]), np.zeros(width + 1), 1.0, candidates.rows)
+    model, betas = LeastSquares(cross_products, Blocks(np.ones(width))), list[np.ndarray]()
     for support in shrunk != 0:
         if (model.terms & ~support).any():
             model.remove(np.flatnonzero(model.terms & ~support))
@@ -35,13 +35,13 @@ def relaxed_lasso(problem: Problem) -> Path:
             model.add(np.flatnonzero(support & ~model.terms))
         if model.df > data.most_df and betas:
             break
-        betas.append(model.coefficients()[1])
+        betas.append(model.fitted().slopes)
     penalties = penalties[: len(betas)]
     return data.path(np.array(betas), -penalties, columns={"penalty": penalties})
 
 
-def _penalised(problem: Problem, l1_ratio: float) -> Path:
-    data = Standardised.of(problem)
+def _penalised(candidates: Candidates, l1_ratio: float) -> Path:
+    data = Standardised.of(candidates)
     penalties, betas = _solutions(data, l1_ratio)
     return data.path(betas, -penalties, continuous=True, columns={"penalty": penalties})
 
@@ -81,7 +81,7 @@ def _coordinate_descent(
     from sklearn.linear_model import enet_path
 
     # Collinear columns need thousands of sweeps, so a penalty gets only as many as the exact steps would cost.
-    budget, tolerance = max(20, len(gram) // 6), 1e-7 if data.problem.sizes is None else 1e-4
+    budget, tolerance = max(20, len(gram) // 6), 1e-7 if data.candidates.sizes is None else 1e-4
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         _, columns, gaps = enet_path(

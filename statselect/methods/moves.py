@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from statselect.families.base import Model
+from statselect.methods.candidates import Candidates
 from statselect.methods.criteria import INFORMATION, TIE
-from statselect.methods.problem import Problem
 
 # Deviances this close, relative to the current one, differ by rounding alone.
 _SAME_DEVIANCE = 1e-11
@@ -27,34 +27,34 @@ class Move:
 class Judge:
     """Ranks moves by an information criterion, or else by their tests."""
 
-    problem: Problem
+    candidates: Candidates
     criterion: str
 
     def best_entry(self, model: Model) -> Move | None:
         return self._best(model, self._addable(model))
 
     def best_removal(self, model: Model) -> Move | None:
-        return self._best(model, self.problem.layout.removable(model.terms))
+        return self._best(model, self.candidates.layout.removable(model.terms))
 
     def best_of_both(self, model: Model) -> Move | None:
-        return self._best(model, self._addable(model) | self.problem.layout.removable(model.terms))
+        return self._best(model, self._addable(model) | self.candidates.layout.removable(model.terms))
 
     def approves(self, model: Model, move: Move) -> bool:
-        problem, options = self.problem, self.problem.options
-        if not move.entering and (move.df == model.df or np.count_nonzero(model.terms) > problem.max_terms):
+        candidates, options = self.candidates, self.candidates.options
+        if not move.entering and (move.df == model.df or np.count_nonzero(model.terms) > candidates.max_terms):
             return True
         if self.criterion in INFORMATION:
-            now, then = problem.criteria.score(
+            now, then = candidates.criteria.score(
                 self.criterion, np.array([model.deviance, move.deviance]), np.array([model.df, move.df])
             )
             return bool(then < now - TIE or (np.isinf(now) and not move.entering))
-        p_value = np.exp(problem.log_p(model.deviance, model.df, move.deviance, move.df))
+        p_value = np.exp(candidates.log_p(model.deviance, model.df, move.deviance, move.df))
         return bool(p_value <= options.p_enter if move.entering else p_value > options.p_remove)
 
     def _addable(self, model: Model) -> np.ndarray:
-        if model.deviance <= model.floor or np.count_nonzero(model.terms) >= self.problem.max_terms:
+        if model.deviance <= model.floor or np.count_nonzero(model.terms) >= self.candidates.max_terms:
             return np.zeros_like(model.terms)
-        return self.problem.layout.addable(model.terms)
+        return self.candidates.layout.addable(model.terms)
 
     def _best(self, model: Model, allowed: np.ndarray) -> Move | None:
         terms = allowed.nonzero()[0]
@@ -62,9 +62,9 @@ class Judge:
             return None
         deviance, df, exact = model.trials(terms)
         if df.min() == df.max():
-            usable = df[0] < model.df or model.df < df[0] <= self.problem.max_df
+            usable = df[0] < model.df or model.df < df[0] <= self.candidates.max_df
         else:
-            usable = (df < model.df) | ((df > model.df) & (df <= self.problem.max_df))
+            usable = (df < model.df) | ((df > model.df) & (df <= self.candidates.max_df))
         if not np.all(usable):
             # A term that adds nothing to the rank never enters, and is the first to leave: the last such, as in R.
             if len(idle := terms[model.terms[terms] & (df == model.df)]):
@@ -83,5 +83,5 @@ class Judge:
         if df.min() == df.max():
             return deviance
         if self.criterion in INFORMATION:
-            return self.problem.criteria.score(self.criterion, deviance, df)
-        return self.problem.log_p(model.deviance, model.df, deviance, df) * np.sign(df - model.df)
+            return self.candidates.criteria.score(self.criterion, deviance, df)
+        return self.candidates.log_p(model.deviance, model.df, deviance, df) * np.sign(df - model.df)

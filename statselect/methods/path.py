@@ -55,7 +55,8 @@ class Trail:
         self.rows: list[tuple[np.ndarray, float, np.ndarray, int, float]] = []
 
     def record(self, model: Model) -> None:
-        self.rows.append((model.terms.copy(), *model.coefficients(), model.df, model.deviance))
+        fitted = model.fitted()
+        self.rows.append((model.terms.copy(), float(fitted.intercept), fitted.slopes, model.df, model.deviance))
 
     def copy_from(self, path: Path, row: int) -> None:
         self.rows.append((path.models[row], path.intercepts[row], path.slopes[row], path.df[row], path.deviance[row]))

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from statselect.methods.candidates import Candidates
 from statselect.methods.path import Path
-from statselect.methods.problem import Problem
 from statselect.methods.standardised import Standardised
 
 
-def ridge(problem: Problem) -> Path:
-    data = Standardised.of(problem)
+def ridge(candidates: Candidates) -> Path:
+    data = Standardised.of(candidates)
     values, with_y, directions = data.spectrum()
     squares = values**2
     # From nearly the null model to nearly least squares.

@@ -7,16 +7,16 @@ non-negative least-squares fit of the residual on the signed, tied columns, and 
 
 import numpy as np
 
+from statselect.methods.candidates import Candidates
 from statselect.methods.path import Path
-from statselect.methods.problem import Problem
 from statselect.methods.standardised import Standardised
 from statselect.numerics.quadratic import non_negative
 
 _BENDS_PER_COLUMN = 8
 
 
-def stagewise(problem: Problem) -> Path:
-    data = Standardised.of(problem)
+def stagewise(candidates: Candidates) -> Path:
+    data = Standardised.of(candidates)
     x, correlations = data.x, data.y @ data.x
     level = first = float(np.abs(correlations).max(initial=0))
     betas, levels = [np.zeros(x.shape[1])], [level]

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from statselect.methods.candidates import Candidates
 from statselect.methods.path import Path
-from statselect.methods.problem import Problem
 from statselect.numerics.basis import CLEARLY_INDEPENDENT, Basis
-from statselect.numerics.factor import Factor
+from statselect.numerics.cross_products import CrossProducts
 
 GRID_POINTS = 100
 
@@ -17,8 +17,8 @@ GRID_POINTS = 100
 class Standardised:
     """‖y − xβ‖² is RSS/n, for the coefficients β of columns with variance 1. The `keep` terms are projected out."""
 
-    problem: Problem
-    factor: Factor
+    candidates: Candidates
+    cross_products: CrossProducts
     basis: Basis
     # The design columns that `x` holds: those that are not kept, constant, or explained by the kept ones.
     free: np.ndarray
@@ -26,27 +26,27 @@ class Standardised:
     y: np.ndarray
 
     @classmethod
-    def of(cls, problem: Problem) -> "Standardised":
-        layout = problem.layout
-        factor = problem.sample.factor.about(layout.intercept)
-        basis = Basis(factor)
+    def of(cls, candidates: Candidates) -> "Standardised":
+        layout = candidates.layout
+        cross_products = candidates.sample.cross_products.about(layout.intercept)
+        basis = Basis(cross_products)
         if layout.keep.any():
             basis.enter(basis.independent(layout.blocks.columns(layout.in_order(layout.keep)))[0])
         left = basis.work[basis.rank :]
         lengths = np.sqrt(np.einsum("ij,ij->j", left, left))
         substantial = lengths > np.minimum(100 * basis.noise, CLEARLY_INDEPENDENT)
         free = np.flatnonzero(substantial[:-1] & ~layout.keep[layout.blocks.owner])
-        y = left[:, -1] * substantial[-1] * basis.scale[-1] / np.sqrt(factor.weight)
-        return cls(problem, factor, basis, free, np.asfortranarray(left[:, free]), y)
+        y = left[:, -1] * substantial[-1] * basis.scale[-1] / np.sqrt(cross_products.weight)
+        return cls(candidates, cross_products, basis, free, np.asfortranarray(left[:, free]), y)
 
     @property
     def wide(self) -> bool:
-        return len(self.free) >= self.problem.residual_df(self.basis.rank)
+        return len(self.free) >= self.candidates.residual_df(self.basis.rank)
 
     @property
     def most_df(self) -> int:
         """The most that the free columns may spend and still leave a residual."""
-        return max(0, min(len(self.free), self.problem.residual_df(self.basis.rank) - 1))
+        return max(0, min(len(self.free), self.candidates.residual_df(self.basis.rank) - 1))
 
     def spectrum(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The non-zero singular values of x, y on each left singular vector, and the right ones as rows."""
@@ -56,15 +56,15 @@ class Standardised:
 
     def penalties(self, largest: float, smallest: float) -> np.ndarray:
         """A falling grid. A fold of cross-validation uses the grid of the path that it tunes."""
-        if self.problem.sizes is not None:
-            return -self.problem.sizes
+        if self.candidates.sizes is not None:
+            return -self.candidates.sizes
         return np.geomspace(largest, smallest, GRID_POINTS) if largest > 0 else np.zeros(1)
 
     def path(self, betas: np.ndarray, size: np.ndarray, df: np.ndarray | None = None, **more: Any) -> Path:
         """`betas` has a row for each model. Without `df`, each non-zero coefficient counts as one."""
-        basis, factor, layout = self.basis, self.factor, self.problem.layout
-        slopes = np.zeros((len(betas), self.problem.columns))
-        scaled = betas * np.sqrt(factor.weight)
+        basis, cross_products, layout = self.basis, self.cross_products, self.candidates.layout
+        slopes = np.zeros((len(betas), self.candidates.columns))
+        scaled = betas * np.sqrt(cross_products.weight)
         slopes[:, self.free] = scaled / basis.scale[self.free]
         explained = basis.work[: basis.rank]
         left_for_kept = explained[:, -1] * basis.scale[-1] - scaled @ explained[:, self.free].T
@@ -75,10 +75,10 @@ class Standardised:
         models[rows, layout.blocks.owner[self.free[positions]]] = True
         return Path(
             models=models,
-            intercepts=factor.mean[-1] - slopes @ factor.mean[:-1],
+            intercepts=cross_products.mean[-1] - slopes @ cross_products.mean[:-1],
             slopes=slopes,
             df=basis.rank + (np.count_nonzero(betas, axis=1) if df is None else df),
-            deviance=np.maximum(np.einsum("ij,ij->i", residuals, residuals) * factor.weight, basis.rss_floor),
+            deviance=np.maximum(np.einsum("ij,ij->i", residuals, residuals) * cross_products.weight, basis.rss_floor),
             size=size,
             **more,
         )

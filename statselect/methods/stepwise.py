@@ -3,28 +3,28 @@
 from collections.abc import Callable
 
 from statselect.families.base import Model
+from statselect.methods.candidates import Candidates
 from statselect.methods.moves import Judge, Move
 from statselect.methods.path import Path, Trail
-from statselect.methods.problem import Problem
 from statselect.options import CV_CRITERIA
 
 
-def forward(problem: Problem) -> Path:
+def forward(candidates: Candidates) -> Path:
     """Begin with the null model, and at each step add the term that helps most."""
-    judge = Judge(problem, problem.options.criterion)
-    return _walk(problem.model_of(problem.layout.keep), _until_no_gain(judge, judge.best_entry))
+    judge = Judge(candidates, candidates.options.criterion)
+    return _walk(candidates.model_of(candidates.layout.keep), _until_no_gain(judge, judge.best_entry))
 
 
-def backward(problem: Problem) -> Path:
+def backward(candidates: Candidates) -> Path:
     """Begin with the full model, and at each step remove the term that is missed least."""
-    judge = Judge(problem, problem.options.criterion)
-    return _walk(_largest_model(problem), _until_no_gain(judge, judge.best_removal))
+    judge = Judge(candidates, candidates.options.criterion)
+    return _walk(_largest_model(candidates), _until_no_gain(judge, judge.best_removal))
 
 
-def mixed(problem: Problem) -> Path:
+def mixed(candidates: Candidates) -> Path:
     """Add terms as forward selection does, and remove those that later ones have made needless."""
-    criterion = problem.options.criterion
-    judge = Judge(problem, "aic" if criterion in CV_CRITERIA else criterion)
+    criterion = candidates.options.criterion
+    judge = Judge(candidates, "aic" if criterion in CV_CRITERIA else criterion)
     # Tests settle every due removal before the next entry. A criterion can weigh the two against each other.
     rounds = [judge.best_removal, judge.best_entry] if criterion == "pvalue" else [judge.best_of_both]
 
@@ -32,15 +32,17 @@ def mixed(problem: Problem) -> Path:
         moves = (best(model) for best in rounds)
         return next((move for move in moves if move and judge.approves(model, move)), None)
 
-    if problem.options.start == "full":
-        return _walk(_largest_model(problem), next_move)
-    keep = problem.layout.keep
-    return _walk(problem.model_of(keep if problem.start is None else keep | problem.start), next_move)
+    if candidates.options.start == "full":
+        return _walk(_largest_model(candidates), next_move)
+    keep = candidates.layout.keep
+    return _walk(candidates.model_of(keep if candidates.start is None else keep | candidates.start), next_move)
 
 
-def fixed(problem: Problem) -> Path:
+def fixed(candidates: Candidates) -> Path:
     """No search: the model with every term, or with those of `start`."""
-    return _walk(problem.full if problem.start is None else problem.model_of(problem.start), lambda model: None)
+    return _walk(
+        candidates.full if candidates.start is None else candidates.model_of(candidates.start), lambda model: None
+    )
 
 
 def _walk(model: Model, next_move: Callable[[Model], Move | None]) -> Path:
@@ -55,15 +57,15 @@ def _walk(model: Model, next_move: Callable[[Model], Move | None]) -> Path:
 
 
 def _until_no_gain(judge: Judge, best: Callable[[Model], Move | None]) -> Callable[[Model], Move | None]:
-    if not judge.problem.options.stop_early or judge.criterion in CV_CRITERIA:
+    if not judge.candidates.options.stop_early or judge.criterion in CV_CRITERIA:
         return best
     return lambda model: move if (move := best(model)) and judge.approves(model, move) else None
 
 
-def _largest_model(problem: Problem) -> Model:
+def _largest_model(candidates: Candidates) -> Model:
     """The full model. In a subsample too short for that, the largest that forward selection reaches."""
-    if problem.full_model_fits:
-        return problem.full.copy()
-    model = problem.model_of(problem.layout.keep)
-    _walk(model, Judge(problem, "pvalue").best_entry)
+    if candidates.full_model_fits:
+        return candidates.full.copy()
+    model = candidates.model_of(candidates.layout.keep)
+    _walk(model, Judge(candidates, "pvalue").best_entry)
     return model

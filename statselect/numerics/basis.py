@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack, qr_delete
 
-from statselect.numerics.factor import Factor, triangle
+from statselect.numerics.cross_products import CrossProducts, triangle
 
 # A column is an alias if what is left of it is this small beside its spread, or beside the raw sizes of the columns
 # that explain it. The first alone would keep end = start + duration in epoch seconds; one larger tolerance for both
@@ -26,15 +26,15 @@ CLEARLY_INDEPENDENT = 1e-3
 
 
 class Basis:
-    def __init__(self, factor: Factor) -> None:
-        centred, raw = factor.norms()
+    def __init__(self, cross_products: CrossProducts) -> None:
+        centred, raw = cross_products.norms()
         varies = centred > SIZE_TOLERANCE * raw
         self.scale = np.where(varies, centred, 1.0)
         raw_size = np.where(varies, raw / self.scale, 0.0)
         self.rounding = SIZE_TOLERANCE * raw_size
-        if factor.coarse is not None:
-            self.rounding += factor.coarse * np.minimum(_SINGLE_TOLERANCE * raw_size, _MOST_SINGLE_ROUNDING)
-        self._root, self._to_unit = factor.root, varies / self.scale
+        if cross_products.coarse is not None:
+            self.rounding += cross_products.coarse * np.minimum(_SINGLE_TOLERANCE * raw_size, _MOST_SINGLE_ROUNDING)
+        self._root, self._to_unit = cross_products.root, varies / self.scale
         self.noise = SPREAD_TOLERANCE + self.rounding
         self.varies = varies[:-1]
         # Exact fits differ only by rounding, so they are all given this one value.

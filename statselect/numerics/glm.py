@@ -13,8 +13,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from statselect.numerics.blocks import Blocks
-from statselect.numerics.factor import Factor
+from statselect.numerics.cross_products import CrossProducts
 from statselect.numerics.least_squares import LeastSquares
+from statselect.numerics.linear_model import LinearModel
 from statselect.numerics.newton import DEVIANCE_FLOOR, SAFE_PIVOT, Maximum, Observations, cholesky
 
 _VALUES_AT_ONCE = 2**18
@@ -26,13 +27,16 @@ class GeneralisedLinear:
     floor = DEVIANCE_FLOOR
 
     def __init__(
-        self, rows: Observations, columns: np.ndarray, factor: Factor, blocks: Blocks, intercept: bool
+        self, rows: Observations, columns: np.ndarray, cross_products: CrossProducts, blocks: Blocks, intercept: bool
     ) -> None:
         """`columns` is the design, with a last row that is overwritten by the intercept's. `factor` is its factor."""
         self.rows, self.blocks, self.intercept = rows, blocks, intercept
-        self.columns, factor = np.ascontiguousarray(columns), factor.about(intercept)
-        self.ranks = LeastSquares(factor, blocks)
-        self.centre, self.spread = factor.mean[:-1], self.ranks.basis.scale[:-1] / np.sqrt(factor.weight)
+        self.columns, cross_products = np.ascontiguousarray(columns), cross_products.about(intercept)
+        self.ranks = LeastSquares(cross_products, blocks)
+        self.centre, self.spread = (
+            cross_products.mean[:-1],
+            self.ranks.basis.scale[:-1] / np.sqrt(cross_products.weight),
+        )
         self.columns[:-1] -= self.centre[:, None]
         self.columns[:-1] /= self.spread[:, None]
         self.columns[-1] = 1
@@ -61,10 +65,10 @@ class GeneralisedLinear:
         self.ranks.remove(terms)
         self._refit()
 
-    def coefficients(self) -> tuple[float, np.ndarray]:
+    def fitted(self) -> LinearModel:
         standardised = self._spread_out(self.maximum.coefficients)
         slopes = standardised[:-1] / self.spread
-        return float(standardised[-1] - self.centre @ slopes), slopes
+        return LinearModel.of(standardised[-1] - self.centre @ slopes, slopes)
 
     def runaway_columns(self) -> np.ndarray:
         """The columns whose estimates are infinite, -1 for the intercept. Newton's step there never shrinks."""

@@ -7,7 +7,8 @@ from scipy.linalg import lapack
 
 from statselect.numerics.basis import Basis
 from statselect.numerics.blocks import Blocks
-from statselect.numerics.factor import Factor
+from statselect.numerics.cross_products import CrossProducts
+from statselect.numerics.linear_model import LinearModel
 
 # Running cross-products rank the candidates. A term whose pivot falls below this is left to the exact route.
 _TRUSTED_PIVOT = 1e-5
@@ -18,8 +19,8 @@ _STALE = 1e3
 class LeastSquares:
     """`deviance` is the residual sum of squares, and `df` the rank without the intercept."""
 
-    def __init__(self, factor: Factor, blocks: Blocks) -> None:
-        self.factor, self.blocks, self.basis = factor, blocks, Basis(factor)
+    def __init__(self, cross_products: CrossProducts, blocks: Blocks) -> None:
+        self.cross_products, self.blocks, self.basis = cross_products, blocks, Basis(cross_products)
         self.floor = self.basis.rss_floor
         self._clear()
 
@@ -40,10 +41,10 @@ class LeastSquares:
         twin._spanned = self._spanned.copy()
         return twin
 
-    def coefficients(self) -> tuple[float, np.ndarray]:
+    def fitted(self) -> LinearModel:
         slopes = np.zeros(len(self._left))
         slopes[self.basis.active] = self.basis.slopes()
-        return float(self.factor.mean[-1] - self.factor.mean[:-1] @ slopes), slopes
+        return LinearModel.of(self.cross_products.mean[-1] - self.cross_products.mean[:-1] @ slopes, slopes)
 
     def add(self, terms: list[int] | np.ndarray) -> None:
         self.terms[terms] = True

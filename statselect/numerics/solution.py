@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from statselect.numerics.basis import Basis
-from statselect.numerics.factor import Factor
+from statselect.numerics.cross_products import CrossProducts
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class Solution:
     relations: np.ndarray
 
 
-def solve(factor: Factor, columns: np.ndarray) -> Solution:
+def solve(cross_products: CrossProducts, columns: np.ndarray) -> Solution:
     """Fit y on `columns`. Of those that depend on each other, the earlier ones are estimated."""
-    factor = factor.take(columns)
-    basis, positions = Basis(factor), np.arange(len(columns))
+    cross_products = cross_products.take(columns)
+    basis, positions = Basis(cross_products), np.arange(len(columns))
     basis.enter(basis.independent(positions)[0])
     active, spare = basis.active, np.delete(positions, basis.active)
     targets = np.append(spare, -1)
@@ -37,7 +37,7 @@ def solve(factor: Factor, columns: np.ndarray) -> Solution:
     solved = scaled / basis.scale[active, None] * basis.scale[targets]
     return Solution(
         columns=columns[active],
-        intercept=float(factor.mean[-1] - factor.mean[active] @ solved[:, -1]),
+        intercept=float(cross_products.mean[-1] - cross_products.mean[active] @ solved[:, -1]),
         slopes=solved[:, -1],
         rss=float(basis.rss()),
         inverse_root=basis.dual / basis.scale[active, None],

@@ -15,8 +15,8 @@ from statselect.report.request import Request
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from statselect.selection.comparison import Contest
-    from statselect.selection.result import Result
+    from statselect.statistics.analysis import Result
+    from statselect.statistics.comparison import Contest
 
 
 def check_request(path: FilePath, sections: Iterable[str] | None = None, templates: FilePath | None = None) -> None:
@@ -46,9 +46,9 @@ def write_comparison_report(contest: "Contest", path: FilePath, title: str | Non
 
 def selection_chart(result: "Result", kind: str) -> "Figure":
     from statselect.report.charts import SELECTION_CHARTS, plot
-    from statselect.report.subject import Subject
+    from statselect.report.context import Context
 
-    return plot(SELECTION_CHARTS, kind, Subject(result))
+    return plot(SELECTION_CHARTS, kind, Context(result))
 
 
 def comparison_chart(contest: "Contest", kind: str) -> "Figure":

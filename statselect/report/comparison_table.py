@@ -6,7 +6,7 @@ from statselect.report.document import Points, Table
 from statselect.report.scales import Scale, without_rounding
 from statselect.report.tables import marking, table
 from statselect.report.words import alike, fixed, number, sentences, whole
-from statselect.selection.comparison import Contest
+from statselect.statistics.comparison import Contest
 
 
 def scale_of(contest: Contest) -> Scale:

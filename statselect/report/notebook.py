@@ -4,13 +4,13 @@ from functools import cache
 
 from statselect.report.coefficient_table import coefficient_table
 from statselect.report.comparison_table import comparison_table, not_run
+from statselect.report.context import Context
 from statselect.report.document import Block, Code, Paragraph, Points
-from statselect.report.subject import Subject
 from statselect.report.templating import HTML, Templates
 from statselect.report.words import sentences, shortened
-from statselect.selection.comparison import Contest
-from statselect.selection.result import Result
-from statselect.selection.summary import fit_in_words, headline, p_value_caveat, robustness
+from statselect.statistics.analysis import Result
+from statselect.statistics.comparison import Contest
+from statselect.statistics.summary import fit_in_words, headline, p_value_caveat, robustness
 
 _MOST_COEFFICIENTS = 120
 _MOST_NOTICES = 8
@@ -24,7 +24,7 @@ def selection_summary(result: Result) -> str:
         Code([shortened(result.formula, 1000)]),
     ]
     if len(result.coefficients):
-        blocks.append(coefficient_table(Subject(result), _MOST_COEFFICIENTS, {}, note))
+        blocks.append(coefficient_table(Context(result), _MOST_COEFFICIENTS, {}, note))
     if notices:
         more = [f"… and {len(notices) - _MOST_NOTICES:,} more in notices."] * (len(notices) > _MOST_NOTICES)
         blocks.append(Points([shortened(notice.text, 400) for notice in notices[:_MOST_NOTICES]] + more))

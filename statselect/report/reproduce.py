@@ -10,13 +10,13 @@ import numpy as np
 
 from statselect.design.design import Design
 from statselect.errors import counted
+from statselect.fitting.search import Search
 from statselect.methods.best_subset import PROVED_TERMS
 from statselect.methods.catalogue import FIXED, METHODS
 from statselect.options import Options
 from statselect.report.document import Block, Code, Paragraph
-from statselect.selection.alternatives import options_for
-from statselect.selection.comparison import BENCHMARKS, Contest
-from statselect.selection.search import Search
+from statselect.statistics.alternatives import options_for
+from statselect.statistics.comparison import BENCHMARKS, Contest
 
 _LIBRARIES = ("statselect", "numpy", "scipy", "pandas", "patsy", "statsmodels", "scikit-learn", "matplotlib")
 # No result depends on these.
@@ -26,7 +26,7 @@ _LINE = 88
 
 
 @dataclass(frozen=True)
-class Call:
+class PythonCall:
     variable: str
     function: str
     formula: str
@@ -35,33 +35,33 @@ class Call:
     then: str = ""
 
 
-def selection_call(search: Search) -> Call:
+def selection_call(search: Search) -> PythonCall:
     """Names the method and the criterion that ran, so that the call does not depend on what "auto" means."""
     options, procedure, source = search.options, search.procedure, search.study.source
     if options.method == FIXED and procedure.start is not None:
         arguments = _without(_arguments(options), "method", "criterion")
-        return Call("fit", "compare", source, {"methods": [], **arguments}, '["null"]')
+        return PythonCall("fit", "compare", source, {"methods": [], **arguments}, '["null"]')
     if options.method == FIXED:
-        return Call("fit", "fit", source, _without(_arguments(options), *_SEARCH_ONLY))
+        return PythonCall("fit", "fit", source, _without(_arguments(options), *_SEARCH_ONLY))
     then = ""
     if procedure.size is not None:
         then = f".choose(step={search.outcome.row})"
     elif procedure.criterion != options.criterion:
         then = f'.choose("{procedure.criterion}")'
-    return Call("fit", "select", source, _arguments(options_for(options.method, options)), then)
+    return PythonCall("fit", "select", source, _arguments(options_for(options.method, options)), then)
 
 
-def comparison_call(contest: Contest) -> Call:
+def comparison_call(contest: Contest) -> PythonCall:
     methods = [name for name in contest.table.index if name not in BENCHMARKS]
     # Listing every method would also ask for a best subset search that the default declines.
     by_default = methods == list(METHODS) and not (
         "best_subset" in contest.results and len(contest.study.design.term_labels) > PROVED_TERMS
     )
     listed = {} if by_default else {"methods": methods}
-    return Call("comparison", "compare", contest.study.source, listed | _arguments(contest.study.options))
+    return PythonCall("comparison", "compare", contest.study.source, listed | _arguments(contest.study.options))
 
 
-def reproduction(call: Call, design: Design, options: Options) -> Iterator[Block]:
+def reproduction(call: PythonCall, design: Design, options: Options) -> Iterator[Block]:
     imports, given = ["import statselect as ss"], [f"data is the frame of {counted(design.n_data_rows, 'row')}"]
     parts = [_literal(call.formula), "data"]
     for name, value in call.arguments.items():

@@ -9,7 +9,7 @@ from statselect.design.design import Design
 from statselect.families.base import Family
 from statselect.formula.logs import Logarithm
 from statselect.report.words import number, percent, shortened
-from statselect.selection.validation import Validation
+from statselect.statistics.validation import Validation
 
 # Beside the error of guessing the mean, a mean square this small is rounding.
 _ROUNDING = 1e-20

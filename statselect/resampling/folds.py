@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from statselect.design.cells import CellSample, Sample
-from statselect.design.samples import RowSample
+from statselect.design.samples.cells import CellSample, Sample
+from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError
 from statselect.families.base import Family
-from statselect.numerics.factor import Downdater, Factor
+from statselect.numerics.cross_products import CrossProducts, Downdater
 
 _MOST_MERGED = 30
 _PIECES = 20
@@ -57,26 +57,26 @@ class Folds:
         if isinstance(sample, CellSample):
             cells = sample.subset(members)
             return cells, sample.subset(self.held_out[fold]).as_seen_by(cells)
-        rows = sample.subset(members, self._training_factor(sample, fold) if least_squares else None)
+        rows = sample.subset(members, self._training_products(sample, fold) if least_squares else None)
         return rows, sample.subset(self.held_out[fold]).as_seen_by(rows)
 
     def parts(self, held_out: Sample) -> list[Sample]:
         """The units whose spread gives a standard error: the folds, or pieces of the only one."""
         return [held_out] if len(self) > 1 else pieces(held_out, self.groups)
 
-    def _training_factor(self, sample: RowSample, fold: int) -> Factor | None:
+    def _training_products(self, sample: RowSample, fold: int) -> CrossProducts | None:
         """None where the training rows must be read again: each fold imputes for itself."""
         if sample.imputed or not self._is_partition:
             return None
         if self.leaves_one_row_out and len(sample) > sample.width + 2:
             return self._downdater.without(int(self.held_out[fold][0]))
         if len(self) <= _MOST_MERGED and len(sample) > 2 * sample.width * len(self):
-            return Factor.merged(self._factors[:fold] + self._factors[fold + 1 :])
+            return CrossProducts.merged(self._products[:fold] + self._products[fold + 1 :])
         return None
 
     @cached_property
-    def _factors(self) -> list[Factor]:
-        return [self.sample.subset(members).factor for members in self.held_out]
+    def _products(self) -> list[CrossProducts]:
+        return [self.sample.subset(members).cross_products for members in self.held_out]
 
     @cached_property
     def _downdater(self) -> Downdater:
@@ -85,7 +85,7 @@ class Folds:
 
 
 def total_weight(sample: Sample) -> float:
-    return sample.factor.weight if isinstance(sample, CellSample) else float(sample.weights.sum())
+    return sample.cross_products.weight if isinstance(sample, CellSample) else float(sample.weights.sum())
 
 
 def losses(family: Family, held_out: Sample, intercepts: np.ndarray, slopes: np.ndarray) -> np.ndarray:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statselect.design.cells import CellSample, Sample
-from statselect.design.samples import RowSample
+from statselect.design.samples.cells import CellSample, Sample
+from statselect.design.samples.rows import RowSample
 from statselect.methods.catalogue import FIXED
 from statselect.methods.term_tests import held_out_tests
 from statselect.resampling.folds import Folds
@@ -35,7 +35,7 @@ class Halving:
         procedure = self.procedure
         others = procedure.scheme.share(self.sample, 1 - self.fraction, draw=number + 1)
         training, _ = Folds(self.sample, [others]).split(0, procedure.family.least_squares)
-        outcome = procedure.run(replace(procedure.problem(training), choice_only=True), nested=True)
+        outcome = procedure.run(replace(procedure.candidates(training), choice_only=True), nested=True)
         tested = number < SPLITS and procedure.options.method != FIXED
         p_values = self._test(self.sample.subset(others), outcome.terms) if tested else None
         return Half(outcome.terms.copy(), outcome.path.slopes[outcome.row].copy(), p_values)
@@ -43,9 +43,9 @@ class Halving:
     def _test(self, others: Sample, terms: np.ndarray) -> np.ndarray:
         if isinstance(others, CellSample) and self.rows is not None:
             others = others.rows_in(self.rows)
-        p_values, problem = np.ones(len(terms)), self.procedure.problem(others)
-        if terms.any() and problem.layout.blocks.widths[terms].sum() < 2 * len(others):
-            p_values[terms] = np.minimum(np.nan_to_num(held_out_tests(problem, terms), nan=1.0) * terms.sum(), 1)
+        p_values, candidates = np.ones(len(terms)), self.procedure.candidates(others)
+        if terms.any() and candidates.layout.blocks.widths[terms].sum() < 2 * len(others):
+            p_values[terms] = np.minimum(np.nan_to_num(held_out_tests(candidates, terms), nan=1.0) * terms.sum(), 1)
         return p_values
 
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from statselect.design.cells import CellSample, Sample
-from statselect.design.samples import RowSample
+from statselect.design.samples.cells import CellSample, Sample
+from statselect.design.samples.rows import RowSample
 from statselect.families.estimates import least_squares_estimates
 from statselect.families.residuals import FULL_LEVERAGE, chunks
 from statselect.methods.catalogue import FIXED
@@ -54,10 +54,11 @@ def _one_fold(
     procedure: Procedure, terms: np.ndarray, size: float, folds: Folds, sizes: np.ndarray, fold: int
 ) -> Scored:
     training, held_out = folds.split(fold, procedure.family.least_squares)
-    outcome = procedure.run(procedure.problem(training), nested=True)
+    outcome = procedure.run(procedure.candidates(training), nested=True)
     # The naive estimate takes the chosen terms, or the chosen penalty, as if they had been fixed in advance.
     if procedure.method.subset:
-        naive = outcome.problem.model_of(terms).coefficients()
+        refitted = outcome.candidates.model_of(terms).fitted()
+        naive = float(refitted.intercept), refitted.slopes
     else:
         naive = tuple(each[0] for each in outcome.path.coefficients_at(np.array([size])))
     scored = score(outcome, naive, sizes, folds.parts(held_out))
@@ -65,10 +66,10 @@ def _one_fold(
 
 
 def score(outcome: Outcome, naive: tuple[float, np.ndarray], sizes: np.ndarray, parts: list[Sample]) -> Scored:
-    path, family = outcome.path, outcome.problem.family
+    path, family = outcome.path, outcome.candidates.family
     intercept, slopes = float(path.intercepts[outcome.row]), path.slopes[outcome.row].copy()
     by_size = path.coefficients_at(sizes)
-    intercepts = np.concatenate([[intercept, naive[0], family.baseline(outcome.problem.sample)], by_size[0]])
+    intercepts = np.concatenate([[intercept, naive[0], family.baseline(outcome.candidates.sample)], by_size[0]])
     every_slope = np.vstack([slopes, naive[1], 0 * slopes, by_size[1]])
     return Scored(
         folds=np.zeros(len(parts), dtype=np.intp),
@@ -91,7 +92,9 @@ def _by_leverage(procedure: Procedure, chosen: Outcome, sample: RowSample) -> Sc
     predictor, leverage = np.concatenate([(chunk.predictor, chunk.leverage) for chunk in fitted], axis=1)
     rows = np.flatnonzero(leverage < FULL_LEVERAGE)
     weights, missed = sample.weights[rows], (sample.y - predictor)[rows] / (1 - leverage[rows])
-    from_mean = (sample.y - sample.offset - sample.factor.mean[-1])[rows] / (1 - weights / sample.factor.weight)
+    from_mean = (sample.y - sample.offset - sample.cross_products.mean[-1])[rows] / (
+        1 - weights / sample.cross_products.weight
+    )
     return Scored(
         folds=rows,
         rows=np.ones(len(rows), dtype=np.intp),

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from statselect.design.cells import Sample
-from statselect.design.samples import RowSample
+from statselect.design.samples.cells import Sample
+from statselect.design.samples.rows import RowSample
 from statselect.families.base import Family
 from statselect.methods import rules
+from statselect.methods.candidates import Candidates
 from statselect.methods.catalogue import FIXED, Method, method_named
 from statselect.methods.path import Path
-from statselect.methods.problem import Problem
 from statselect.options import CV_CRITERIA, Options
 from statselect.resampling.folds import Folds, losses, mean_and_error, total_weight
 from statselect.resampling.loop import repeat
@@ -30,7 +30,7 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Outcome:
-    problem: Problem
+    candidates: Candidates
     path: Path
     row: int
     tuning: Tuning | None
@@ -72,9 +72,9 @@ class Procedure:
     def method(self) -> Method:
         return method_named(self.options.method)
 
-    def problem(self, sample: Sample) -> Problem:
+    def candidates(self, sample: Sample) -> Candidates:
         sizes = None if self.size is None or not self.method.subset else np.array([self.size])
-        return Problem(sample, self.family, self.options, self.start, sizes)
+        return Candidates(sample, self.family, self.options, self.start, sizes)
 
     def with_options(self, **changes: object) -> "Procedure":
         return replace(self, options=replace(self.options, **changes))  # type: ignore[arg-type]
@@ -82,21 +82,21 @@ class Procedure:
     def sharing_time(self, repetitions: int) -> "Procedure":
         return self.with_options(time_limit=self.options.time_limit / repetitions)
 
-    def run(self, problem: Problem, nested: bool = False) -> Outcome:
-        return self.choose(problem, self.method.run(problem), None, nested)
+    def run(self, candidates: Candidates, nested: bool = False) -> Outcome:
+        return self.choose(candidates, self.method.run(candidates), None, nested)
 
-    def choose(self, problem: Problem, path: Path, tuning: Tuning | None, nested: bool = False) -> Outcome:
+    def choose(self, candidates: Candidates, path: Path, tuning: Tuning | None, nested: bool = False) -> Outcome:
         criterion = self.criterion
         if self.options.method == FIXED or self.size is not None:
             row = int(path.rows_at(np.array([self.size or 0]))[0])
         elif criterion in CV_CRITERIA:
-            tuning = tuning or self.tune(problem.sample, path, nested)
-            row = rules.by_error(problem, path, tuning.errors, tuning.std_errors if criterion == "cv_1se" else None)
+            tuning = tuning or self.tune(candidates.sample, path, nested)
+            row = rules.by_error(candidates, path, tuning.errors, tuning.std_errors if criterion == "cv_1se" else None)
         elif criterion == "pvalue":
-            row = len(path) - 1 if self.options.method == "mixed" else rules.by_tests(problem, path)
+            row = len(path) - 1 if self.options.method == "mixed" else rules.by_tests(candidates, path)
         else:
-            row = rules.by_information(problem, path, criterion)
-        return Outcome(problem, path, row, tuning)
+            row = rules.by_information(candidates, path, criterion)
+        return Outcome(candidates, path, row, tuning)
 
     def tune(self, sample: Sample, path: Path, nested: bool = False) -> Tuning:
         """Repeat the search in each fold, and score its model of each size on the rows held out."""
@@ -109,7 +109,7 @@ class Procedure:
 
     def _tune_fold(self, folds: Folds, sizes: np.ndarray, fold: int) -> tuple[np.ndarray, np.ndarray, bool]:
         training, held_out = folds.split(fold, self.family.least_squares)
-        path = self.method.run(replace(self.problem(training), sizes=sizes))
+        path = self.method.run(replace(self.candidates(training), sizes=sizes))
         parts, models = folds.parts(held_out), path.coefficients_at(sizes)
         totals = np.array([losses(self.family, part, *models) for part in parts])
         return totals, np.array(list(map(total_weight, parts))), not path.findings.get("gap")

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from statselect.design.cells import CellSample, Sample
-from statselect.design.rows import shuffled
-from statselect.design.samples import RowSample
+from statselect.design.rows.coded import shuffled
+from statselect.design.samples.cells import CellSample, Sample
+from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError, counted
 from statselect.resampling.folds import Folds
 

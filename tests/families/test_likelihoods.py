@@ -58,7 +58,7 @@ def test_weights_and_intervals_match_statsmodels(family):
 @pytest.mark.parametrize("seed", range(4))
 def test_bounds_never_exceed_the_fitted_deviance(family, seed):
     frame = outcomes(family, 120, seed).assign(twin=lambda d: d.a + d.b)
-    problem = ss.select("y ~ a + b + c + e + g + twin + offset(log(t))", frame, family=family).search.outcome.problem
+    problem = ss.select("y ~ a + b + c + e + g + twin + offset(log(t))", frame, family=family).search.outcome.candidates
     model, terms = problem.model_of(np.random.default_rng(seed).random(6) < 0.6), np.arange(6)
     bounds, df, _ = model.trials(terms)
     exact = np.array([model.trial(term) for term in terms])

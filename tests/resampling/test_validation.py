@@ -8,8 +8,8 @@ from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, ShuffleS
 
 import statselect as ss
 from statselect.design import build
+from statselect.fitting import search
 from statselect.resampling import loop
-from statselect.selection import search
 
 from support import dataset, simulate, small
 

@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from statselect.methods.problem import Problem
+from statselect.methods.candidates import Candidates
 from statselect.numerics.solution import solve
 
 
 class Aliases:
     """Any k − 1 of k dependent columns span the same space, so the last need never be one of them."""
 
-    def __init__(self, problem: Problem) -> None:
-        layout, blocks = problem.layout, problem.layout.blocks
+    def __init__(self, candidates: Candidates) -> None:
+        layout, blocks = candidates.layout, candidates.layout.blocks
         self.sets: list[np.ndarray] = []
-        if not problem.full_model_fits or problem.full.df == problem.columns:
+        if not candidates.full_model_fits or candidates.full.df == candidates.columns:
             return
         # Only these terms can be swapped for each other in any model.
         plain = blocks.widths == 1
         plain[np.concatenate(layout.pairs)] = False
         columns = blocks.columns(layout.in_order(plain))
-        solution = solve(problem.sample.factor.about(layout.intercept), columns)
+        solution = solve(candidates.sample.cross_products.about(layout.intercept), columns)
         for alias, relation in zip(solution.aliases, solution.relations, strict=True):
             if not layout.keep[blocks.owner[alias]]:
                 self.sets.append(blocks.owner[np.append(solution.columns[relation != 0], alias)])

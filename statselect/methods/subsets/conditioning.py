@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from statselect.design.hierarchy import Layout
+from statselect.design.terms.hierarchy import Layout
 from statselect.methods.subsets.stack import Subproblem
-from statselect.numerics.factor import triangle
+from statselect.numerics.cross_products import triangle
 from statselect.numerics.least_squares import LeastSquares
 
 # An inverse loses about as many digits as the largest variance inflation factor has.

@@ -16,21 +16,23 @@ _FIRST_TURN, _TURN = 1_000_000, 30_000_000
 
 
 class Crew:
-    def __init__(self, kernel: Any, problem: Subproblem, incumbents: Incumbents, in_time: Callable[[], bool]) -> None:
-        self.kernel, self.problem, self.incumbents, self.in_time = kernel, problem, incumbents, in_time
-        self.needs = np.pad(problem.needs, (0, 1))
-        self.depth, self.stacks = self.needs.sum(axis=1), [Stack(problem)]
+    def __init__(
+        self, kernel: Any, subproblem: Subproblem, incumbents: Incumbents, in_time: Callable[[], bool]
+    ) -> None:
+        self.kernel, self.subproblem, self.incumbents, self.in_time = kernel, subproblem, incumbents, in_time
+        self.needs = np.pad(subproblem.needs, (0, 1))
+        self.depth, self.stacks = self.needs.sum(axis=1), [Stack(subproblem)]
         self.idle: list[Stack] = []
         self.hungry, self.changed, self.stopping = np.zeros(1, dtype=np.intp), threading.Condition(), False
 
     def run(self) -> list[Stack]:
         """Return the stacks that are unfinished, if time ran out."""
         (first,) = self.stacks
-        first.begin(self.problem, len(self.incumbents.limits) - 1)
+        first.begin(self.subproblem, len(self.incumbents.limits) - 1)
         while first.level >= 0 and self._turn(first, _FIRST_TURN):
             pass
         if first.level >= 0:
-            self.stacks += [Stack(self.problem) for _ in range(cores() - 1)]
+            self.stacks += [Stack(self.subproblem) for _ in range(cores() - 1)]
             with ThreadPoolExecutor(len(self.stacks)) as pool:
                 helpers = [pool.submit(self._work, stack, lambda: True) for stack in self.stacks[1:]]
                 self._work(first, self.in_time)
@@ -64,16 +66,16 @@ class Crew:
 
     def _turn(self, stack: Stack, budget: int) -> int:
         """Search for a while, and return how many models were found. Under a criterion each one tightens all limits."""
-        problem, incumbents = self.problem, self.incumbents
+        subproblem, incumbents = self.subproblem, self.incumbents
         room = 2 if incumbents.criterion else 16
         inside, rss, df = np.empty((room, len(self.depth)), dtype=bool), np.empty(room), np.empty(room, dtype=np.intp)
-        most_terms = incumbents.problem.max_terms
+        most_terms = incumbents.candidates.max_terms
         stack.level, count = self.kernel(
             stack.arrays, stack.level, self.needs, self.depth, incumbents.limits, most_terms, budget, self.hungry,
             (inside, rss, df),
         )  # fmt: skip
         if count:
-            models = np.tile(problem.fixed, (count, 1))
-            models[:, problem.terms] = inside[:count, :-1]
+            models = np.tile(subproblem.fixed, (count, 1))
+            models[:, subproblem.terms] = inside[:count, :-1]
             incumbents.offer(models, rss[:count].tolist(), df[:count].tolist())
         return count == room

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from statselect.methods.problem import Problem
+from statselect.methods.candidates import Candidates
 
 # The kernel's error, relative to the cost of the terms that it dropped. Its limit on conditioning keeps it below this.
 _RELATIVE_ERROR = 1e-6
@@ -18,11 +18,11 @@ class Incumbents:
     The deviances offered may carry rounding, so every model within a margin of the best is held, to be fitted again.
     """
 
-    def __init__(self, problem: Problem, criterion: str | None, count: int = 1) -> None:
-        self.problem, self.criterion, self.count = problem, criterion, count
-        full = problem.full if problem.full_model_fits else None
-        self.base = full.deviance if full and problem.family.least_squares else 0.0
-        self.sizes = np.arange(min(problem.max_df, full.df if full else problem.columns) + 1)
+    def __init__(self, candidates: Candidates, criterion: str | None, count: int = 1) -> None:
+        self.candidates, self.criterion, self.count = candidates, criterion, count
+        full = candidates.full if candidates.full_model_fits else None
+        self.base = full.deviance if full and candidates.family.least_squares else 0.0
+        self.sizes = np.arange(min(candidates.max_df, full.df if full else candidates.columns) + 1)
         self.best = np.full(len(self.sizes), np.inf)
         # A model is of interest if its deviance is at most this. The kernel's threads read it as it changes.
         self.limits = self.best.copy()
@@ -31,7 +31,7 @@ class Incumbents:
 
     def offer(self, models: Iterable[np.ndarray], deviances: Iterable[float], dfs: Iterable[int]) -> None:
         with self._lock:
-            changed, floor, most = False, self.problem.floor, self.problem.max_terms
+            changed, floor, most = False, self.candidates.floor, self.candidates.max_terms
             for model, deviance, df in zip(models, deviances, dfs, strict=True):
                 if df < len(self.sizes) and deviance <= self._to_hold[df] and np.count_nonzero(model) <= most:
                     # A model that comes twice, rounded differently, must not evict itself.
@@ -48,20 +48,22 @@ class Incumbents:
         return [np.frombuffer(key, dtype=bool) for key in keys]
 
     def _tighten(self) -> None:
-        problem, target = self.problem, self.best
+        candidates, target = self.candidates, self.best
         if self.criterion:
             deviances, dfs = (self.best, self.sizes) if self.count == 1 else np.array(list(self.held.values())).T
-            scores = problem.criteria.score(self.criterion, deviances, dfs)
+            scores = candidates.criteria.score(self.criterion, deviances, dfs)
             if len(scores) >= self.count:
                 self.score = float(np.partition(scores, self.count - 1)[self.count - 1])
             known = np.isfinite(self.score)
-            target = problem.criteria.deviance_at(self.criterion, self.score, self.sizes) if known else target + np.inf
+            target = (
+                candidates.criteria.deviance_at(self.criterion, self.score, self.sizes) if known else target + np.inf
+            )
         excess = np.maximum(target - self.base, 0)
-        margin = np.minimum(_RELATIVE_ERROR, 0.01 / problem.rows + 1e-7 * bool(self.base)) * excess
-        margin += problem.floor + (2 * np.sqrt(problem.floor * excess) if problem.family.least_squares else 0)
+        margin = np.minimum(_RELATIVE_ERROR, 0.01 / candidates.rows + 1e-7 * bool(self.base)) * excess
+        margin += candidates.floor + (2 * np.sqrt(candidates.floor * excess) if candidates.family.least_squares else 0)
         self._to_hold = target * (1 + 1e-10) + margin
         # Nothing beats an exact fit, and its ties are without number.
-        self.limits[:] = np.where(target <= problem.floor * (1 + 1e-9), -np.inf, self._to_hold)
+        self.limits[:] = np.where(target <= candidates.floor * (1 + 1e-9), -np.inf, self._to_hold)
         if len(self.held) > 2 * _MOST_TIES * (self.count + len(self.sizes)):
             self._forget()
 

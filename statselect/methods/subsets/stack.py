@@ -25,8 +25,8 @@ class Subproblem:
 
 
 class Stack:
-    def __init__(self, problem: Subproblem) -> None:
-        terms, columns = len(problem.terms) + 1, len(problem.beta) + 1
+    def __init__(self, subproblem: Subproblem) -> None:
+        terms, columns = len(subproblem.terms) + 1, len(subproblem.beta) + 1
         levels = terms + 1
         self.inverses, self.betas = np.empty((levels, columns**2)), np.zeros((levels, columns))
         self.costs, self.terms = np.zeros((levels, terms)), np.empty((levels, terms), dtype=np.intp)
@@ -37,15 +37,15 @@ class Stack:
         self.arrays = tuple(self.__dict__.values())
         self.level = -1
 
-    def begin(self, problem: Subproblem, largest_df: int) -> None:
+    def begin(self, subproblem: Subproblem, largest_df: int) -> None:
         """The first node has one more term, which costs nothing. Its only child drops that, and is the real root."""
-        terms, columns = len(problem.terms) + 1, len(problem.beta) + 1
+        terms, columns = len(subproblem.terms) + 1, len(subproblem.beta) + 1
         inverse = np.eye(columns)
-        inverse[:-1, :-1] = problem.inverse
-        self.inverses[0], self.betas[0, :-1], self.terms[0] = inverse.ravel(), problem.beta, np.arange(terms)
-        self.starts[0], self.insides[0] = np.cumsum([0, *problem.widths, 1]), True
-        self.states[0] = terms, terms - 1, problem.df + 1, np.count_nonzero(problem.fixed) + terms, 0, largest_df
-        self.rsses[0] = self.leasts[0] = problem.rss
+        inverse[:-1, :-1] = subproblem.inverse
+        self.inverses[0], self.betas[0, :-1], self.terms[0] = inverse.ravel(), subproblem.beta, np.arange(terms)
+        self.starts[0], self.insides[0] = np.cumsum([0, *subproblem.widths, 1]), True
+        self.states[0] = terms, terms - 1, subproblem.df + 1, np.count_nonzero(subproblem.fixed) + terms, 0, largest_df
+        self.rsses[0] = self.leasts[0] = subproblem.rss
         self.level = 0
 
     def open_levels(self) -> np.ndarray:

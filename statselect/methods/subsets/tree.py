@@ -40,15 +40,15 @@ class _Node:
 class Tree:
     def __init__(self, incumbents: Incumbents, in_time: Callable[[], bool]) -> None:
         self.incumbents, self.in_time = incumbents, in_time
-        self.problem, self.layout = incumbents.problem, incumbents.problem.layout
-        self.aliases = Aliases(self.problem)
+        self.candidates, self.layout = incumbents.candidates, incumbents.candidates.layout
+        self.aliases = Aliases(self.candidates)
         self.unfinished = np.full(len(incumbents.limits), np.inf)
 
     def search(self) -> np.ndarray:
         """Return, by df, the least deviance that the part not searched could have. It is infinite if none is left."""
-        problem, keep = self.problem, self.layout.keep
-        full = problem.full if problem.full_model_fits else None
-        waiting = [_Node(keep, ~keep, full.deviance if full else problem.floor, upper=full)]
+        candidates, keep = self.candidates, self.layout.keep
+        full = candidates.full if candidates.full_model_fits else None
+        waiting = [_Node(keep, ~keep, full.deviance if full else candidates.floor, upper=full)]
         while waiting:
             waiting += self._children(waiting.pop())
             if not self.in_time():
@@ -58,15 +58,15 @@ class Tree:
         return np.where(self.unfinished <= self.incumbents.limits, self.unfinished, np.inf)
 
     def _children(self, node: _Node) -> list[_Node]:
-        problem, widths = self.problem, self.layout.blocks.widths
-        room = problem.max_terms - int(np.count_nonzero(node.fixed))
+        candidates, widths = self.candidates, self.layout.blocks.widths
+        room = candidates.max_terms - int(np.count_nonzero(node.fixed))
         free = self.aliases.worth_adding(node.fixed, node.free)
         if room < 0 or free is None:
             return []
         node = replace(node, free=free)
         few = room <= 2 or (room == 3 and np.count_nonzero(node.free) > _MANY_TERMS)
-        wide = node.upper is None and widths[node.fixed | node.free].sum() >= problem.residual_df(0)
-        if not problem.family.least_squares and not wide and room > 1:
+        wide = node.upper is None and widths[node.fixed | node.free].sum() >= candidates.residual_df(0)
+        if not candidates.family.least_squares and not wide and room > 1:
             return self._cut_down(node, node.free)
         lower = self._fit(node.fixed, node.lower)
         assert isinstance(lower, LeastSquares) or wide or room <= 1
@@ -82,9 +82,13 @@ class Tree:
             stack.bound(self.unfinished)
         return []
 
-    def _cut_down(self, node: _Node, candidates: np.ndarray) -> list[_Node]:
+    def _cut_down(self, node: _Node, branchable: np.ndarray) -> list[_Node]:
         """Bound the node by its largest model, and branch on the candidate that would be missed most."""
-        problem, upper, terms = self.problem, self._fit(node.fixed | node.free, node.upper), np.flatnonzero(node.free)
+        candidates, upper, terms = (
+            self.candidates,
+            self._fit(node.fixed | node.free, node.upper),
+            np.flatnonzero(node.free),
+        )
         without = node.without if upper is node.upper else None
         widths = self.layout.blocks.widths[terms]
         if not len(terms) or not self._alive(upper.deviance, upper.df - widths.sum(), upper.df + 1):
@@ -101,9 +105,9 @@ class Tree:
         usable[0] &= upper.df < self.layout.blocks.widths[upper.terms].sum() or not widths.all()
         if not (least[usable] * self._doubt <= self.incumbents.limits[sizes[usable]]).any():
             return []
-        term = int(np.where(candidates, without, -1).argmax())
+        term = int(np.where(branchable, without, -1).argmax())
         node = replace(node, least=upper.deviance, upper=upper, without=without)
-        if problem.family.least_squares and node.lower and self._adds_nothing(node.lower, term):
+        if candidates.family.least_squares and node.lower and self._adds_nothing(node.lower, term):
             return [self._without(node, term)]
         return [replace(self._without(node, term), least=max(without[term], node.least)), self._with(node, term)]
 
@@ -136,7 +140,7 @@ class Tree:
     @property
     def _doubt(self) -> float:
         """Near-aliases leave this much rounding in a bound."""
-        return 1 - min(1e-7, 0.01 / self.problem.rows)
+        return 1 - min(1e-7, 0.01 / self.candidates.rows)
 
     def _alive(self, least: float, low: int, stop: int) -> bool:
         return bool((least * self._doubt <= self.incumbents.limits[max(low, 0) : stop]).any())
@@ -156,7 +160,7 @@ class Tree:
     def _fit(self, terms: np.ndarray, near: Model | None) -> Model:
         """Fit a model, by updating a neighbour where there is one, and offer it."""
         if near is None:
-            model = self.problem.model_of(terms)
+            model = self.candidates.model_of(terms)
         elif (near.terms == terms).all():
             model = near
         else:

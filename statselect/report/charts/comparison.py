@@ -11,7 +11,7 @@ from statselect.report.charts.terms import first_of
 from statselect.report.comparison_table import ranking, scale_of
 from statselect.report.document import Chart, NotApplicable
 from statselect.report.words import capitalised, names, number, sentences
-from statselect.selection.comparison import BENCHMARKS, Contest
+from statselect.statistics.comparison import BENCHMARKS, Contest
 
 _MOST_TERMS = 45
 

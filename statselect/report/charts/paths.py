@@ -10,8 +10,8 @@ from statselect.methods.criteria import INFORMATION, TITLES
 from statselect.report.charts import canvas
 from statselect.report.charts.canvas import BLUE, GREY, ORANGE, PALE, WIDTH, Ruler, add_legend, plane
 from statselect.report.charts.terms import column_title, first_of
+from statselect.report.context import Context
 from statselect.report.document import Chart, NotApplicable
-from statselect.report.subject import Subject
 from statselect.report.words import capitalised, names, percent, sentences
 
 _MOST_TERMS = 36
@@ -21,17 +21,17 @@ _COLOURS = (BLUE, ORANGE, canvas.GREEN, canvas.PINK, canvas.AMBER, canvas.SKY, c
 _PANEL = 1.22
 
 
-def along(subject: Subject, by_size: bool = False) -> tuple[np.ndarray, Ruler]:
+def along(context: Context, by_size: bool = False) -> tuple[np.ndarray, Ruler]:
     """Where each model of the path stands on a horizontal axis. Models grow to the right, unless by step."""
-    path = subject.outcome.path
+    path = context.outcome.path
     if "penalty" in path.columns and (path.columns["penalty"] > 0).all():
         ruler = Ruler.around("Penalty (log scale)", path.columns["penalty"], margin=0.02, log=True)
         return path.columns["penalty"], replace(ruler, low=ruler.high, high=ruler.low)
     if "components" in path.columns:
         label, x = "Components", path.columns["components"]
-    elif subject.result.method == "best_subset":
+    elif context.result.method == "best_subset":
         label, x = "Columns in the model", path.df
-    elif by_size and subject.method.subset:
+    elif by_size and context.method.subset:
         label, x = "Terms in the model", path.size
     else:
         label, x = "Step", np.arange(len(path))
@@ -42,14 +42,14 @@ def mark_choice(axes: Axes, x: float) -> None:
     axes.axvline(x, color=ORANGE, linewidth=1, linestyle="--", label="Chosen")
 
 
-def terms_by_model(subject: Subject) -> Chart:
-    subject.require_selection()
-    subject.require_path()
-    models, row = subject.outcome.path.models, subject.outcome.row
+def terms_by_model(context: Context) -> Chart:
+    context.require_selection()
+    context.require_path()
+    models, row = context.outcome.path.models, context.outcome.row
     order = np.lexsort((-models.sum(axis=0), ~models[row]))[: min(_MOST_TERMS, models.any(axis=0).sum())]
     if not len(order):
         raise NotApplicable("No model of the path has a term.")
-    labels = [subject.design.term_labels[term] for term in order]
+    labels = [context.design.term_labels[term] for term in order]
 
     def draw(figure: Figure) -> None:
         axes = canvas.named_rows(figure, labels, Ruler("Step", -0.5, len(models) - 0.5, whole=True), legend=True)
@@ -73,18 +73,18 @@ def terms_by_model(subject: Subject) -> Chart:
     return Chart("Terms by model", caption, alt, draw)
 
 
-def criteria(subject: Subject) -> Chart:
-    subject.require_path()
-    if not subject.method.subset:
+def criteria(context: Context) -> Chart:
+    context.require_path()
+    if not context.method.subset:
         raise NotApplicable('Cross-validation alone tunes this method. Use "cv".')
-    path, best = subject.result.path, subject.result.agreement("criterion")["step"]
+    path, best = context.result.path, context.result.agreement("criterion")["step"]
     shown = {name: name for name in INFORMATION if name in best} | ({"cv": "cv_error"} if "cv" in best else {})
-    (x, across), lines = along(subject), -(-len(shown) // 2)
+    (x, across), lines = along(context), -(-len(shown) // 2)
 
     def draw(figure: Figure) -> None:
         figure.set_size_inches(WIDTH, lines * _PANEL + 0.42)
         curves = {name: path[column].to_numpy() for name, column in shown.items()}
-        rulers = [_near_the_best(curves[name], best[name], subject.outcome.row) for name in shown]
+        rulers = [_near_the_best(curves[name], best[name], context.outcome.row) for name in shown]
         left = 0.12 + max(canvas.text_width(text) for ruler in rulers for text in [*ruler.tick_labels, "0"])
         width, height = WIDTH / 2 - left - 0.12, _PANEL - 0.32
         for place, (name, up) in enumerate(zip(shown, rulers, strict=True)):
@@ -98,7 +98,7 @@ def criteria(subject: Subject) -> Chart:
                 axes.set_xlabel(across.label)
             axes.text(0, 1.06, capitalised(TITLES[name]), transform=axes.transAxes, weight="bold")
             axes.grid(axis="y")
-            mark_choice(axes, x[subject.outcome.row])
+            mark_choice(axes, x[context.outcome.row])
             axes.plot(x, curves[name], color=BLUE)
             axes.plot(x[best[name]], curves[name][best[name]], "o", color=canvas.INK, markersize=5)
 
@@ -121,10 +121,10 @@ def _near_the_best(values: np.ndarray, best: int, chosen: int) -> Ruler:
     return Ruler.around("", values[distances <= reach], values[chosen], margin=0.12, intervals=4)
 
 
-def coefficient_path(subject: Subject) -> Chart:
-    subject.require_path()
-    path, row = subject.outcome.path, subject.outcome.row
-    values, (x, across) = path.slopes * subject.standardisers, along(subject)
+def coefficient_path(context: Context) -> Chart:
+    context.require_path()
+    path, row = context.outcome.path, context.outcome.row
+    values, (x, across) = path.slopes * context.standardisers, along(context)
     reach = np.abs(values).max(axis=0)
     # The columns that matter at the choice come first, and get the colours.
     order = np.lexsort((-reach, -np.abs(values[row])))[: min(_MOST_LINES, np.count_nonzero(reach))]
@@ -133,7 +133,7 @@ def coefficient_path(subject: Subject) -> Chart:
     named, others = order[: len(_COLOURS)], order[len(_COLOURS) :]
     # Near least squares, collinear columns can run so far that they would flatten the rest.
     limit = 1.5 * reach[named].max()
-    labels = [canvas.fitted(column_title(subject, column), 1.35) for column in named]
+    labels = [canvas.fitted(column_title(context, column), 1.35) for column in named]
 
     def draw(figure: Figure) -> None:
         up = Ruler.around("Standardised coefficient", np.clip(values[:, order], -limit, limit), 0)
@@ -169,11 +169,11 @@ def _apart(wanted: np.ndarray, gap: float) -> np.ndarray:
     return (np.clip(level, 0, 1 - steps[-1]) + steps)[order.argsort()]
 
 
-def variance(subject: Subject) -> Chart:
-    subject.require_path()
-    if "variance_explained" not in subject.outcome.path.columns:
+def variance(context: Context) -> Chart:
+    context.require_path()
+    if "variance_explained" not in context.outcome.path.columns:
         raise NotApplicable("Only pcr and pls have components.")
-    path, row, (x, across) = subject.result.path, subject.outcome.row, along(subject)
+    path, row, (x, across) = context.result.path, context.outcome.row, along(context)
 
     def draw(figure: Figure) -> None:
         axes = plane(figure, across, Ruler("Variance explained", 0, 1.03, percent=True), legend=True)

@@ -10,30 +10,30 @@ from scipy.special import ndtri
 from statselect.errors import StatselectError
 from statselect.report.charts.canvas import GREY, Ruler, plane
 from statselect.report.charts.points import largest, name_points, scatter, thinning_note, trend, trend_note
+from statselect.report.context import Context
 from statselect.report.document import Chart, NotApplicable
-from statselect.report.subject import Subject
 from statselect.report.words import names, sentences
 
 _Values = tuple[str, np.ndarray]
 
 
-def against_fitted(subject: Subject) -> Chart:
-    table = subject.influence
+def against_fitted(context: Context) -> Chart:
+    table = context.influence
     # With two outcomes, only the plain residuals have local means of zero under a good model.
-    plain = (subject.family.least_squares and not subject.scale.weighted) or subject.result.event is not None
-    up = ("Residual", table["residual"].to_numpy()) if plain else _standardised(subject)
-    across = _fitted(subject)
+    plain = (context.family.least_squares and not context.scale.weighted) or context.result.event is not None
+    up = ("Residual", table["residual"].to_numpy()) if plain else _standardised(context)
+    across = _fitted(context)
 
     def guide(axes: Axes) -> None:
         axes.axhline(0, color=GREY, linewidth=0.8)
         trend(axes, across[1], up[1])
 
     caption = sentences("A curve suggests a missing term or transformation.", trend_note(len(table)))
-    return _chart(subject, f"Residual against {across[0].lower()}", caption, across, up, np.abs(up[1]), guide)
+    return _chart(context, f"Residual against {across[0].lower()}", caption, across, up, np.abs(up[1]), guide)
 
 
-def quantiles(subject: Subject) -> Chart:
-    label, values = _standardised(subject)
+def quantiles(context: Context) -> Chart:
+    label, values = _standardised(context)
     real = np.flatnonzero(np.isfinite(values))
     normal = np.full(len(values), np.nan)
     normal[real[np.argsort(values[real], kind="stable")]] = ndtri((np.arange(len(real)) + 0.5) / len(real))
@@ -45,28 +45,28 @@ def quantiles(subject: Subject) -> Chart:
     caption = sentences(
         "Normal errors follow the line through the quartiles.",
         "Residuals of this family need not, so look only for rows far from the rest."
-        * (not subject.family.least_squares),
+        * (not context.family.least_squares),
     )
-    return _chart(subject, "Normal Q-Q", caption, ("Normal quantile", normal), (label, values), np.abs(values), guide)
+    return _chart(context, "Normal Q-Q", caption, ("Normal quantile", normal), (label, values), np.abs(values), guide)
 
 
-def scale_location(subject: Subject) -> Chart:
-    across, sizes = _fitted(subject), np.sqrt(np.abs(_standardised(subject)[1]))
-    reading = "Two outcomes make two crossing bands" if subject.result.event else "A slope means uneven variance"
+def scale_location(context: Context) -> Chart:
+    across, sizes = _fitted(context), np.sqrt(np.abs(_standardised(context)[1]))
+    reading = "Two outcomes make two crossing bands" if context.result.event else "A slope means uneven variance"
     caption = sentences(f"The size of each residual. {reading}.", trend_note(len(sizes)))
     up = ("√|standardised residual|", sizes)
-    return _chart(subject, "Scale-location", caption, across, up, sizes, lambda axes: trend(axes, across[1], sizes))
+    return _chart(context, "Scale-location", caption, across, up, sizes, lambda axes: trend(axes, across[1], sizes))
 
 
-def leverage(subject: Subject) -> Chart:
-    if not subject.method.subset:
+def leverage(context: Context) -> Chart:
+    if not context.method.subset:
         raise NotApplicable("Shrunk estimates have no leverage.")
-    table, parameters = subject.influence, len(subject.result.coefficients)
+    table, parameters = context.influence, len(context.result.coefficients)
     hat, distance = table["leverage"].to_numpy(), table["cooks_distance"].to_numpy()
     if np.ptp(hat) < 1e-12:
         raise NotApplicable("Every row has the same leverage.")
     # Cook's distance is a function of the two axes only for least squares.
-    contours = subject.family.least_squares
+    contours = context.family.least_squares
 
     def guide(axes: Axes) -> None:
         axes.axhline(0, color=GREY, linewidth=0.8)
@@ -78,25 +78,25 @@ def leverage(subject: Subject) -> Chart:
         "The named rows have the largest Cook's distance, and so the most pull on the estimates.",
         "Beyond a dotted line, where one is in range, it exceeds 0.5." * contours,
     )
-    return _chart(subject, "Leverage", caption, ("Leverage", hat), _standardised(subject), distance, guide)
+    return _chart(context, "Leverage", caption, ("Leverage", hat), _standardised(context), distance, guide)
 
 
-def _fitted(subject: Subject) -> _Values:
-    if not subject.result.terms and not subject.design.formula.offsets:
+def _fitted(context: Context) -> _Values:
+    if not context.result.terms and not context.design.formula.offsets:
         # Every row has the same fitted value.
-        return "Position in the data", np.arange(len(subject.influence), dtype=float)
-    return "Fitted probability" if subject.result.event else "Fitted value", subject.influence["fitted"].to_numpy()
+        return "Position in the data", np.arange(len(context.influence), dtype=float)
+    return "Fitted probability" if context.result.event else "Fitted value", context.influence["fitted"].to_numpy()
 
 
-def _standardised(subject: Subject) -> _Values:
-    values = subject.influence["standardised"].to_numpy()
+def _standardised(context: Context) -> _Values:
+    values = context.influence["standardised"].to_numpy()
     if not np.isfinite(values).any():
         raise StatselectError("No row has a residual that is free to vary.")
-    return f"Standardised {'' if subject.family.least_squares else 'deviance '}residual", values
+    return f"Standardised {'' if context.family.least_squares else 'deviance '}residual", values
 
 
 def _chart(
-    subject: Subject,
+    context: Context,
     title: str,
     caption: str,
     across: _Values,
@@ -107,7 +107,7 @@ def _chart(
     (x_label, x), (y_label, y) = across, up
     real = np.isfinite(x) & np.isfinite(y)
     odd = largest(np.where(real, oddness, np.nan))
-    labels = list(subject.influence.index[odd])
+    labels = list(context.influence.index[odd])
 
     def draw(figure: Figure) -> None:
         rulers = Ruler.around(x_label, x[real]), Ruler.around(y_label, y[real], margin=0.07)
@@ -117,4 +117,4 @@ def _chart(
         name_points(axes, x[odd], y[odd], labels, *rulers)
 
     alt = f"{y_label} against {x_label.lower()} for {real.sum():,} rows. The most extreme are {names(labels)}."
-    return Chart(title, sentences(caption, subject.sampling_note or thinning_note(len(x))), alt, draw)
+    return Chart(title, sentences(caption, context.sampling_note or thinning_note(len(x))), alt, draw)

@@ -16,8 +16,8 @@ from statselect.report.charts.canvas import (
 )
 from statselect.report.charts.points import largest
 from statselect.report.coefficient_table import column_label
+from statselect.report.context import RESAMPLES, Context
 from statselect.report.document import Chart, NotApplicable
-from statselect.report.subject import RESAMPLES, Subject
 from statselect.report.words import names, number, percent, sentences, shortened
 
 _MOST_EFFECTS = 26
@@ -28,20 +28,20 @@ def first_of(shown: int, total: int, what: str) -> str:
     return f"It shows {shown:,} of the {total:,} {what}." * (shown < total)
 
 
-def column_title(subject: Subject, column: int) -> str:
-    design = subject.design
+def column_title(context: Context, column: int) -> str:
+    design = context.design
     term, name = design.term_labels[design.layout.blocks.owner[column]], design.column_names[column]
     level = column_label(term, name)
     return name if level == name else f"{shortened(term, 24)}: {level}"
 
 
-def importance(subject: Subject) -> Chart:
-    if not subject.result.terms:
+def importance(context: Context) -> Chart:
+    if not context.result.terms:
         raise NotApplicable("The model has no terms.")
-    values, subset = subject.importance.head(MOST_ROWS), subject.method.subset
+    values, subset = context.importance.head(MOST_ROWS), context.method.subset
     if subset:
-        uncentred = "uncentred " * (subject.scale.least_squares and not subject.design.formula.intercept)
-        label = f"Fall in {uncentred}{subject.scale.explained.replace('Dev', 'dev')} without the term"
+        uncentred = "uncentred " * (context.scale.least_squares and not context.design.formula.intercept)
+        label = f"Fall in {uncentred}{context.scale.explained.replace('Dev', 'dev')} without the term"
         meaning = "What the fit loses if each term alone is removed. Terms that overlap each count for little."
     else:
         label = "Spread of the term's contribution"
@@ -51,12 +51,12 @@ def importance(subject: Subject) -> Chart:
         axes = named_rows(figure, list(values.index), Ruler(label, 0, 1.05 * values.max() or 1, intervals=5))
         bars(axes, np.arange(len(values)), 0, values, BLUE)
 
-    caption = sentences(meaning, first_of(len(values), len(subject.importance), "terms"))
+    caption = sentences(meaning, first_of(len(values), len(context.importance), "terms"))
     return Chart("Importance", caption, f"Bars of each term's importance, led by {names(values.index[:3])}.", draw)
 
 
-def effects(subject: Subject) -> Chart:
-    table = subject.coefficients
+def effects(context: Context) -> Chart:
+    table = context.coefficients
     ranked = table.iloc[largest(table["standardised"].abs().to_numpy(), len(table))]
     # A level's effect is only as meaningful as its reference, so terms of one column lead and factors take turns.
     by_term = ranked.groupby("term", sort=False)["column"]
@@ -65,9 +65,9 @@ def effects(subject: Subject) -> Chart:
     shown, singles = ranked.iloc[kept[np.argsort(several[kept], kind="stable")]], int((~several[kept]).sum())
     if shown.empty:
         raise NotApplicable("The model has no finite slopes.")
-    labels = [column_title(subject, column) for column in shown["column"]]
-    low, high = (shown[end].to_numpy() * subject.standardisers[shown["column"]] for end in ("conf_low", "conf_high"))
-    unit = f"log {subject.family.ratio}" if subject.family.ratio else "standard deviations of the response"
+    labels = [column_title(context, column) for column in shown["column"]]
+    low, high = (shown[end].to_numpy() * context.standardisers[shown["column"]] for end in ("conf_low", "conf_high"))
+    unit = f"log {context.family.ratio}" if context.family.ratio else "standard deviations of the response"
 
     def draw(figure: Figure) -> None:
         ruler = Ruler.around("Standardised effect", shown["standardised"], low, high, 0)
@@ -75,14 +75,14 @@ def effects(subject: Subject) -> Chart:
         axes.axvline(0, color=GREY, linewidth=0.8)
         if 0 < singles < len(shown):
             axes.axhline(singles - 0.5, color=PALE, linewidth=0.8, linestyle="--")
-        if subject.method.subset:
+        if context.method.subset:
             axes.hlines(rows, low, high, BLUE)
         axes.plot(shown["standardised"], rows, "o", color=BLUE, markersize=3.2)
 
     caption = sentences(
-        f"The effect of one standard deviation of each column, as {'a' if subject.family.ratio else 'a number of'}",
-        f"{unit}{', with its 95% interval' * subject.method.subset}.",
-        "The intervals ignore the selection." * (subject.method.subset and subject.searched),
+        f"The effect of one standard deviation of each column, as {'a' if context.family.ratio else 'a number of'}",
+        f"{unit}{', with its 95% interval' * context.method.subset}.",
+        "The intervals ignore the selection." * (context.method.subset and context.searched),
         "Terms of several columns are below the dashed line; a level is measured against its reference."
         * (0 < singles < len(shown)),
         first_of(len(shown), len(ranked), "columns" + ", taking each term's largest first" * bool(several.any())),
@@ -92,8 +92,8 @@ def effects(subject: Subject) -> Chart:
     return Chart("Standardised effects", caption, alt, draw)
 
 
-def stability(subject: Subject) -> Chart:
-    table = subject.stability
+def stability(context: Context) -> Chart:
+    table = context.stability
     if not table["frequency"].any():
         raise NotApplicable("No subsample chose a term.")
     # The chosen terms have the first claim on the room, however rarely they recur.
@@ -120,13 +120,13 @@ def stability(subject: Subject) -> Chart:
     return Chart("Selection frequency", caption, alt, draw)
 
 
-def loadings(subject: Subject) -> Chart:
-    if "loadings" not in subject.outcome.path.findings or subject.result.loadings.empty:
+def loadings(context: Context) -> Chart:
+    if "loadings" not in context.outcome.path.findings or context.result.loadings.empty:
         raise NotApplicable("Only pcr and pls have loadings.")
-    table = subject.result.loadings.iloc[:, :2]
+    table = context.result.loadings.iloc[:, :2]
     rows = largest(table.abs().max(axis=1).to_numpy(), 20)
-    columns = subject.outcome.path.findings["loadings"][0]
-    shown, labels = table.iloc[rows], [column_title(subject, columns[row]) for row in rows]
+    columns = context.outcome.path.findings["loadings"][0]
+    shown, labels = table.iloc[rows], [column_title(context, columns[row]) for row in rows]
 
     def draw(figure: Figure) -> None:
         axes = named_rows(figure, labels, Ruler.around("Loading", shown, 0), legend=True)

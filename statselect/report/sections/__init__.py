@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from statselect.report.context import Context
 from statselect.report.document import Document, Section, attempt
 from statselect.report.request import SECTIONS
 from statselect.report.sections.answer import answer
@@ -12,9 +13,8 @@ from statselect.report.sections.path import path
 from statselect.report.sections.residuals import residuals
 from statselect.report.sections.stability import stability
 from statselect.report.sections.validation import validation
-from statselect.report.subject import Subject
 from statselect.report.words import shortened
-from statselect.selection.result import Result
+from statselect.statistics.analysis import Result
 
 _WRITERS = {
     "answer": answer,
@@ -29,9 +29,9 @@ _WRITERS = {
 
 
 def selection_document(result: Result, title: str | None, names: Sequence[str]) -> Document:
-    subject = Subject(result, names)
+    context = Context(result, names)
     sections = [
-        Section(name, SECTIONS[name], attempt(f"The {name} section", _WRITERS[name](subject))) for name in names
+        Section(name, SECTIONS[name], attempt(f"The {name} section", _WRITERS[name](context))) for name in names
     ]
-    title = f"A model of {subject.scale.response}" if title is None else str(title)
+    title = f"A model of {context.scale.response}" if title is None else str(title)
     return Document.of(title, shortened(result.search.study.source, 160), sections)

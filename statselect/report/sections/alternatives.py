@@ -7,8 +7,8 @@ import pandas as pd
 from statselect.errors import listing
 from statselect.methods.catalogue import METHODS
 from statselect.methods.criteria import TITLES
+from statselect.report.context import Context
 from statselect.report.document import Block, Heading, Paragraph
-from statselect.report.subject import Subject
 from statselect.report.tables import marking, table
 from statselect.report.words import alike, capitalised, fixed, names, sentences, whole
 
@@ -27,15 +27,15 @@ def against_chosen(terms: Iterable[str], chosen: Iterable[str]) -> str:
     return "; ".join(parts) or "the chosen model"
 
 
-def runners_up(subject: Subject) -> Iterator[Block]:
-    ranked = subject.result.runners_up()
+def runners_up(context: Context) -> Iterator[Block]:
+    ranked = context.result.runners_up()
     if len(ranked) < 2:
         return
     name = ranked.columns[2]
     title = TITLES.get(name, "CV error")
     columns = {
         "Rank": map(whole, ranked.index),
-        "Against the chosen model": [against_chosen(terms, subject.result.terms) for terms in ranked["terms"]],
+        "Against the chosen model": [against_chosen(terms, context.result.terms) for terms in ranked["terms"]],
         "df": map(whole, ranked["df"]),
         capitalised(title): criterion_cells(name, ranked[name]),
         "Behind by": [fixed(each) for each in ranked["difference"]]
@@ -50,17 +50,17 @@ def runners_up(subject: Subject) -> Iterator[Block]:
     yield table(f"The best {scope}, by {title}", columns, ["Against the chosen model"], marking(ranked["chosen"]), note)
 
 
-def agreement(subject: Subject) -> Iterator[Block]:
-    result, last = subject.result, len(subject.outcome.path) - 1
+def agreement(context: Context) -> Iterator[Block]:
+    result, last = context.result, len(context.outcome.path) - 1
     searches = result.agreement("method").rename(lambda name: METHODS[name].title)
     criteria = result.agreement("criterion").rename(TITLES)
-    others, rule = searches.drop(subject.method.title), TITLES[str(result.criterion)]
+    others, rule = searches.drop(context.method.title), TITLES[str(result.criterion)]
     # A step that was picked by hand is not what this search or any criterion chose.
-    searches, own = (others, "") if subject.by_hand else (searches, rule)
+    searches, own = (others, "") if context.by_hand else (searches, rule)
     if result.criterion == "pvalue":
         searches = searches.drop(METHODS["best_subset"].title)
     rivals = criteria.drop(own, errors="ignore")
-    ended = (result.method == "mixed" or subject.options.stop_early) and (rivals["step"] == last).any()
+    ended = (result.method == "mixed" or context.options.stop_early) and (rivals["step"] == last).any()
     yield Heading("Do other searches and criteria agree?")
     yield Paragraph(
         sentences(
@@ -76,7 +76,7 @@ def agreement(subject: Subject) -> Iterator[Block]:
         "Its choice": [row.note or against_chosen(row.terms, result.terms) for row in searches.itertuples()],
     }
     caption = f"Each search under {'the same tests' if result.criterion == 'pvalue' else rule}"
-    yield table(caption, columns, ["Its choice"], marking(searches.index == subject.method.title))
+    yield table(caption, columns, ["Its choice"], marking(searches.index == context.method.title))
     columns = {
         "Criterion": map(capitalised, criteria.index),
         "Step": map(whole, criteria["step"]),

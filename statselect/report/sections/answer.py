@@ -6,12 +6,12 @@ from itertools import islice
 import numpy as np
 
 from statselect.errors import counted
+from statselect.report.context import Context, optional
 from statselect.report.document import Block, KeyFigures, Paragraph, Points, attempt
 from statselect.report.scales import roc_curve, without_rounding
-from statselect.report.subject import Subject, optional
 from statselect.report.words import fixed, names, number, percent, sentences, shortened
-from statselect.selection.summary import headline
-from statselect.selection.validation import Validation
+from statselect.statistics.summary import headline
+from statselect.statistics.validation import Validation
 
 _Figures = list[tuple[str, str]]
 _MOST_WARNINGS = 3
@@ -25,52 +25,52 @@ _FEW_TO_SPLIT = 30
 _NEARLY_ALL = 0.95
 
 
-def answer(subject: Subject) -> Iterator[Block]:
-    proved = subject.result.optimal and not subject.by_hand
-    yield Paragraph(sentences(headline(subject.search), "It is proved the best by that rule." * bool(proved)), "lead")
-    yield from attempt("The error on new rows", _accuracy(subject))
-    yield Paragraph(_terms(subject))
-    if warnings := list(islice(_warnings(subject), _MOST_WARNINGS)):
+def answer(context: Context) -> Iterator[Block]:
+    proved = context.result.optimal and not context.by_hand
+    yield Paragraph(sentences(headline(context.search), "It is proved the best by that rule." * bool(proved)), "lead")
+    yield from attempt("The error on new rows", _accuracy(context))
+    yield Paragraph(_terms(context))
+    if warnings := list(islice(_warnings(context), _MOST_WARNINGS)):
         yield Points(warnings, "Beware", "warning")
 
 
-def _terms(subject: Subject) -> str:
-    result, ranked = subject.result, subject.importance.index
+def _terms(context: Context) -> str:
+    result, ranked = context.result, context.importance.index
     if not result.terms:
-        reason = "No term earned a place, so the" if subject.searched else "The"
-        guess = "the same for every row" if subject.design.formula.intercept else "from no column"
-        return f"{reason} model predicts {'from its offset alone' if subject.design.formula.offsets else guess}."
+        reason = "No term earned a place, so the" if context.searched else "The"
+        guess = "the same for every row" if context.design.formula.intercept else "from no column"
+        return f"{reason} model predicts {'from its offset alone' if context.design.formula.offsets else guess}."
     if len(ranked) == 1:
-        return sentences(f"The only term is {names(ranked)}.", _directions(subject))
-    return sentences(f"From most to least important, the terms are {names(ranked, _MOST_TERMS)}.", _directions(subject))
+        return sentences(f"The only term is {names(ranked)}.", _directions(context))
+    return sentences(f"From most to least important, the terms are {names(ranked, _MOST_TERMS)}.", _directions(context))
 
 
-def _directions(subject: Subject) -> str:
+def _directions(context: Context) -> str:
     """The sign of each leading term that is a plain number, used by no other term, with an interval clear of zero."""
-    design, table = subject.design, subject.coefficients
-    variables = [each for term in np.flatnonzero(subject.outcome.terms) for each in design.formula.terms[term]]
+    design, table = context.design, context.coefficients
+    variables = [each for term in np.flatnonzero(context.outcome.terms) for each in design.formula.terms[term]]
     used = [name for each in variables for name in each.columns]
     plain = table[(table["term"] == table.index) & ~(table["conf_low"] * table["conf_high"] <= 0)]["estimate"].dropna()
-    leading = [label for label in subject.importance.index[:10] if label in plain and used.count(label) == 1][:5]
+    leading = [label for label in context.importance.index[:10] if label in plain and used.count(label) == 1][:5]
     rising = {up: [label for label in leading if (plain[label] > 0) == up] for up in (True, False)}
     clauses = [f"{'rises' if up else 'falls'} with {names(labels)}" for up, labels in rising.items() if labels]
-    what = f"the chance that {subject.scale.outcome} is {subject.result.event}" if subject.result.event else None
-    held = "Other terms being equal, " if len(subject.result.terms) > 1 else "In the model, "
-    return f"{held}{what or subject.scale.outcome} {', and '.join(clauses)}." if clauses else ""
+    what = f"the chance that {context.scale.outcome} is {context.result.event}" if context.result.event else None
+    held = "Other terms being equal, " if len(context.result.terms) > 1 else "In the model, "
+    return f"{held}{what or context.scale.outcome} {', and '.join(clauses)}." if clauses else ""
 
 
-def _accuracy(subject: Subject) -> Iterator[Block]:
-    result, validation = subject.result, subject.validation
-    describe = _errors if subject.scale.least_squares else _counts if result.event is None else _classification
-    figures, text = describe(subject)
-    count = f"{len(result.terms):,}" + f" of {len(subject.design.term_labels):,}" * subject.selects
+def _accuracy(context: Context) -> Iterator[Block]:
+    result, validation = context.result, context.validation
+    describe = _errors if context.scale.least_squares else _counts if result.event is None else _classification
+    figures, text = describe(context)
+    count = f"{len(result.terms):,}" + f" of {len(context.design.term_labels):,}" * context.selects
     yield KeyFigures([(count, f"term{'s' * (count != '1')} in the model"), *figures])
-    repeated = ", with the whole search repeated without the rows held out" * subject.searched
+    repeated = ", with the whole search repeated without the rows held out" * context.searched
     yield Paragraph(f"{text} These figures come from {validation.description}{repeated}.")
 
 
-def _errors(subject: Subject) -> tuple[_Figures, str]:
-    validation, scale = subject.validation, subject.scale
+def _errors(context: Context) -> tuple[_Figures, str]:
+    validation, scale = context.validation, context.scale
     error = scale.typical(float(without_rounding(validation.error, validation)))
     baseline = scale.typical(validation.baseline_error)
     figures = [
@@ -83,8 +83,8 @@ def _errors(subject: Subject) -> tuple[_Figures, str]:
     return figures, f"On rows that it has not seen, the model {miss}; {scale.guess} misses by {baseline}."
 
 
-def _classification(subject: Subject) -> tuple[_Figures, str]:
-    rows = subject.held_out
+def _classification(context: Context) -> tuple[_Figures, str]:
+    rows = context.held_out
     right = percent(np.average((rows["prediction"] > 0.5) == rows["actual"], weights=rows["weight"]))
     rate = np.average(rows["actual"], weights=rows["weight"])
     guess = percent(max(rate, 1 - rate))
@@ -94,14 +94,14 @@ def _classification(subject: Subject) -> tuple[_Figures, str]:
         (fixed(roc_curve(rows)[2]), "AUC, where chance is 0.5"),
     ]
     return figures, (
-        f"The model gives the probability that {subject.scale.outcome} is {names([subject.result.event])}. "
+        f"The model gives the probability that {context.scale.outcome} is {names([context.result.event])}. "
         f"On rows that it has not seen, its likelier outcome is right {right} of the time; always guessing the "
-        f"commoner outcome is right {guess} of the time. {_deviances(subject)}"
+        f"commoner outcome is right {guess} of the time. {_deviances(context)}"
     )
 
 
-def _counts(subject: Subject) -> tuple[_Figures, str]:
-    rows, validation = subject.held_out, subject.validation
+def _counts(context: Context) -> tuple[_Figures, str]:
+    rows, validation = context.held_out, context.validation
     miss = number(np.sqrt(np.average((rows["actual"] - rows["prediction"]) ** 2, weights=rows["weight"])))
     mean = number(np.average(rows["actual"], weights=rows["weight"]))
     figures = [
@@ -110,8 +110,8 @@ def _counts(subject: Subject) -> tuple[_Figures, str]:
         (_explained(validation), "of held-out deviance explained"),
     ]
     return figures, (
-        f"On rows that it has not seen, the model misses {subject.scale.outcome} by about {miss}, where the mean "
-        f"count is {mean}. {_deviances(subject)}"
+        f"On rows that it has not seen, the model misses {context.scale.outcome} by about {miss}, where the mean "
+        f"count is {mean}. {_deviances(context)}"
     )
 
 
@@ -119,64 +119,64 @@ def _explained(validation: Validation) -> str:
     return percent(validation.r2, int(0.995 <= validation.r2 < 1)) if validation.r2 > 0 else "none"
 
 
-def _deviances(subject: Subject) -> str:
-    error, baseline = number(subject.validation.error), number(subject.validation.baseline_error)
-    return f"Its mean deviance on those rows is {error}, against {baseline} for {subject.scale.guess}."
+def _deviances(context: Context) -> str:
+    error, baseline = number(context.validation.error), number(context.validation.baseline_error)
+    return f"Its mean deviance on those rows is {error}, against {baseline} for {context.scale.guess}."
 
 
-def _warnings(subject: Subject) -> Iterator[str]:
+def _warnings(context: Context) -> Iterator[str]:
     """The gravest first. Nothing is computed for a section that was left out."""
-    result, validation = subject.result, optional(lambda: subject.validation)
+    result, validation = context.result, optional(lambda: context.validation)
     if validation and result.terms and not validation.r2 > 0:
-        yield f"On new rows the model does no better than {subject.scale.guess}, so its terms may be chance findings."
+        yield f"On new rows the model does no better than {context.scale.guess}, so its terms may be chance findings."
     serious = [notice for notice in result.notices if notice.serious]
     # What is wrong with the fit outranks what was done to the data.
-    serious.sort(key=lambda notice: notice in subject.design.notices)
+    serious.sort(key=lambda notice: notice in context.design.notices)
     yield from (shortened(notice.text, 500) for notice in serious)
-    if not result.terms or subject.exact:
+    if not result.terms or context.exact:
         return
-    if validation and subject.scale.least_squares and validation.error > _OPTIMISTIC * validation.training_error:
-        own, new = map(subject.scale.typical, (validation.training_error, validation.error))
+    if validation and context.scale.least_squares and validation.error > _OPTIMISTIC * validation.training_error:
+        own, new = map(context.scale.typical, (validation.training_error, validation.error))
         yield f"The model's error is {own} on the rows that fitted it, but {new} on new ones. Quote the second."
-    yield from _doubtful_error(subject) if validation else ()
+    yield from _doubtful_error(context) if validation else ()
     yield from (notice.text for notice in result.notices if notice.kind == "imputed" and not notice.serious)
-    yield from _doubtful_terms(subject)
+    yield from _doubtful_terms(context)
     # Without an intercept, unrelated columns have a high VIF merely because their means are not zero.
-    centred = subject.method.subset and subject.design.formula.intercept
-    if centred and len(inflated := subject.vif[subject.vif > _HIGH_VIF].sort_values(ascending=False)):
+    centred = context.method.subset and context.design.formula.intercept
+    if centred and len(inflated := context.vif[context.vif > _HIGH_VIF].sort_values(ascending=False)):
         yield f"Other terms nearly duplicate {names(inflated.index, 4)}, so their separate effects are hard to tell."
-    influence = optional(lambda: subject.influence) if "residuals" in subject.sections else None
+    influence = optional(lambda: context.influence) if "residuals" in context.sections else None
     if influence is not None and (distances := influence["cooks_distance"]).max() > 1:
         row = names([distances.index[np.nanargmax(distances)]])
         yield f"Row {row} alone moves the estimates a great deal (Cook's distance {number(distances.max())}). Check it."
-    if result.n_rows < _NEARLY_ALL * subject.design.n_data_rows:
+    if result.n_rows < _NEARLY_ALL * context.design.n_data_rows:
         yield from (notice.text for notice in result.notices if notice.kind == "rows" and not notice.serious)
 
 
-def _doubtful_error(subject: Subject) -> Iterator[str]:
-    folds, path, row = subject.validation.folds, subject.outcome.path, subject.outcome.row
+def _doubtful_error(context: Context) -> Iterator[str]:
+    folds, path, row = context.validation.folds, context.outcome.path, context.outcome.row
     if len(folds) == 1 and (rows := int(folds["rows"].sum())) < _FEW_HELD_OUT:
         yield f"The error rests on one set of {counted(rows, 'held-out row')}. Another could give a very different one."
-    if subject.by_hand:
+    if context.by_hand:
         yield f"Step {row:,} was picked by hand. If these rows guided that choice, the error on new rows may be larger."
     if len(path) > 1:
-        best = subject.cv_choices[0]
-        own, least = (subject.curve.loc[step] for step in path.rows_at(path.size[[row, best]]))
+        best = context.cv_choices[0]
+        own, least = (context.curve.loc[step] for step in path.rows_at(path.size[[row, best]]))
         if own["error"] > _OPTIMISTIC * least["error"] + least["std_error"]:
             yield (
-                f"Another size of model may predict much better: the held-out {subject.scale.loss} is "
+                f"Another size of model may predict much better: the held-out {context.scale.loss} is "
                 f"{number(least['error'])} at step {best:,}, against {number(own['error'])} at the chosen size."
             )
 
 
-def _doubtful_terms(subject: Subject) -> Iterator[str]:
-    chosen = counted(len(subject.result.terms), "term")
-    table = optional(lambda: subject.stability) if "stability" in subject.sections else None
+def _doubtful_terms(context: Context) -> Iterator[str]:
+    chosen = counted(len(context.result.terms), "term")
+    table = optional(lambda: context.stability) if "stability" in context.sections else None
     if table is not None and len(rare := table[table["chosen"] & (table["frequency"] < 0.5)]):
-        which = names((term for term in subject.importance.index if term in rare.index), 4)
+        which = names((term for term in context.importance.index if term in rare.index), 4)
         verb = "was" if len(rare) == 1 else "were"
         yield f"Other rows would give other terms: {which} {verb} chosen in under half of the subsamples."
-    adjusted = optional(lambda: subject.adjusted) if "coefficients" in subject.sections else None
+    adjusted = optional(lambda: context.adjusted) if "coefficients" in context.sections else None
     if adjusted is not None and (confirmed := adjusted[adjusted <= 0.05]).size < adjusted.size:
         count = f"only {len(confirmed):,}" if len(confirmed) else "none"
         verb, which = "are" if len(confirmed) > 1 else "is", f" ({names(confirmed.index)})" * (0 < len(confirmed) < 5)
@@ -185,7 +185,7 @@ def _doubtful_terms(subject: Subject) -> Iterator[str]:
             f"Once the search is allowed for, {finding} significant at 5%{which}. "
             + (
                 "With so few rows, this test misses even strong effects."
-                if subject.result.n_rows < _FEW_TO_SPLIT
+                if context.result.n_rows < _FEW_TO_SPLIT
                 else "A model can predict well without each term being a real effect."
             )
         )

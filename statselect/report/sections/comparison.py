@@ -13,8 +13,8 @@ from statselect.report.reproduce import comparison_call, reproduction
 from statselect.report.sections.data import rows_and_notices
 from statselect.report.tables import marking, table
 from statselect.report.words import names, number, sentences, shortened, whole
-from statselect.selection.comparison import BENCHMARKS, Contest
-from statselect.selection.summary import rule_in_words
+from statselect.statistics.comparison import BENCHMARKS, Contest
+from statselect.statistics.summary import rule_in_words
 
 _MOST_WARNINGS = 3
 

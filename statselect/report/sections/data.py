@@ -9,8 +9,8 @@ from statselect.errors import counted
 from statselect.methods.catalogue import FIXED
 from statselect.notices import Notice
 from statselect.options import Options
+from statselect.report.context import Context
 from statselect.report.document import Block, Heading, Paragraph, Points, attempt
-from statselect.report.subject import Subject
 from statselect.report.tables import marking, table
 from statselect.report.words import fixed, number, sentences, shortened, whole
 
@@ -19,13 +19,13 @@ _MOST_EQUATIONS = 15
 _MOST_VIFS = 10
 
 
-def data(subject: Subject) -> Iterator[Block]:
+def data(context: Context) -> Iterator[Block]:
     # The collinearity part writes the aliases out.
-    notices = [notice for notice in subject.result.notices if notice.kind != "alias"]
-    yield from rows_and_notices(subject.design, subject.options, notices)
-    if len(subject.design.column_names) > 1:
+    notices = [notice for notice in context.result.notices if notice.kind != "alias"]
+    yield from rows_and_notices(context.design, context.options, notices)
+    if len(context.design.column_names) > 1:
         yield Heading("Collinearity")
-        yield from attempt("Collinearity", _collinearity(subject))
+        yield from attempt("Collinearity", _collinearity(context))
 
 
 def rows_and_notices(design: Design, options: Options, notices: Sequence[Notice]) -> Iterator[Block]:
@@ -54,11 +54,11 @@ def _capped(texts: list[str], most: int, home: str) -> list[str]:
     return [shortened(text, 1000) for text in texts[:most]] + more
 
 
-def _collinearity(subject: Subject) -> Iterator[Block]:
-    found = subject.result.collinearity()
-    size = f"The {'candidates have' if subject.searched else 'model has'} {counted(found.columns, 'column')}"
+def _collinearity(context: Context) -> Iterator[Block]:
+    found = context.result.collinearity()
+    size = f"The {'candidates have' if context.searched else 'model has'} {counted(found.columns, 'column')}"
     scaled = (
-        "centred and scaled" if subject.design.formula.intercept else "scaled (not centred, as there is no intercept)"
+        "centred and scaled" if context.design.formula.intercept else "scaled (not centred, as there is no intercept)"
     )
     if not np.isfinite(found.condition_number):
         yield Paragraph(
@@ -66,7 +66,7 @@ def _collinearity(subject: Subject) -> Iterator[Block]:
             "variance inflation factors or condition number."
         )
         return
-    chosen = subject.result.collinearity("chosen") if subject.selects and len(subject.result.terms) > 1 else None
+    chosen = context.result.collinearity("chosen") if context.selects and len(context.result.terms) > 1 else None
     yield Paragraph(
         sentences(
             f"{size}, of rank {found.rank:,}. Once they are {scaled}, their condition number is",
@@ -89,8 +89,8 @@ def _collinearity(subject: Subject) -> Iterator[Block]:
     }
     note = sentences(
         "VIF per column is the generalised VIF to the power 1/df, which compares across terms.",
-        "Terms in the model are in bold." * subject.selects,
+        "Terms in the model are in bold." * context.selects,
     )
-    roles = marking(subject.selects and term in subject.result.terms for term in worst.index)
-    caption = "The largest variance inflation" + " among all the candidates" * subject.searched
+    roles = marking(context.selects and term in context.result.terms for term in worst.index)
+    caption = "The largest variance inflation" + " among all the candidates" * context.searched
     yield table(caption, columns, roles=roles, note=note)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from statselect.errors import counted
+from statselect.report.context import RESAMPLES, Context, optional
 from statselect.report.document import Block, Heading, Paragraph
 from statselect.report.reproduce import reproduction, selection_call
 from statselect.report.sections.stability import subsample
-from statselect.report.subject import RESAMPLES, Subject, optional
 from statselect.report.words import names, number, sentences
 from statselect.resampling.halves import SPLITS
-from statselect.selection.summary import rule_in_words
+from statselect.statistics.summary import rule_in_words
 
 _MODELS = {"gaussian": "linear regression", "binomial": "logistic regression", "poisson": "Poisson regression"}
 _SYMBOLS = "n is the number of rows and k the number of estimated columns without the intercept"
@@ -59,39 +59,39 @@ _DEFINITIONS = {
 }
 
 
-def methods(subject: Subject) -> Iterator[Block]:
-    yield Paragraph(sentences(*_model(subject), *_choice(subject), *_checks(subject)))
-    if subject.searched:
+def methods(context: Context) -> Iterator[Block]:
+    yield Paragraph(sentences(*_model(context), *_choice(context), *_checks(context)))
+    if context.searched:
         yield Heading("Definitions")
         yield Paragraph(
             sentences(
-                _DEFINITIONS.get(subject.result.method, "").format(alpha=subject.options.l1_ratio), _tests(subject)
+                _DEFINITIONS.get(context.result.method, "").format(alpha=context.options.l1_ratio), _tests(context)
             )
         )
-        if not subject.by_hand:
-            size = "penalty" if "penalty" in subject.outcome.path.columns else "size"
-            name, origin = str(subject.result.criterion), not subject.design.formula.intercept
+        if not context.by_hand:
+            size = "penalty" if "penalty" in context.outcome.path.columns else "size"
+            name, origin = str(context.result.criterion), not context.design.formula.intercept
             definition = (_THROUGH_THE_ORIGIN if origin and name in _THROUGH_THE_ORIGIN else _CRITERIA)[name]
             yield Paragraph(definition.format(size=size))
     yield Heading("To reproduce this report")
-    yield from reproduction(selection_call(subject.search), subject.design, subject.options)
-    if not subject.outcome.proved:
+    yield from reproduction(selection_call(context.search), context.design, context.options)
+    if not context.outcome.proved:
         yield Paragraph(
             "This search was stopped by its time limit, so another run may reach a different model.", "note"
         )
 
 
-def _model(subject: Subject) -> Iterator[str]:
-    design, options = subject.design, subject.options
+def _model(context: Context) -> Iterator[str]:
+    design, options = context.design, context.options
     dropped = design.n_data_rows - design.n_rows
     unusable = "incomplete" + " or of zero weight" * (options.weights is not None)
     yield (
-        f"We modelled {subject.scale.response} by {_MODELS.get(options.family, options.family)}"
+        f"We modelled {context.scale.response} by {_MODELS.get(options.family, options.family)}"
         f"{' without an intercept' * (not design.formula.intercept)} on {counted(design.n_rows, 'row')}"
         f"{f', after dropping {dropped:,} as {unusable}' * (dropped > 0)}."
     )
-    if subject.result.event is not None:
-        yield f"The event was {names([subject.result.event])}."
+    if context.result.event is not None:
+        yield f"The event was {names([context.result.event])}."
     if design.formula.offsets:
         yield f"The offset was {names(each.label for each in design.formula.offsets)}."
     if options.weights is not None:
@@ -102,9 +102,9 @@ def _model(subject: Subject) -> Iterator[str]:
         yield f"Levels with fewer than {options.min_level_count} rows were pooled."
 
 
-def _choice(subject: Subject) -> Iterator[str]:
-    design, options, result, outcome = subject.design, subject.options, subject.result, subject.outcome
-    if not subject.searched:
+def _choice(context: Context) -> Iterator[str]:
+    design, options, result, outcome = context.design, context.options, context.result, context.outcome
+    if not context.searched:
         yield f"The model, of {counted(len(result.terms), 'term')}, was given and not selected."
         return
     tuned = [
@@ -114,53 +114,53 @@ def _choice(subject: Subject) -> Iterator[str]:
         for name, values in outcome.path.columns.items()
         if name in ("penalty", "components")
     ]
-    terms = [counted(len(result.terms), "term")] * (subject.selects or not tuned)
+    terms = [counted(len(result.terms), "term")] * (context.selects or not tuned)
     yield (
         f"From {counted(len(design.term_labels), 'candidate term')} ({counted(len(design.column_names), 'column')}), "
-        f"{subject.method.title} {rule_in_words(subject.search)} chose "
+        f"{context.method.title} {rule_in_words(context.search)} chose "
         f"{' and '.join(tuned + terms)}."
     )
-    if not subject.method.subset and subject.selects:
+    if not context.method.subset and context.selects:
         yield "A term counted as chosen if any of its columns had a non-zero coefficient."
-    if subject.method.subset and design.encoder.level_sets:
+    if context.method.subset and design.encoder.level_sets:
         yield "Factors entered and left whole."
-    if subject.method.subset and any(design.layout.margins.values()):
+    if context.method.subset and any(design.layout.margins.values()):
         yield f"Interactions {'and powers needed their' if options.hierarchy else 'needed their factor'} margins."
     if design.layout.keep.any():
         yield f"Every model held {names(design.labels(design.layout.keep))}."
     if options.max_terms is not None:
         yield f"Models had at most {counted(options.max_terms, 'term')}."
-    if not subject.outcome.proved:
+    if not context.outcome.proved:
         yield f"The search stopped after {options.time_limit:g} seconds, before its choice was proved the best."
 
 
-def _checks(subject: Subject) -> Iterator[str]:
+def _checks(context: Context) -> Iterator[str]:
     """Only what this report shows."""
-    options, sections = subject.options, subject.sections
+    options, sections = context.options, context.sections
     if options.cov_type == "cluster":
         yield f"Standard errors were clustered by {options.groups}."
     elif options.cov_type != "nonrobust":
         yield f"Standard errors were heteroskedasticity-consistent ({options.cov_type})."
-    elif subject.family.may_overdisperse and subject.result.estimates.scale != 1:
-        yield f"Standard errors allowed for a Pearson dispersion of {number(subject.result.estimates.scale)}."
-    if {"answer", "validation"} & set(sections) and (found := optional(lambda: subject.validation)):
+    elif context.family.may_overdisperse and context.result.estimates.scale != 1:
+        yield f"Standard errors allowed for a Pearson dispersion of {number(context.result.estimates.scale)}."
+    if {"answer", "validation"} & set(sections) and (found := optional(lambda: context.validation)):
         where = "in each training set" if len(found.folds) > 1 else "on the other rows"
-        repeated = f", repeating the whole procedure {where}" * subject.searched
+        repeated = f", repeating the whole procedure {where}" * context.searched
         yield f"Prediction error was estimated by {found.description}{repeated}."
-        yield "Those repetitions shared one time limit, so each had less time." * subject.outcome.out_of_time
-    if "stability" in sections and optional(lambda: subject.stability) is not None:
-        yield f"Stability was assessed on {RESAMPLES} subsamples, without replacement, of {subsample(subject)}."
-    tested = "coefficients" in sections and subject.result.terms and not subject.exact
-    if tested and optional(lambda: subject.adjusted) is not None:
+        yield "Those repetitions shared one time limit, so each had less time." * context.outcome.out_of_time
+    if "stability" in sections and optional(lambda: context.stability) is not None:
+        yield f"Stability was assessed on {RESAMPLES} subsamples, without replacement, of {subsample(context)}."
+    tested = "coefficients" in sections and context.result.terms and not context.exact
+    if tested and optional(lambda: context.adjusted) is not None:
         yield f"Adjusted p-values came from {SPLITS} sample splits (Meinshausen, Meier and Bühlmann, 2009)."
     yield f"The analysis used statselect {version('statselect')}."
 
 
-def _tests(subject: Subject) -> str:
-    if not subject.method.subset:
+def _tests(context: Context) -> str:
+    if not context.method.subset:
         return ""
-    tests = "t-tests and partial F-tests" if subject.family.least_squares else "likelihood-ratio tests"
-    robust = subject.options.cov_type != "nonrobust"
+    tests = "t-tests and partial F-tests" if context.family.least_squares else "likelihood-ratio tests"
+    robust = context.options.cov_type != "nonrobust"
     return sentences(
         f"The search itself used the ordinary likelihood, and its tests are ordinary {tests}.",
         "Robust standard errors enter only the table of coefficients and the adjusted p-values." * robust,

@@ -7,12 +7,12 @@ import numpy as np
 from statselect.errors import counted
 from statselect.methods.criteria import INFORMATION, TITLES
 from statselect.report.charts import SELECTION_CHARTS, charts
+from statselect.report.context import Context
 from statselect.report.document import Block, Heading, Paragraph, Table, attempt
 from statselect.report.sections.alternatives import agreement, criterion_cells, runners_up
-from statselect.report.subject import Subject
 from statselect.report.tables import marking, spread_over, table
 from statselect.report.words import alike, capitalised, fixed, number, p_value, percent, sentences, shortened, whole
-from statselect.selection.summary import rule_in_words
+from statselect.statistics.summary import rule_in_words
 
 _MOST_STEPS = 80
 _MOST_PENALTIES = 20
@@ -21,38 +21,38 @@ _MOST_LOADINGS = 25
 _USUAL_CRITERIA = ("adj_r2", "cp", "aic", "bic")
 
 
-def path(subject: Subject) -> Iterator[Block]:
-    if not subject.searched:
+def path(context: Context) -> Iterator[Block]:
+    if not context.searched:
         return
-    yield Paragraph(_overview(subject))
-    kinds = ("path", "criteria") if subject.method.subset else ("coefficient_path", "path", "variance", "loadings")
-    yield from charts(SELECTION_CHARTS, subject, *kinds)
-    yield _steps(subject)
-    yield from _loadings(subject)
-    yield from attempt("The reasons for leaving terms out", _left_out(subject))
-    if subject.method.subset:
-        yield from attempt("The runners-up", runners_up(subject))
-        yield from attempt("The agreement of other searches", agreement(subject))
+    yield Paragraph(_overview(context))
+    kinds = ("path", "criteria") if context.method.subset else ("coefficient_path", "path", "variance", "loadings")
+    yield from charts(SELECTION_CHARTS, context, *kinds)
+    yield _steps(context)
+    yield from _loadings(context)
+    yield from attempt("The reasons for leaving terms out", _left_out(context))
+    if context.method.subset:
+        yield from attempt("The runners-up", runners_up(context))
+        yield from attempt("The agreement of other searches", agreement(context))
 
 
-def _overview(subject: Subject) -> str:
-    result, outcome = subject.result, subject.outcome
-    rule = "was picked by hand" if subject.by_hand else f"was chosen {rule_in_words(subject.search)}"
+def _overview(context: Context) -> str:
+    result, outcome = context.result, context.outcome
+    rule = "was picked by hand" if context.by_hand else f"was chosen {rule_in_words(context.search)}"
     text = f"The path holds {counted(len(outcome.path), 'model')}, and the one at step {outcome.row:,} {rule}."
-    if subject.exact and subject.method.subset:
+    if context.exact and context.method.subset:
         text += " The criteria of an exact fit rest on a floor under its error, so only their order has meaning."
     if result.optimal is None:
         return text
-    if subject.outcome.proved:
+    if context.outcome.proved:
         return f"{text} The search finished, so the optimality gap is zero."
     return sentences(text, *(notice.text for notice in result.notices if notice.kind == "time_limit"))
 
 
-def _steps(subject: Subject) -> Table:
-    whole_path, subset, row = subject.result.path, subject.method.subset, subject.outcome.row
+def _steps(context: Context) -> Table:
+    whole_path, subset, row = context.result.path, context.method.subset, context.outcome.row
     near = [each for each in range(row - 3 * subset, row + 3 * subset + 1) if 0 <= each < len(whole_path)]
     shown = whole_path.iloc[spread_over(len(whole_path), _MOST_STEPS if subset else _MOST_PENALTIES, near)]
-    intercept, least_squares = subject.design.formula.intercept, subject.family.least_squares
+    intercept, least_squares = context.design.formula.intercept, context.family.least_squares
     columns = {"Step": list(map(whole, shown["step"]))}
     if subset:
         changes = zip(shown["action"], shown["term"], strict=True)
@@ -64,12 +64,12 @@ def _steps(subject: Subject) -> Table:
         columns["Variance of columns"] = [percent(share, 1) for share in shown["variance_explained"]]
     else:
         columns["Terms"] = [whole(len(terms)) for terms in shown["terms"]]
-        columns["df"] = [fixed(df, int(subject.result.method == "ridge")) for df in shown["df"]]
+        columns["df"] = [fixed(df, int(context.result.method == "ridge")) for df in shown["df"]]
     if least_squares:
         columns["R²" if intercept else "Uncentred R²"] = [fixed(value, 4) for value in shown["r2"]]
     else:
         columns["Deviance"] = alike(shown["deviance"], 5)
-    for name in dict.fromkeys([*_USUAL_CRITERIA, str(subject.result.criterion)] if subset else []):
+    for name in dict.fromkeys([*_USUAL_CRITERIA, str(context.result.criterion)] if subset else []):
         if name in shown and shown[name].notna().any():
             columns[capitalised(TITLES[name])] = criterion_cells(name, shown[name])
     if shown["p_value"].notna().any():
@@ -79,7 +79,7 @@ def _steps(subject: Subject) -> Table:
     if "proved" in shown:
         columns["Proved"] = ["yes" if each else "no" for each in shown["proved"]]
     meaning = (
-        "is the effective number of columns" if subject.result.method == "ridge" else "counts the estimated columns"
+        "is the effective number of columns" if context.result.method == "ridge" else "counts the estimated columns"
     )
     note = sentences(
         "The chosen model is in bold.",
@@ -92,23 +92,23 @@ def _steps(subject: Subject) -> Table:
     return table("The models on the path", columns, ["Change", "Proved"], marking(shown["chosen"]), note)
 
 
-def _loadings(subject: Subject) -> Iterator[Block]:
-    if "loadings" not in subject.outcome.path.findings or subject.result.loadings.empty:
+def _loadings(context: Context) -> Iterator[Block]:
+    if "loadings" not in context.outcome.path.findings or context.result.loadings.empty:
         return
-    count = int(np.clip(subject.outcome.path.columns["components"][subject.outcome.row], 2, 6))
-    loadings = subject.result.loadings.iloc[:, :count]
+    count = int(np.clip(context.outcome.path.columns["components"][context.outcome.row], 2, 6))
+    loadings = context.result.loadings.iloc[:, :count]
     shown = loadings.iloc[np.sort(np.argsort(-loadings.abs().max(axis=1).to_numpy(), kind="stable")[:_MOST_LOADINGS])]
     columns = {f"Component {each}": [fixed(value, 3) for value in shown[each]] for each in shown}
     note = f"It shows the {len(shown)} largest of {len(loadings):,} columns. " * (len(shown) < len(loadings))
     yield table("Loadings", {"Column": shown.index, **columns}, note=f"{note}fit.loadings has every component.")
 
 
-def _left_out(subject: Subject) -> Iterator[Block]:
-    design, absent = subject.design, np.flatnonzero(~subject.outcome.terms)
+def _left_out(context: Context) -> Iterator[Block]:
+    design, absent = context.design, np.flatnonzero(~context.outcome.terms)
     if not len(absent) and not design.left_out:
         return
-    shown = absent[_nearest_first(subject, absent)[:_MOST_REASONS]]
-    reasons = [(design.term_labels[term], subject.result.reasons.of(term)) for term in shown]
+    shown = absent[_nearest_first(context, absent)[:_MOST_REASONS]]
+    reasons = [(design.term_labels[term], context.result.reasons.of(term)) for term in shown]
     reasons += [(name, f"left out before the search: {why}") for name, why in design.left_out.items()][:_MOST_REASONS]
     more = len(absent) + len(design.left_out) - len(reasons)
     yield Heading("Terms left out")
@@ -120,15 +120,15 @@ def _left_out(subject: Subject) -> Iterator[Block]:
     )
 
 
-def _nearest_first(subject: Subject, absent: np.ndarray) -> np.ndarray:
-    outcome = subject.outcome
-    if not subject.method.subset or not len(absent):
+def _nearest_first(context: Context, absent: np.ndarray) -> np.ndarray:
+    outcome = context.outcome
+    if not context.method.subset or not len(absent):
         return np.argsort(-outcome.path.models[:, absent].sum(axis=0), kind="stable")
-    model = outcome.problem.model_of(outcome.terms)
+    model = outcome.candidates.model_of(outcome.terms)
     deviance, df, exact = model.trials(absent)
     for position in np.flatnonzero(~exact) if len(absent) <= _MOST_REASONS else ():
         deviance[position] = model.trial(absent[position])[0]
-    name = subject.result.criterion if subject.result.criterion in INFORMATION else "bic"
-    scores = outcome.problem.criteria.score(name, deviance, df)
+    name = context.result.criterion if context.result.criterion in INFORMATION else "bic"
+    scores = outcome.candidates.criteria.score(name, deviance, df)
     # An aliased term changes nothing, which is no near miss.
     return np.argsort(np.where(df > model.df, scores, np.inf), kind="stable")

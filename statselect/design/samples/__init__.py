@@ -1,0 +1,1 @@
+"""Some of a design's rows: a training set, a held-out set, or all of them."""

@@ -1,0 +1,176 @@
+"""Many rows, dealt at random into cells and reduced to a factor per cell.
+
+Folds, inner folds and half-samples are all unions of cells, so after one pass no resampling touches the rows.
+The pass is the same for a frame in memory and for the partitions of a Dask frame.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from statselect.design.design import Design
+from statselect.design.rows.coded import Rows, shuffled, thinned
+from statselect.design.samples.rows import RowSample, chunk_rows, stand_in_levels
+from statselect.design.terms.encoder import Encoder
+from statselect.design.terms.hierarchy import Layout
+from statselect.numerics.cross_products import CrossProducts
+from statselect.runtime import in_threads
+
+SAMPLED_ROWS = 20_000
+_LARGEST_CHUNK = 2**23
+
+
+@dataclass(frozen=True)
+class Cells:
+    products: list[CrossProducts]
+    # For each factor variable, the rows of each level in each cell.
+    level_counts: dict[int, np.ndarray]
+    # The rows whose level could be absent from a training set.
+    rare: RowSample | None = None
+
+    @staticmethod
+    def merged(parts: list["Cells"]) -> "Cells":
+        products = [CrossProducts.merged(each) for each in zip(*(part.products for part in parts), strict=True)]
+        return Cells(products, {i: np.sum([part.level_counts[i] for part in parts], 0) for i in parts[0].level_counts})
+
+
+@dataclass(frozen=True)
+class CellSample:
+    layout: Layout
+    cells: Cells
+    members: np.ndarray
+    stand_ins: dict[int, np.ndarray] | None = None
+
+    def __len__(self) -> int:
+        return sum(self.cells.products[cell].rows for cell in self.members)
+
+    @cached_property
+    def cross_products(self) -> CrossProducts:
+        return replace(
+            CrossProducts.merged([self.cells.products[cell] for cell in self.members]), coarse=self.layout.coarse
+        )
+
+    def subset(self, members: np.ndarray) -> "CellSample":
+        return replace(self, members=self.members[members])
+
+    def as_seen_by(self, training: "CellSample") -> "CellSample":
+        stand_ins = {
+            index: stand_in
+            for index, counts in self.cells.level_counts.items()
+            if (stand_in := stand_in_levels(counts[training.members].sum(axis=0))) is not None
+        }
+        return replace(self, stand_ins=stand_ins or None)
+
+    def squared_errors(self, intercepts: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        errors = self.cross_products.squared_errors(intercepts, coefficients)
+        if self.stand_ins and self.cells.rare:
+            here = self.rows_in(self.cells.rare)
+            errors -= replace(here, stand_ins=None).cross_products.squared_errors(intercepts, coefficients)
+            errors += here.cross_products.squared_errors(intercepts, coefficients)
+        return errors
+
+    def rows_in(self, rows: RowSample) -> RowSample:
+        """Those of some ranked rows that are in these cells."""
+        assert rows.rows.ranks is not None
+        cell = rows.rows.ranks[rows.positions] % len(self.cells.products)
+        return replace(rows.subset(np.isin(cell, self.members)), stand_ins=self.stand_ins)
+
+
+Sample = RowSample | CellSample
+
+
+@dataclass(frozen=True)
+class _Dealer:
+    encoder: Encoder
+    layout: Layout
+    n_rows: int
+    n_groups: int | None
+    seed: int
+
+    def ranks(self, rows: Rows) -> np.ndarray:
+        """The place in the shuffle of each used row, or of its group."""
+        if rows.groups is not None and self.n_groups:
+            return shuffled(self.n_groups, self.seed)[rows.groups[rows.used]]
+        return shuffled(self.n_rows, self.seed, rows.start, rows.start + len(rows.used))
+
+    def reduce(self, count: int, rows: Rows) -> Cells:
+        sample = RowSample(self.encoder, self.layout, rows, rows.used)
+        if count == 1:
+            return Cells([sample.cross_products], {})
+        cell = (self.ranks(rows) % count).astype(np.int32)
+        size = max(
+            chunk_rows(sample.width), min(chunk_rows(sample.width) * count, _LARGEST_CHUNK // (sample.width + 1))
+        )
+
+        def of_chunk(start: int) -> list[CrossProducts]:
+            order = start + np.argsort(cell[start : start + size].astype(np.uint16), kind="stable")
+            chunk, edges = sample.subset(order), np.searchsorted(cell[order], np.arange(count + 1))
+            columns, weights = chunk.columns(), None if rows.weights is None else chunk.weights
+            parts = map(slice, edges[:-1], edges[1:])
+            return [CrossProducts.of(columns[:, part], None if weights is None else weights[part]) for part in parts]
+
+        starts, products = range(0, max(len(sample), 1), size), [[] for _ in range(count)]  # type: ignore[var-annotated]
+        # A few chunks at a time keeps memory level; their number is fixed so that rounding is too.
+        for batch in range(0, len(starts), 8):
+            pieces = zip(products, *in_threads(of_chunk, starts[batch : batch + 8]), strict=True)
+            products = in_threads(lambda each: [CrossProducts.merged([*each[0], *each[1:]])], list(pieces))
+        counts = {}
+        for index, level_set in self.encoder.level_sets.items():
+            levels, codes = len(level_set.labels), rows.vectors[index].codes[rows.used]  # type: ignore[union-attr]
+            counts[index] = np.bincount(cell * np.int64(levels) + codes, minlength=count * levels).reshape(
+                count, levels
+            )
+        return Cells([each[0] for each in products], counts)
+
+    def gather(self, design: Design, wanted: Callable[[Rows], np.ndarray]) -> RowSample:
+        def of_partition(rows: Rows) -> Rows:
+            chosen = wanted(rows)
+            return rows.take(rows.used[chosen], self.ranks(rows)[chosen])
+
+        rows = design.partitions.reduce(of_partition, Rows.joined)
+        return RowSample(self.encoder, self.layout, rows, rows.used)
+
+
+def _dealer(design: Design, seed: int) -> _Dealer:
+    return _Dealer(design.encoder, design.layout, design.n_rows, design.n_groups, seed)
+
+
+def cell_sample(design: Design, count: int, seed: int) -> CellSample:
+    """All the design's rows, in `count` cells."""
+    if ("cells", count, seed) not in design.cache:
+        dealer = _dealer(design, seed)
+        cells = design.partitions.reduce(partial(dealer.reduce, count), Cells.merged)
+        spread = {index: np.count_nonzero(counts, axis=0) for index, counts in cells.level_counts.items()}
+        filled = np.flatnonzero([cross_products.rows for cross_products in cells.products])
+        rare = {index: scarce for index in spread if (scarce := spread[index] <= max(1, len(filled) // 5)).any()}
+        if rare:
+            cells = replace(cells, rare=dealer.gather(design, partial(_has_level, rare)))
+        design.cache["cells", count, seed] = CellSample(design.layout, cells, filled)
+    return design.cache["cells", count, seed]
+
+
+def _has_level(levels: dict[int, np.ndarray], rows: Rows) -> np.ndarray:
+    return np.any([wanted[rows.vectors[i].codes[rows.used]] for i, wanted in levels.items()], axis=0)  # type: ignore[union-attr]
+
+
+def row_sample(design: Design, seed: int, ranked: bool = False) -> RowSample:
+    """All the rows of a frame in memory, or a seeded sample of a Dask frame's."""
+    dealer = _dealer(design, seed)
+    if "rows" not in design.cache:
+        if design.partitions.distributed:
+            total = design.n_rows
+            sample = dealer.gather(
+                design, lambda rows: thinned(total, SAMPLED_ROWS, seed, rows.start, rows.start + len(rows.used))
+            )
+        else:
+            rows = design.partitions.parts[0]
+            sample = RowSample(design.encoder, design.layout, rows, rows.used, tuple(design.imputed))
+        design.cache["rows"] = sample
+    sample = design.cache["rows"]
+    if ranked and sample.rows.ranks is None:
+        ranks = np.zeros(len(sample.rows.y), dtype=np.int64)
+        ranks[sample.positions] = dealer.ranks(sample.rows)
+        return replace(sample, rows=replace(sample.rows, ranks=ranks))
+    return sample

@@ -1,0 +1,180 @@
+"""Some of a design's rows, in memory: a training set, a held-out set, or all of them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from statselect.design.rows.coded import Rows
+from statselect.design.terms.encoder import Encoder, Fills
+from statselect.design.terms.hierarchy import Layout
+from statselect.formula.values import Levels
+from statselect.numerics.cross_products import CrossProducts
+from statselect.runtime import in_threads
+
+# A design with up to this many values is built once, and its samples are slices of it.
+_KEPT_WHOLE = 2**23
+
+
+@dataclass(frozen=True)
+class RowSample:
+    encoder: Encoder
+    layout: Layout
+    rows: Rows
+    positions: np.ndarray
+    # The numeric variables with gaps, and what fills them: learnt from these rows, or from the training rows.
+    imputed: tuple[int, ...] = ()
+    borrowed_fills: Fills | None = None
+    # For held-out rows, the level that stands in for each level of a factor.
+    stand_ins: dict[int, np.ndarray] | None = None
+    known_products: CrossProducts | None = None
+    # The whole design, a row of this for each row of the data.
+    whole: np.ndarray | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "whole": None}
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @property
+    def width(self) -> int:
+        return int(self.layout.blocks.starts[-1])
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        return self.rows.y[self.positions]
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.rows.weights is None else self.rows.weights[self.positions]
+
+    @cached_property
+    def offset(self) -> np.ndarray:
+        return np.zeros(len(self)) if self.rows.offset is None else self.rows.offset[self.positions]
+
+    @cached_property
+    def cross_products(self) -> CrossProducts:
+        cross_products = self.known_products or CrossProducts.merged(
+            in_threads(self._products_of, list(self._chunks()))
+        )
+        return replace(cross_products, coarse=self.layout.coarse)
+
+    def subset(self, members: np.ndarray | slice, cross_products: CrossProducts | None = None) -> "RowSample":
+        return replace(self, positions=self.positions[members], known_products=cross_products)
+
+    def for_resampling(self) -> "RowSample":
+        """The same rows, with the design built once if it is small and the same in every fold."""
+        if self.whole is not None or self.imputed or len(self.rows.y) * self.width > _KEPT_WHOLE:
+            return self
+        whole = np.empty((len(self.rows.y), self.width + 1))
+        whole[self.rows.used] = replace(self, positions=self.rows.used).columns().T
+        return replace(self, whole=whole, known_products=self.__dict__.get("cross_products"))
+
+    def as_seen_by(self, training: "RowSample") -> "RowSample":
+        """These rows with the training rows' fills, and their commonest level for each level that they lack."""
+        stand_ins = {
+            index: stand_in
+            for index in self.encoder.level_sets
+            if (stand_in := stand_in_levels(training.level_counts(index))) is not None
+        }
+        fills = training.fills if self.imputed else None
+        return replace(self, stand_ins=stand_ins or None, borrowed_fills=fills, known_products=None)
+
+    def level_counts(self, index: int) -> np.ndarray:
+        levels = self.rows.vectors[index]
+        assert isinstance(levels, Levels)
+        return np.bincount(levels.codes[self.positions], minlength=len(levels.labels))
+
+    @cached_property
+    def fills(self) -> Fills:
+        expressions = self.encoder.expressions
+        return self.borrowed_fills or self.typical_values(
+            {name for i in self.imputed for name in expressions[i].columns}
+        )
+
+    def typical_values(self, names: Iterable[str]) -> Fills:
+        """The median or the commonest level of some columns."""
+        fills: dict[str, float | str] = {}
+        for name in names:
+            column = self.rows.columns[name]
+            here = column[self.positions]
+            if isinstance(here, Levels):
+                fills[name] = here.labels[int(here.counts().argmax())]
+            else:
+                # A fold in which the column is empty gets a constant, whose value then does not matter.
+                fills[name] = float(np.nanmedian(column if np.isnan(here).all() else here))  # type: ignore[arg-type]
+        return fills
+
+    @cached_property
+    def _vectors(self) -> list[Any]:
+        vectors: list[Any] = list(self.rows.vectors)
+        for index in self.imputed:
+            vectors[index] = self.encoder.imputed(index, vectors[index], self.rows.columns, self.fills)
+        for index, stand_in in (self.stand_ins or {}).items():
+            vectors[index] = replace(vectors[index], codes=stand_in[vectors[index].codes])
+        return vectors
+
+    def columns(self, part: slice = slice(None)) -> np.ndarray:
+        """A fresh array with a row for each design column, and a last one for the response less its offset."""
+        positions = self.positions[part]
+        if self.whole is not None and not self.stand_ins:
+            return self.whole[positions].T
+        rows = _as_slice(positions)
+        out = np.empty((self.width + 1, len(positions)))
+        self.encoder.fill(self._vectors, rows, out)
+        out[-1] = self.rows.y[rows] if self.rows.offset is None else self.rows.y[rows] - self.rows.offset[rows]
+        return out
+
+    def some_columns(self, columns: np.ndarray) -> np.ndarray:
+        """A row for each of some design columns. Only their terms are built."""
+        if self.whole is not None and not self.stand_ins:
+            return self.whole[self.positions].T[columns]
+        blocks = self.layout.blocks
+        terms = np.unique(blocks.owner[columns])
+        built = blocks.columns(terms)
+        out = np.empty((len(built), len(self)))
+        encoder = replace(self.encoder, codings=[self.encoder.codings[term] for term in terms])
+        encoder.fill(self._vectors, _as_slice(self.positions), out)
+        return out if np.array_equal(built, columns) else out[np.searchsorted(built, columns)]
+
+    def chunked(self) -> Iterator["RowSample"]:
+        """These rows in parts that are small enough to build."""
+        for part in self._chunks():
+            chunk = self.subset(part)
+            chunk.__dict__["_vectors"] = self._vectors
+            yield chunk
+
+    def predictors(self, intercepts: np.ndarray, coefficients: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """The linear predictor of each model, a row each, for one chunk of the rows at a time."""
+        used = np.flatnonzero(coefficients.any(axis=0))
+        for part, chunk in zip(self._chunks(), self.chunked(), strict=True):
+            yield part, coefficients[:, used] @ chunk.some_columns(used) + intercepts[:, None] + chunk.offset
+
+    def predictor(self, intercept: float, coefficients: np.ndarray) -> np.ndarray:
+        return np.concatenate([eta[0] for _, eta in self.predictors(np.array([intercept]), coefficients[None])])
+
+    def _chunks(self) -> Iterator[slice]:
+        size = chunk_rows(self.width)
+        return (slice(start, start + size) for start in range(0, max(len(self), 1), size))
+
+    def _products_of(self, part: slice) -> CrossProducts:
+        return CrossProducts.of(self.columns(part), None if self.rows.weights is None else self.weights[part])
+
+
+def chunk_rows(width: int) -> int:
+    """Enough rows to dwarf the cost of factorising their cross-products, and few enough to stay in cache."""
+    return max(8192, min(32 * width, 2**24 // (width + 1)), 2 * width)
+
+
+def stand_in_levels(counts: np.ndarray) -> np.ndarray | None:
+    return None if counts.all() else np.where(counts > 0, np.arange(len(counts)), counts.argmax())
+
+
+def _as_slice(positions: np.ndarray) -> np.ndarray | slice:
+    consecutive = len(positions) and positions[-1] - positions[0] == len(positions) - 1
+    if consecutive and (np.diff(positions) == 1).all():
+        return slice(positions[0], positions[-1] + 1)
+    return positions

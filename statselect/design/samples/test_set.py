@@ -1,0 +1,71 @@
+"""A separate test frame, as a held-out sample of the design."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statselect.design.columns.kinds import FACTOR, ColumnRule
+from statselect.design.columns.partitions import as_frame
+from statselect.design.design import Design
+from statselect.design.new_rows import NewRows
+from statselect.design.rows.coded import Rows
+from statselect.design.samples.rows import RowSample
+from statselect.errors import StatselectError
+from statselect.formula.names import ColumnNames
+from statselect.formula.values import Levels, as_levels, as_numbers
+from statselect.options import Options
+
+
+def with_every_candidate(design: Design, terms: np.ndarray, data: Any) -> tuple[Any, np.ndarray]:
+    """The frame with an empty column for each that it lacks and the chosen `terms` do not use, and whose those are."""
+    frame, used = as_frame(data), [{name for each in term for name in each.columns} for term in design.formula.terms]
+    names, absent = ColumnNames(frame.columns.tolist()), set()
+    essential = [design.formula.response, *design.formula.offsets]
+    needed = set().union(*(used[term] for term in np.flatnonzero(terms)), *(each.columns for each in essential))
+    for name in set().union(*used) - needed:
+        try:
+            names.find(name)
+        except StatselectError:
+            absent.add(name)
+    lacking = np.array([bool(columns & absent) for columns in used], dtype=bool)
+    if absent and isinstance(frame, pd.DataFrame):
+        frame = pd.concat([frame, pd.DataFrame(np.nan, frame.index, sorted(absent))], axis=1)
+    return frame, lacking
+
+
+def holdout_sample(design: Design, training: RowSample, terms: np.ndarray, data: Any, options: Options) -> RowSample:
+    """The rows that have a response and values for the chosen `terms`.
+
+    As in cross-validation, a level that was not fitted counts as the commonest one. The other candidates serve only
+    the curve of error against size, and their gaps get a typical value.
+    """
+    encoder, response = design.encoder, design.formula.response
+    fills = training.typical_values(encoder.numeric_columns) if options.missing == "impute" else None
+    new = NewRows.read(data, encoder, design.formula.offsets, fills, response.columns)
+    value = encoder.evaluator.vector(response.node, new.columns, len(new.index))
+    if design.outcomes:
+        outcomes = as_levels(ColumnRule(FACTOR, design.outcomes).apply(as_levels(value)))
+        value = outcomes.with_labels(design.outcomes).mapped(range(len(design.outcomes)), np.nan)
+    y, weights = as_numbers(value), None
+    usable = np.isfinite(y)
+    if options.weights is not None:
+        weights = np.nan_to_num(new.weights(design.names.find(options.weights)), nan=training.weights.mean())
+        usable &= weights > 0
+    for expression in [*encoder.only(np.flatnonzero(terms).tolist()).expressions, *design.formula.offsets]:
+        usable &= ~new.gaps[expression]
+    if not usable.any():
+        reason = next((note for note in new.notes if note), f"{response.label} has no value that was fitted")
+        raise StatselectError(f"No row of the test frame can be scored: {reason}.")
+    vectors = list(new.vectors)
+    for index, (expression, vector) in enumerate(zip(encoder.expressions, new.vectors, strict=True)):
+        if isinstance(vector, Levels):
+            commonest = training.level_counts(index).argmax()
+            vectors[index] = replace(vector, codes=np.where(new.unusable[expression], commonest, vector.codes))
+        elif new.unusable[expression].any():
+            typical = np.nanmedian(as_numbers(training.rows.vectors[index])[training.positions], axis=0)
+            vectors[index] = np.where(new.unusable[expression], typical[..., None], vector.T).T
+    used = np.flatnonzero(usable)
+    rows = Rows(vectors, y, new.offset if design.formula.offsets else None, weights, None, new.index, used, {})
+    return RowSample(encoder, design.layout, rows, used)

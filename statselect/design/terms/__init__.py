@@ -1,0 +1,1 @@
+"""How each term is coded into design columns, and which terms need which."""

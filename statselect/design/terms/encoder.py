@@ -1,0 +1,140 @@
+"""The frozen recipe that turns columns into design columns, for training rows and new rows alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from statselect.design.columns.kinds import ColumnRule
+from statselect.errors import StatselectError
+from statselect.formula.evaluation import Columns, Evaluator
+from statselect.formula.syntax import Call, Literal, walk
+from statselect.formula.terms import Expression
+from statselect.formula.values import Contrast, Levels, Vector, is_missing, label
+
+MISSING_LEVEL = "(missing)"
+POOLED_LEVEL = "(other)"
+
+# A variable's position, and for a factor its coding: a row per design column and a column per level.
+Piece = tuple[int, np.ndarray | None]
+# A term is one or more products of pieces.
+Coding = tuple[tuple[Piece, ...], ...]
+Fills = Mapping[str, float | str]
+
+
+@dataclass(frozen=True)
+class LevelSet:
+    """A factor's levels in the rows used. Those in `pooled` are too rare, and count as one."""
+
+    labels: tuple[str, ...]
+    pooled: tuple[str, ...] = ()
+    contrast: Contrast = field(default_factory=Contrast)
+    # The code for a level that is not one of these; -1 makes it missing.
+    stand_in: int = -1
+
+    def code(self, levels: Levels) -> Levels:
+        pooled = set(self.pooled)
+        named = Levels(levels.codes, tuple(POOLED_LEVEL if text in pooled else text for text in levels.labels))
+        coded = named.with_labels(self.labels)
+        if self.stand_in >= 0:
+            coded.codes[(coded.codes < 0) & (levels.codes >= 0)] = self.stand_in
+        if MISSING_LEVEL in self.labels or MISSING_LEVEL in pooled:
+            coded.codes[levels.codes < 0] = self.labels.index(
+                POOLED_LEVEL if MISSING_LEVEL in pooled else MISSING_LEVEL
+            )
+        return coded
+
+
+@dataclass(frozen=True)
+class Encoder:
+    rules: dict[str, ColumnRule]
+    evaluator: Evaluator
+    expressions: list[Expression]
+    level_sets: dict[int, LevelSet]
+    codings: list[Coding]
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        """The data's columns behind the variables that are not factors."""
+        numeric = (expression for index, expression in enumerate(self.expressions) if index not in self.level_sets)
+        return sorted({name for expression in numeric for name in expression.columns})
+
+    def only(self, terms: Sequence[int]) -> "Encoder":
+        """The recipe for some of the terms, which needs only their columns."""
+        used = sorted({index for term in terms for product in self.codings[term] for index, _ in product})
+        renumbered = {old: new for new, old in enumerate(used)}
+        return replace(
+            self,
+            expressions=[self.expressions[index] for index in used],
+            level_sets={renumbered[index]: each for index, each in self.level_sets.items() if index in renumbered},
+            codings=[
+                tuple(tuple((renumbered[index], matrix) for index, matrix in product) for product in self.codings[term])
+                for term in terms
+            ],
+        )
+
+    def for_new_rows(self, offsets: Sequence[Expression], fills: Fills | None) -> "Encoder":
+        """Without the texts that scoring never looks for, such as the other names in `I(name == "Ann")`."""
+        used = [*self.expressions, *offsets]
+        columns = {name for expression in used for name in expression.columns}
+        rules = {name: rule for name, rule in self.rules.items() if name in columns}
+        parts = [part for expression in used for part in walk(expression.node)]
+        if any(isinstance(part, Call) and part.function in self.evaluator.functions for part in parts):
+            return replace(self, rules=rules)
+        mentioned = {label(part.value) for part in parts if isinstance(part, Literal)}
+        mentioned.update(map(label, (fills or {}).values()))
+        mentioned.update(text for each in self.level_sets.values() for text in (*each.labels, *each.pooled))
+        return replace(self, rules={name: rule.about(mentioned) for name, rule in rules.items()})
+
+    def imputed(self, index: int, vector: np.ndarray, columns: Columns, fills: Fills) -> np.ndarray:
+        """`patched` for training rows, which cannot be left unscored as new rows can."""
+        expression, patched = self.expressions[index], self.patched(index, vector, columns, fills)
+        gaps = np.any([is_missing(columns[name]) for name in expression.columns], axis=0)
+        if not np.isfinite(patched[gaps]).all():
+            raise StatselectError(
+                f"{expression.label} is not finite once the gaps in its columns hold their medians. "
+                'Compute it as a column of the data, so that its own median is used, or choose missing="drop".'
+            )
+        return patched
+
+    def patched(self, index: int, vector: np.ndarray, columns: Columns, fills: Fills) -> np.ndarray:
+        """A numeric variable, with its gaps computed from the `fills` of the columns that it uses."""
+        expression, gaps = self.expressions[index], np.flatnonzero(is_missing(vector))
+        filled = {name: _filled(columns[name][gaps], fills.get(name)) for name in expression.columns}
+        patched = vector.copy()
+        if len(gaps):
+            patched[gaps] = self.evaluator.vector(expression.node, filled, len(gaps))
+        return patched
+
+    def fill(self, vectors: Sequence[Vector], rows: np.ndarray | slice, out: np.ndarray) -> None:
+        """Write the design columns of some rows into the rows of `out`."""
+        start = 0
+        for coding in self.codings:
+            for product in coding:
+                block = _piece(vectors, rows, *product[0])
+                for index, matrix in product[1:]:
+                    # The leftmost variable varies fastest, as in R and patsy.
+                    right, block = np.atleast_2d(_piece(vectors, rows, index, matrix), block)
+                    block = (right[:, None] * block).reshape(len(right) * len(block), out.shape[1])
+                if block.ndim == 1:
+                    out[start] = block
+                    start += 1
+                else:
+                    out[start : start + len(block)] = block
+                    start += len(block)
+
+
+def _piece(vectors: Sequence[Vector], rows: np.ndarray | slice, index: int, matrix: np.ndarray | None) -> np.ndarray:
+    vector = vectors[index]
+    if isinstance(vector, np.ndarray):
+        return vector[rows].T
+    assert matrix is not None
+    return matrix.take(vector.codes[rows], axis=1)
+
+
+def _filled(column: Vector, fill: float | str | None) -> Vector:
+    if fill is None:
+        return column
+    if isinstance(column, np.ndarray):
+        return np.where(np.isnan(column), fill, column)
+    return replace(column, codes=np.where(column.codes < 0, column.labels.index(str(fill)), column.codes))

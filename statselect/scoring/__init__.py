@@ -1,0 +1,1 @@
+"""A fitted model apart from its rows: scoring new ones, saving and loading."""

@@ -1,0 +1,153 @@
+"""Scoring new rows. A predictor holds no training rows, and needs only the chosen terms' columns."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from statselect.design.new_rows import NewRows
+from statselect.design.samples.rows import chunk_rows
+from statselect.design.terms.encoder import Encoder
+from statselect.errors import StatselectError, StatselectWarning, counted
+from statselect.families import FAMILIES
+from statselect.families.estimates import Estimates
+from statselect.fitting.search import Search
+from statselect.formula.logs import Logarithm
+from statselect.formula.terms import Expression
+from statselect.options import require_number
+
+
+@dataclass(frozen=True, repr=False)
+class Predictor:
+    """A chosen model, as `statselect.load` returns it."""
+
+    formula: str
+    terms: tuple[str, ...]
+    family: str
+    n_rows: int
+    # The label of the outcome whose probability a binomial model predicts.
+    event: str | None
+    response: Expression
+    offsets: list[Expression]
+    weights: str | None
+    # The weight of a new row that has none: the mean of the training rows'.
+    typical_weight: float
+    encoder: Encoder
+    # What fills a gap in each column, if the model was fitted with missing="impute".
+    fills: dict[str, float | str] | None
+    column_names: list[str]
+    estimates: Estimates
+    # For each alias, how far the training rows themselves stray from its relation.
+    slack: np.ndarray
+
+    @classmethod
+    def of(cls, search: Search, estimates: Estimates, formula: str, event: str | None) -> "Predictor":
+        design, terms, options = search.design, np.flatnonzero(search.outcome.terms), search.options
+        columns, encoder = design.layout.blocks.columns(terms), design.encoder.only(terms.tolist())
+        fills = dict(search.study.rows.typical_values(encoder.numeric_columns)) if options.missing == "impute" else None
+        renumbered = {name: np.searchsorted(columns, getattr(estimates, name)) for name in ("columns", "aliases")}
+        runaway = np.where(estimates.runaway < 0, -1, np.searchsorted(columns, estimates.runaway))
+        weighted = options.weights is not None and search.procedure.family.least_squares
+        return cls(
+            formula=formula,
+            terms=design.labels(search.outcome.terms),
+            family=options.family,
+            n_rows=design.n_rows,
+            event=event,
+            response=design.formula.response,
+            offsets=design.formula.offsets,
+            weights=design.names.find(str(options.weights)) if weighted else None,
+            typical_weight=search.outcome.candidates.sample.cross_products.weight / design.n_rows if weighted else 1.0,
+            encoder=encoder.for_new_rows(design.formula.offsets, fills),
+            fills=fills,
+            column_names=[design.column_names[column] for column in columns],
+            estimates=replace(estimates, runaway=runaway, **renumbered),
+            slack=_slack(search, estimates),
+        )
+
+    def lenient(self, search: Search) -> "Predictor":
+        """A predictor that scores as cross-validation does: an unseen level is the commonest, and aliases are zero."""
+        whole, level_sets = search.design.encoder.expressions, {}
+        for index, level_set in self.encoder.level_sets.items():
+            counts = search.study.rows.level_counts(whole.index(self.encoder.expressions[index]))
+            level_sets[index] = replace(level_set, stand_in=int(counts.argmax()))
+        estimates = replace(self.estimates, aliases=np.empty(0, dtype=np.intp), relations=np.empty(0))
+        encoder = replace(self.encoder, level_sets=level_sets)
+        return replace(self, encoder=encoder, estimates=estimates, slack=np.empty(0))
+
+    def __repr__(self) -> str:
+        return f"<Predictor {self.formula}, fitted to {counted(self.n_rows, 'row')}>"
+
+    def predict(self, new: Any, *, original_scale: bool = False) -> pd.Series:
+        """Predict each row of `new`. A row that cannot be scored is NaN, and `predict_intervals` says why."""
+        return self._score(new, None, original_scale)["prediction"]
+
+    def predict_intervals(self, new: Any, level: float = 0.95, *, original_scale: bool = False) -> pd.DataFrame:
+        """Return `prediction`, `low`, `high` and `note` for each row of `new`.
+
+        For least squares the interval is for a new observation; for other families, it is for the mean.
+        `original_scale` undoes a log response, which makes the prediction a median rather than a mean.
+        """
+        require_number("level", level, "between 0 and 1, such as 0.95", lambda value: 0 < value < 1)
+        return self._score(new, level, original_scale)
+
+    def _score(self, new: Any, level: float | None, original_scale: bool) -> pd.DataFrame:
+        logarithm = Logarithm.of(self.response.node) if original_scale else None
+        if original_scale and logarithm is None:
+            raise StatselectError(
+                f"original_scale undoes a logarithm, and the response {self.response.label} is not one."
+            )
+        rows = NewRows.read(new, self.encoder, self.offsets, self.fills)
+        family, predictor = FAMILIES[self.family], self._linear_predictor(rows, level is not None)
+        scores = {"prediction": predictor[0]}
+        if level is not None:
+            weights = rows.weights(self.weights)
+            noise = self.estimates.scale / np.where(weights > 0, weights, self.typical_weight) * family.least_squares
+            reach = self.estimates.quantile(level) * np.sqrt(predictor[1] + noise)
+            scores |= {"low": predictor[0] - reach, "high": predictor[0] + reach}
+        undo = logarithm.undo if logarithm else family.mean
+        table = pd.DataFrame({name: undo(values) for name, values in scores.items()}, index=rows.index)
+        if rows.failed.any():
+            first = int(rows.failed.argmax())
+            warnings.warn(
+                f"{counted(int(rows.failed.sum()), 'row')} of {len(table):,} could not be scored, such as row "
+                f"{rows.index[first]}: {rows.notes[first]}. The note column of predict_intervals has each reason.",
+                StatselectWarning,
+                stacklevel=3,
+            )
+        return table if level is None else table.assign(note=rows.notes)
+
+    def _linear_predictor(self, rows: NewRows, with_variance: bool) -> np.ndarray:
+        """Its value and its variance in each row."""
+        estimates, width = self.estimates, len(self.column_names)
+        result, size = np.zeros((2, len(rows.index))), chunk_rows(width)
+        for start in range(0, len(rows.index), size):
+            part = slice(start, start + size)
+            block = np.empty((width, len(rows.index[part])))
+            self.encoder.fill(rows.vectors, part, block)
+            x = block[estimates.columns]
+            result[0, part] = estimates.intercept + estimates.slopes @ x + rows.offset[part]
+            if with_variance and estimates.root is not None:
+                result[1, part] = (estimates.standardised(x) ** 2).sum(axis=1)
+            for alias, relation, slack in zip(estimates.aliases, estimates.relations, self.slack, strict=True):
+                # The training rows say nothing about a row that breaks a relation which they all obey.
+                broken, size_of_parts = np.zeros(len(rows.index), dtype=bool), np.abs(relation[1:]) @ np.abs(x)
+                typical = abs(relation[0]) + np.abs(relation[1:]) @ np.abs(estimates.centre)
+                allowed = slack + 1e-7 * (size_of_parts + typical)
+                broken[part] = np.abs(block[alias] - relation[0] - relation[1:] @ x) > allowed
+                rows.fail(broken, f"the effect of {self.column_names[alias]} could not be estimated")
+        result[:, rows.failed] = np.nan
+        return result
+
+
+def _slack(search: Search, estimates: Estimates) -> np.ndarray:
+    """The length of each relation's residuals. It is not zero where a column is an alias only to working precision."""
+    if not len(estimates.aliases):
+        return np.empty(0)
+    cross_products = search.outcome.candidates.sample.cross_products
+    constants, slopes = estimates.relations[:, 0], estimates.relations[:, 1:].T
+    centred = cross_products.root[:, estimates.aliases] - cross_products.root[:, estimates.columns] @ slopes
+    bias = cross_products.mean[estimates.aliases] - constants - cross_products.mean[estimates.columns] @ slopes
+    return np.sqrt(cross_products.rows * ((centred**2).sum(axis=0) / cross_products.weight + bias**2))

@@ -1,1 +1,0 @@
-"""A finished search and everything that can be asked of it."""

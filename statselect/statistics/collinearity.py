@@ -1,0 +1,97 @@
+"""Why least squares is unstable: too few rows, exact dependencies, and near ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from statselect.design.design import Design
+from statselect.design.samples.cells import Sample
+from statselect.errors import counted
+from statselect.families.estimates import relations
+from statselect.numerics.solution import Solution, solve
+
+_PARTS_SHOWN = 12
+
+
+@dataclass(frozen=True, repr=False)
+class Collinearity:
+    """How far the columns of some terms depend on each other.
+
+    Attributes:
+        dependencies: Each exact dependency, as an equation.
+        vif: By term, its `df`, its generalised variance inflation factor `gvif`, and `vif`, which is gvif^(1/df)
+            and compares across terms. A term with no column of its own left has infinite ones.
+        condition_number: Of the centred, scaled columns, once the exact dependencies are removed.
+    """
+
+    rows: int
+    columns: int
+    rank: int
+    dependencies: list[str]
+    vif: pd.DataFrame
+    condition_number: float
+
+    def __repr__(self) -> str:
+        lines = [f"{counted(self.columns, 'column')} of rank {self.rank:,} in {counted(self.rows, 'row')}"]
+        if np.isinf(self.condition_number):
+            return f"{lines[0]}: least squares cannot fit them all"
+        worst = self.vif["vif"].nlargest(5)
+        lines += [f"Condition number {self.condition_number:.3g}", *self.dependencies]
+        return "\n".join(lines + [f"VIF of {term}: {value:.3g}" for term, value in worst.items()])
+
+
+def collinearity(design: Design, sample: Sample, terms: np.ndarray, fits: bool) -> Collinearity:
+    """`fits` says whether the rows can carry all these terms at once."""
+    layout, inside = design.layout, np.flatnonzero(terms)
+    columns = layout.blocks.columns(layout.in_order(terms))
+    index = pd.Index(design.labels(terms), name="term", dtype=object)
+    if not fits:
+        vif = pd.DataFrame({"df": layout.blocks.widths[inside], "gvif": np.inf, "vif": np.inf}, index=index)
+        return Collinearity(len(sample), len(columns), len(sample) - layout.intercept, [], vif, np.inf)
+    cross_products = sample.cross_products.about(layout.intercept)
+    solution = solve(cross_products, columns)
+    lengths, owner = cross_products.norms()[0][solution.columns], layout.blocks.owner[solution.columns]
+    root, inverse_root = cross_products.root[:, solution.columns] / lengths, solution.inverse_root * lengths[:, None]
+    # Fox and Monette's ratio of determinants is that of a term's block of the correlations times that of their inverse.
+    logs = np.array([_log_volume(root[:, owner == t].T) + _log_volume(inverse_root[owner == t]) for t in inside])
+    df = np.bincount(owner, minlength=len(terms))[inside]
+    with np.errstate(over="ignore"):
+        gvif, vif_values = (np.where(df > 0, np.exp(each), np.inf) for each in (logs, logs / np.maximum(df, 1)))
+    spectrum = np.linalg.svd(root, compute_uv=False) if len(owner) else np.ones(1)
+    return Collinearity(
+        rows=len(sample),
+        columns=len(columns),
+        rank=len(owner),
+        dependencies=_equations(design, solution, relations(solution, cross_products)),
+        vif=pd.DataFrame({"df": df, "gvif": gvif, "vif": vif_values}, index=index),
+        condition_number=float(spectrum[0] / spectrum[-1]),
+    )
+
+
+def dependencies(design: Design, sample: Sample) -> list[str]:
+    """The exact dependencies among all the candidates."""
+    layout, cross_products = design.layout, sample.cross_products.about(design.layout.intercept)
+    solution = solve(cross_products, layout.blocks.columns(layout.in_order(np.ones(len(layout.blocks), dtype=bool))))
+    return _equations(design, solution, relations(solution, cross_products)) if len(solution.aliases) else []
+
+
+def _log_volume(rows: np.ndarray) -> float:
+    return float(2 * np.log(np.linalg.svd(rows, compute_uv=False)).sum()) if len(rows) else 0.0
+
+
+def _equations(design: Design, solution: Solution, table: np.ndarray) -> list[str]:
+    names = ["", *(design.column_names[column] for column in solution.columns)]
+    equations = []
+    for alias, relation in zip(solution.aliases, table, strict=True):
+        parts = [_part(relation[position], names[position]) for position in np.flatnonzero(relation)]
+        if len(parts) > _PARTS_SHOWN:
+            parts[_PARTS_SHOWN - 1 :] = [f"+ {len(parts) - _PARTS_SHOWN + 1} more columns"]
+        right = " ".join(parts).removeprefix("+ ") or "0"
+        equations.append(f"{design.column_names[alias]} = {'-' + right[2:] if right.startswith('- ') else right}")
+    return equations
+
+
+def _part(coefficient: float, name: str) -> str:
+    size = f"{abs(coefficient):.6g}"
+    return f"{'+' if coefficient > 0 else '-'} {name if size == '1' and name else f'{size} × {name}' if name else size}"
