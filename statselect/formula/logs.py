@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import e, log
 
 import numpy as np
+from scipy.special import logsumexp
 
 from statselect.formula.syntax import Call, Chain, Literal, Node, ungrouped
 
@@ -16,6 +17,8 @@ class Logarithm:
 
     log_of_base: float
     shift: float
+    # What undoing it is multiplied by. 1 gives a median, and `smearing_of` gives the factor for a mean.
+    smearing: float = 1.0
 
     @classmethod
     def of(cls, node: Node) -> "Logarithm | None":
@@ -40,4 +43,13 @@ class Logarithm:
 
     def undo(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
-            return np.exp(values * self.log_of_base) - self.shift
+            return self.smearing * np.exp(values * self.log_of_base) - self.shift
+
+    def smearing_of(self, actual: np.ndarray, fitted: np.ndarray, counts: np.ndarray | None = None) -> float:
+        """The factor that makes the fitted values add up to the actual ones, once both are out of the logarithm.
+
+        It is Duan's smearing estimate with each row weighted by its prediction, which keeps totals right when the
+        spread changes with the level.
+        """
+        totals = [logsumexp(values * self.log_of_base, b=counts) for values in (actual, fitted)]
+        return float(np.exp(totals[0] - totals[1]))

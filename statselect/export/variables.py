@@ -1,0 +1,149 @@
+"""A model's variables as trees, and any weighted sum of the design columns that they make."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from statselect.design.columns.kinds import ColumnRule
+from statselect.design.terms.encoder import MISSING_LEVEL, POOLED_LEVEL, Encoder, Fills, LevelSet, Piece
+from statselect.export import categories, functions, inputs
+from statselect.export.bases import Basis, Columns
+from statselect.export.categories import Category
+from statselect.export.translation import Translator
+from statselect.export.tree import NULL, Expr, call, case, estimate, lifted, named, not_null, total
+from statselect.formula.syntax import Call, Chain, walk
+from statselect.formula.terms import Expression
+
+# What can have a value although one of its columns has a gap.
+_SEES_GAPS = {"is.na", "ifelse", "np.where", "mean", "sd", "median", "min", "max", "%in%", "&", "|", "na.rm", "na_rm"}
+
+
+@dataclass(frozen=True)
+class Factor:
+    category: Category
+    levels: LevelSet
+
+    def by_level(self, values: np.ndarray, *, strict: bool) -> Expr:
+        """A value for each level. Where the row cannot be scored, it is null if `strict`, and otherwise zero."""
+        table = categories.constants(self.levels.labels, values)
+        table |= {text: table[POOLED_LEVEL] for text in self.levels.pooled}
+        unscored = NULL if strict else estimate(0)
+        other = estimate(values[self.levels.stand_in]) if self.levels.stand_in >= 0 else unscored
+        return self.category.lookup(table, other, table.get(MISSING_LEVEL, unscored))
+
+
+Variable = Factor | Basis
+
+
+class Variables:
+    def __init__(self, encoder: Encoder, offsets: Sequence[Expression], fills: Fills | None) -> None:
+        self.encoder, self.fills = encoder, fills or {}
+        self._all = [self._variable(index) for index in range(len(encoder.expressions))]
+        self.offsets = [functions.number(self._translated(each, {})).finite for each in offsets]
+        lenient = [each for each in offsets if _sees_gaps(each)]
+        lenient += [each for each in encoder.expressions if fills is not None or _sees_gaps(each)]
+        self._lenient_columns = list(dict.fromkeys(name for each in lenient for name in each.columns))
+
+    def _rule(self, name: str) -> ColumnRule:
+        return self.encoder.rules.get(name, ColumnRule())
+
+    def _translated(self, expression: Expression, fills: Fills) -> Any:
+        columns = {name: inputs.column(name, self._rule(name), fills.get(name)) for name in expression.columns}
+        return Translator(self.encoder.evaluator, columns).value(expression.node)
+
+    def _variable(self, index: int) -> Variable:
+        expression = self.encoder.expressions[index]
+        if index in self.encoder.level_sets:
+            return Factor(functions.category(self._translated(expression, {})), self.encoder.level_sets[index])
+        patched = _basis(self._translated(expression, self.fills))
+        if not self.fills or not _sees_gaps(expression):
+            return patched
+        # The fills are used only where the variable itself is missing.
+        value = self._translated(expression, {})
+        gaps = value.columns[:1] if isinstance(value, Basis) else [functions.number(value).extended]
+        pairs = zip(_basis(value).columns, patched.columns, strict=True)
+        return Columns([case((not_null(gaps[0]), own), otherwise=filled) for own, filled in pairs])
+
+    def _products(self, weights: np.ndarray) -> Iterator[tuple[tuple[Piece, ...], np.ndarray]]:
+        """Each product of variables that has a weight, and its weights with an axis for each variable."""
+        start = 0
+        for product in (product for coding in self.encoder.codings for product in coding):
+            shape = [self._width(*piece) for piece in product]
+            block = weights[start : start + prod(shape)]
+            start += prod(shape)
+            if block.any():
+                yield product, block.reshape(shape, order="F")
+
+    def _width(self, index: int, coding: Any) -> int:
+        variable = self._all[index]
+        return len(_matrix(coding)) if isinstance(variable, Factor) else variable.width
+
+    def terms(self, weights: np.ndarray, *, strict: bool = False, absolute: bool = False) -> list[Expr]:
+        """The summands of `weights @ x`, or of `weights @ |x|`, where x is the row's design columns."""
+        summands = []
+        for product, block in self._products(weights):
+            for axis, (_, coding) in enumerate(product):
+                if coding is not None:
+                    matrix = abs(_matrix(coding)) if absolute else _matrix(coding)
+                    block = np.moveaxis(np.tensordot(block, matrix, (axis, 0)), -1, axis)
+            order = self._widest_last(product)
+            variables = [self._all[product[axis][0]] for axis in order]
+            summands.append(_contracted(list(map(_absolute, variables)) if absolute else variables, block.transpose(order), strict))
+        return summands
+
+    def _widest_last(self, product: tuple[Piece, ...]) -> list[int]:
+        return sorted(range(len(product)), key=lambda axis: self._width(*product[axis]))
+
+    def requirements(self, slopes: np.ndarray) -> list[Expr]:
+        """What a row must meet to be scored, beyond giving the strict terms a value."""
+        tested = set()
+        for product, _ in self._products(slopes):
+            *outer, inner = (product[axis] for axis in self._widest_last(product))
+            tested.update([inner[0], *(index for index, coding in outer if coding is None)])
+        untested = [variable for index, variable in enumerate(self._all) if index not in tested]
+        readable = [inputs.is_readable(name, self._rule(name)) for name in self._lenient_columns]
+        return [*(not_null(_any_value(variable)) for variable in untested), *readable]
+
+
+def _matrix(coding: Any) -> np.ndarray:
+    """A factor's coding, with a row for each design column and a column for each level."""
+    return coding
+
+
+def _sees_gaps(expression: Expression) -> bool:
+    parts = list(walk(expression.node))
+    words = [word for part in parts if isinstance(part, Call) for word in (part.function, *part.keywords)]
+    words += [operator for part in parts if isinstance(part, Chain) for operator in part.operators]
+    return not _SEES_GAPS.isdisjoint(words)
+
+
+def _basis(value: Any) -> Basis:
+    return value if isinstance(value, Basis) else Columns([functions.number(value).finite])
+
+
+def _absolute(variable: Variable) -> Variable:
+    return variable if isinstance(variable, Factor) else Columns([call("abs", each) for each in variable.columns])
+
+
+def _any_value(variable: Variable) -> Expr:
+    if isinstance(variable, Factor):
+        return variable.by_level(np.ones(len(variable.levels.labels)), strict=True)
+    return variable.columns[0]
+
+
+def _contracted(variables: Sequence[Variable], weights: np.ndarray, strict: bool) -> Expr:
+    """The sum, over the columns or levels of each variable, of their product times its weight."""
+    first, *others = variables
+    if not others:
+        return first.by_level(weights, strict=strict) if isinstance(first, Factor) else first.combined(weights)
+    used = [at for at, part in enumerate(weights) if part.any()]
+    if isinstance(first, Factor):
+        positions = np.arange(len(weights))
+        columns = [first.by_level(positions == at, strict=False) for at in used]
+    else:
+        every_column = first.columns
+        columns = [every_column[at] for at in used]
+    return total(_contracted(others, weights[at], strict) * column for at, column in zip(used, columns, strict=True))
