@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 import statselect as ss
-from statselect.cli.flags import MODEL, READING, REPORT, SEARCH, SECTIONS, given, split_lists, with_flags
+from statselect.cli.advice import naming_flags
+from statselect.cli.flags import KEYWORDS, MODEL, READING, REPORT, SEARCH, SECTIONS, given, split_lists, with_flags
 from statselect.cli.inputs import input_files, numbered_from_one, opened
 from statselect.errors import StatselectError, StatselectWarning
 from statselect.files.atomic import refuse_overwriting
@@ -39,7 +40,7 @@ def main() -> None:
     try:
         app()
     except StatselectError as error:
-        sys.exit(f"statselect: {error}")
+        sys.exit(f"statselect: {naming_flags(str(error), KEYWORDS)}")
     except MemoryError:
         sys.exit("statselect: There is not enough memory. Use fewer terms, or a folder of Parquet files.")
     except BrokenPipeError:
@@ -132,13 +133,18 @@ def predict(
     **flags: Any,
 ) -> None:
     """Write a file's rows with their predictions and intervals."""
+    from statselect.design.columns.from_file import read_by_rules
+    from statselect.design.columns.kinds import ColumnRule
+    from statselect.files.options import ReadingOptions
     from statselect.files.writing import write_scored
 
     refuse_overwriting([output] if output else [], [model, data])
     predictor, reading = ss.load(model), given(flags, READING)
+    used = [name for each in (*predictor.encoder.expressions, *predictor.offsets) for name in each.columns]
+    rules = dict.fromkeys([*used, *filter(None, [predictor.weights])], ColumnRule()) | predictor.encoder.rules
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", StatselectWarning)
-        rows = numbered_from_one(ss.read_table(data, **reading))
+        rows = numbered_from_one(read_by_rules(data, ReadingOptions(**reading), rules))
         scores = predictor.predict_intervals(rows, level, original_scale=original_scale)
     write_scored(output, data, scores, **reading)
     for warning in caught:

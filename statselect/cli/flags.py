@@ -49,6 +49,7 @@ REPORT: Flags = {
     "templates": (str, "A folder of templates that override the report's."),
 }
 SECTIONS: Flags = {"sections": (list[str], "The report's sections, separated by commas.  [default: all]")}
+KEYWORDS = {*SEARCH, *MODEL, *READING, *REPORT, *SECTIONS, "method", "methods", "level", "original_scale"}
 
 
 def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -10,7 +10,7 @@ import pandas as pd
 from statselect.design.columns.kinds import DATE, FACTOR, NUMBER, TEXT, ColumnRule, loosely, read_columns
 from statselect.design.columns.partitions import as_frame, is_dask, select_columns
 from statselect.design.terms.encoder import Encoder, Fills
-from statselect.errors import StatselectError, listing, suggestion
+from statselect.errors import StatselectError, listing, nearest_name
 from statselect.formula.names import ColumnNames
 from statselect.formula.terms import Expression
 from statselect.formula.values import LOGICAL, Levels, Vector, as_levels, as_numbers, is_missing
@@ -78,7 +78,9 @@ class NewRows:
         return np.where(np.isfinite(vector), vector, 0.0)
 
     def _read_columns(self, needed: list[str], rules: dict[str, ColumnRule]) -> None:
-        present, found, absent = set(self.frame.columns), {}, []
+        present = set(self.frame.columns)
+        found = {}
+        absent = []
         # A column that is needed under its own name cannot also stand for one in another letter case.
         spare = ColumnNames(self.frame.columns.difference(needed, sort=False).tolist())
         for name in needed:
@@ -87,14 +89,21 @@ class NewRows:
             except StatselectError:
                 absent.append(name)
         if absent:
-            hint = suggestion(absent[0], spare.names) or " Add it, or rename the column that holds it."
+            hint = nearest_name(absent[0], spare.names) or " Add it, or rename the column that holds it."
             raise StatselectError(f"The model needs {listing(map(repr, absent), 12)}, which the new rows lack.{hint}")
         raw = read_columns(select_columns(self.frame, list(found.values())).parts[0])
         for name, source in found.items():
-            rule, vector, kind = rules.get(name, ColumnRule()), raw.vectors[source], raw.kinds.get(source, NUMBER)
+            rule = rules.get(name, ColumnRule())
+            vector = raw.vectors[source]
+            kind = raw.kinds.get(source, NUMBER)
             if {rule.kind, kind} == {DATE, NUMBER} and not is_missing(vector).all():
                 raise StatselectError(f"Column {name!r} held {rule.kind}s when the model was fitted, and now {kind}s.")
             self.columns[name] = column = rule.apply(vector)
+            if rule.kind == FACTOR and kind == NUMBER:
+                given = as_levels(vector)
+                self._fail_quoting(
+                    rule.ambiguous(given), given, f"{name} could be several levels, so give it as text: "
+                )
             if rule.labels == LOGICAL and isinstance(column, Levels):
                 # Any other word would stop the whole column from counting as 0 and 1.
                 self._fail_quoting(column.codes > 1, column, f"{name} is not true or false: ")
@@ -109,8 +118,8 @@ class NewRows:
         if index not in encoder.level_sets:
             numbers = as_numbers(vector)
             return self.numbers(expression, encoder.patched(index, numbers, self.columns, fills) if fills else numbers)
-        levels, level_set = as_levels(vector), encoder.level_sets[index]
-        coded = level_set.code(levels)
+        levels = as_levels(vector)
+        coded = encoder.level_sets[index].code(levels)
         self.unusable[expression] = unusable = coded.codes < 0
         self.gaps[expression] = unusable & (levels.codes < 0)
         if unusable.any():

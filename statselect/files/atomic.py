@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ FilePath = str | os.PathLike[str]
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a scratch file to write, which takes the place of `path` only if the block succeeds."""
+    require_writable(path)
     target = Path(path).expanduser().resolve()
     scratch = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
     try:
@@ -25,11 +27,32 @@ def replacing(path: FilePath) -> Iterator[Path]:
             shutil.copymode(target, scratch)
         scratch.replace(target)
     except OSError as error:
-        reason = (error.strerror or error) if target.parent.is_dir() else f"there is no folder {target.parent}"
-        raise StatselectError(f"Cannot write {path}: {reason}. Choose another place.") from error
+        raise _cannot_write(path, error.strerror or str(error)) from error
     finally:
         if os.path.lexists(scratch):
             scratch.unlink()
+
+
+def require_writable(path: FilePath) -> None:
+    """Renaming over a file needs no right to write it, and would replace a pipe or a device too."""
+    target = Path(path).expanduser()
+    try:
+        mode = target.stat().st_mode
+    except FileNotFoundError:
+        if not target.parent.is_dir():
+            raise _cannot_write(path, f"there is no folder {target.parent}") from None
+        return
+    except OSError as error:
+        raise _cannot_write(path, error.strerror or str(error)) from error
+    if not stat.S_ISREG(mode):
+        raise _cannot_write(path, "it is a folder" if stat.S_ISDIR(mode) else "it is a pipe or a device, not a file")
+    # The superuser has access to everything, so the file's own mark is read too.
+    if not mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) or not os.access(target, os.W_OK):
+        raise _cannot_write(path, "it is read-only")
+
+
+def _cannot_write(path: FilePath, reason: str) -> StatselectError:
+    return StatselectError(f"Cannot write {path}: {reason}. Choose another place.")
 
 
 def write_bytes(path: FilePath, content: bytes) -> None:

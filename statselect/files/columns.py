@@ -3,6 +3,8 @@
 The work is done on a column's distinct values, and spread to its rows at the end.
 """
 
+from collections import Counter
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,15 +12,16 @@ import pandas as pd
 
 from statselect.errors import StatselectError
 from statselect.files.dates import is_date, read_dates
-from statselect.files.numbers import Cell, is_missing, is_number, mostly_numbers, plain_number, proven_marks
+from statselect.files.numbers import Cell, column_unit, is_missing, is_number, mostly_numbers, proven_marks, read_number
 from statselect.files.options import ReadingOptions
 from statselect.files.raw_table import RawTable
+from statselect.missing_words import GAP_MARKERS
 
 SAMPLE_SIZE = 200
 _TRUTH = {"true": True, "false": False}
 
 
-class _Column:
+class Column:
     def __init__(self, cells: pd.Series) -> None:
         self.name = str(cells.name)
         self.cells = cells
@@ -27,7 +30,14 @@ class _Column:
         self.values: list[Cell] = [cell.strip() if isinstance(cell, str) else cell for cell in self.as_typed]
         self.present = [at for at, value in enumerate(self.values) if not is_missing(value)]
         self.is_numeric = mostly_numbers(self.values[:: len(self.values) // SAMPLE_SIZE + 1])
-        self.marks = proven_marks(self.values) if self.is_numeric else set()
+
+    @cached_property
+    def marks(self) -> set[str]:
+        return proven_marks(self.values)
+
+    @property
+    def gap_markers(self) -> set[str]:
+        return {value for value in self.values if isinstance(value, str) and value.lower() in GAP_MARKERS}
 
     def to_rows(self, converted: Any) -> Any:
         """Give each row its entry of `converted`, which has one for each value that is not a missing word."""
@@ -41,24 +51,34 @@ class _Column:
         return pd.Series([text or np.nan for text in texts]).array.take(self.codes, allow_fill=True)
 
 
-def convert_columns(cells: RawTable, options: ReadingOptions) -> pd.DataFrame:
-    frame = cells.frame
+def convert_columns(table: RawTable, options: ReadingOptions) -> pd.DataFrame:
+    frame = table.frame
     converted, columns = {}, []
     for name in frame.columns[[dtype.kind not in "biuf" for dtype in frame.dtypes]]:
-        if _has_many_words(column := frame[name]):
-            stripped = column.infer_objects().str.strip()
+        if _has_many_words(cells := frame[name]):
+            stripped = cells.infer_objects().str.strip()
             converted[name] = stripped.mask(empty) if (empty := stripped == "").any() else stripped
         else:
-            columns.append(_Column(column))
-    marks = {cells.decimal} if cells.decimal else set().union(*(column.marks for column in columns))
+            columns.append(Column(cells))
+    texts, markers = list(converted), set(table.gap_markers)
+    marks = file_marks(table, columns)
     for column in columns:
         if column.is_numeric:
-            converted[column.name] = _numbers(column, options.decimal or _decimal_mark(column, marks, cells))
+            values = _numbers(column, options.decimal or decimal_mark(column, marks, table))
         else:
-            converted[column.name] = _other_values(column, options.date_order)
+            values = _other_values(column, options.date_order)
+        converted[column.name] = values
+        if values.dtype.kind not in "bifM":
+            texts.append(column.name)
+        elif column.present:
+            markers |= column.gap_markers
+    # A file that writes NA for a missing number writes it for missing text too.
+    for name in texts if markers else []:
+        text = pd.Series(converted[name], index=frame.index)
+        converted[name] = text.mask(text.isin(markers))
     if not converted:
         return frame
-    return pd.DataFrame({name: converted.get(name, column) for name, column in frame.items()}, copy=False)
+    return pd.DataFrame({name: converted.get(name, cells) for name, cells in frame.items()}, copy=False)
 
 
 def _has_many_words(cells: pd.Series) -> bool:
@@ -69,39 +89,52 @@ def _has_many_words(cells: pd.Series) -> bool:
     return sum(not (is_missing(cell) or is_number(cell) or is_date(cell)) for cell in sample) > SAMPLE_SIZE / 2
 
 
-def _decimal_mark(column: _Column, file_marks: set[str], cells: RawTable) -> str:
+def file_marks(table: RawTable, columns: list[Column]) -> set[str]:
+    """The decimal marks that the file as a whole proves."""
+    return {table.decimal} if table.decimal else set().union(*(each.marks for each in columns if each.is_numeric))
+
+
+def decimal_mark(column: Column, in_file: set[str], table: RawTable) -> str:
     """Go by the column's own evidence, then by the other columns', then by the separator."""
     # Where commas separate and points are decimal, "1,2" is more likely a list than a number.
-    if cells.separator == "," and "." in file_marks:
+    if table.separator == "," and "." in in_file:
         return "."
-    for marks in (column.marks, file_marks):
+    for marks in (column.marks, in_file):
         if len(marks) == 1:
             return next(iter(marks))
     for value in column.values:
-        with_point, with_comma = plain_number(value, "."), plain_number(value, ",")
+        with_point, with_comma = read_number(value, "."), read_number(value, ",")
         # Semicolons are the sign of a country that writes a thousand as 1.000.
-        in_doubt = "," in file_marks or cells.separator == ";" or ("," in str(value) and cells.separator != ",")
+        in_doubt = "," in in_file or table.separator == ";" or ("," in str(value) and table.separator != ",")
         if with_point and with_comma and with_point != with_comma and in_doubt:
             raise StatselectError(
-                f"{value!r} in column {column.name!r} could be {with_point} or {with_comma}. "
+                f"{value!r} in column {column.name!r} could be {with_point.digits} or {with_comma.digits}. "
                 "Pass --decimal . for the first or --decimal , for the second."
             )
     return "."
 
 
-def _numbers(column: _Column, mark: str) -> Any:
-    plain = [plain_number(value, mark) for value in column.values]
-    numbers = [number for at in column.present if (number := plain[at])]
-    if len(numbers) < len(column.present):
+def with_decimal_point(cell: Cell, mark: str) -> str:
+    """A cell as text, with 1.234,5 respelled as 1234.5."""
+    if mark == "," and isinstance(cell, str) and read_number(cell, mark):
+        return cell.replace(".", "").replace(",", ".")
+    return str(cell)
+
+
+def _numbers(column: Column, mark: str) -> Any:
+    cells = [column.values[at] for at in column.present]
+    numbers = [number for cell in cells if (number := read_number(cell, mark))]
+    unit = column_unit(Counter(number.unit for number in numbers)) or ""
+    if len(numbers) < len(cells) or not all(number.is_in(unit) for number in numbers):
         # The stray word only matters if a formula uses this column, so it is reported there.
-        return column.as_text([number or str(value) for number, value in zip(plain, column.values, strict=True)])
+        return column.as_text([with_decimal_point(value, mark) for value in column.values])
     try:
-        return column.to_rows(np.array([int(number) for number in numbers], dtype=np.int64))
+        return column.to_rows(np.array([int(number.digits) for number in numbers], dtype=np.int64))
     except (ValueError, OverflowError):
-        return column.to_rows(np.array([float(number) for number in numbers]))
+        return column.to_rows(np.array([float(number.digits) for number in numbers]))
 
 
-def _other_values(column: _Column, date_order: str | None) -> Any:
+def _other_values(column: Column, date_order: str | None) -> Any:
     texts = [str(column.values[at]) for at in column.present]
     if not texts:
         return np.full(len(column.codes), np.nan)

@@ -39,7 +39,9 @@ def is_date(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern, _ in _SPELLINGS)
 
 
-def read_dates(texts: Sequence[str], order: str | None, column: str) -> np.ndarray | None:
+def read_dates(
+    texts: Sequence[str], order: str | None, column: str, *, impossible_as_gaps: bool = False
+) -> np.ndarray | None:
     """Return the texts as datetime64, or None if they are not all dates. Times with an offset become UTC."""
     if all(map(_ISO_DATE.match, texts)) and not np.isnat(dates := _from_iso(texts)).any():
         return dates
@@ -47,7 +49,9 @@ def read_dates(texts: Sequence[str], order: str | None, column: str) -> np.ndarr
         return None
     orders = [order] if order else ["dmy", "mdy", "ymd"]
     readings = {each: _from_iso([_as_iso(text, each) for text in texts]) for each in orders}
-    possible = {each: dates for each, dates in readings.items() if not np.isnat(dates).any()}
+    # A date such as 30 February is impossible in every order.
+    excused = np.all([np.isnat(dates) for dates in readings.values()], axis=0) & impossible_as_gaps
+    possible = {each: dates for each, dates in readings.items() if not (np.isnat(dates) & ~excused).any()}
     if not possible:
         if order and read_dates(texts, None, column) is not None:
             misfit = texts[np.isnat(readings[order]).argmax()]
@@ -57,7 +61,7 @@ def read_dates(texts: Sequence[str], order: str | None, column: str) -> np.ndarr
         return None
     (first_order, first), *others = possible.items()
     for other_order, other in others:
-        if (differs := first != other).any():
+        if (differs := (first != other) & ~excused).any():
             at = differs.argmax()
             raise StatselectError(
                 f"{texts[at]!r} in column {column!r} could be {pd.Timestamp(first[at]):%d %B %Y} or "

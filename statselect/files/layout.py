@@ -1,15 +1,15 @@
 """Where the table starts among the first rows of a text file or a sheet, and what its columns are called."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from statistics import multimode
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from statselect.errors import StatselectError
 from statselect.files.dates import is_date
-from statselect.files.numbers import is_missing, is_number, plain_number
+from statselect.files.numbers import is_bare_number, is_missing, is_number, read_number
 from statselect.files.options import ReadingOptions
 
 
@@ -60,6 +60,20 @@ def find_layout(rows: Sequence[Line], options: ReadingOptions) -> TableStart:
     return TableStart(header.line, names, body)
 
 
+def with_blank_rows(
+    rows: Iterable[tuple[int, list[Any]]], layout: TableStart, options: ReadingOptions
+) -> Iterator[list[Any]]:
+    """Yield the cells of numbered rows. In a table of one column, a blank line above a value is a row with a gap."""
+    if len(list(filter(None, layout.names))) > 1:
+        yield from (cells for _, cells in rows)
+        return
+    expected = layout.body[0].line if options.skip_rows else layout.header_line + 1
+    for line, cells in rows:
+        yield from [[""] * len(cells)] * (line - expected)
+        yield cells
+        expected = line + 1 + sum(str(cell).count("\n") for cell in cells)
+
+
 def _is_value(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
 
@@ -75,7 +89,11 @@ def _count_titles(rows: Sequence[Line]) -> int:
             continue
         # A fuller row is only passed over for one that looks more like column names.
         full = next((later for later in rows[at + 1 :] if later.extent >= width), None)
-        if not full or any(map(_is_value, full.cells)) or not all(full.cells[1:width]):
+        if (
+            not full
+            or any(is_bare_number(cell) or is_date(cell) for cell in full.cells)
+            or not all(full.cells[1:width])
+        ):
             return at
         set_apart = full.line - row.line > rows.index(full) - at
         if not set_apart and 2 * filled > width:
@@ -98,7 +116,8 @@ def _lacks_a_name_for_labels(header: Line, body: Sequence[Line]) -> bool:
 def _refuse_numbers_as_names(header: Line) -> None:
     """Years and wavelengths are names, but they rise from left to right."""
     names = list(filter(None, header.cells))
-    numbers = [float(plain) for name in names if (plain := plain_number(name, ".") or plain_number(name, ","))]
+    read = (read_number(name, ".") or read_number(name, ",") for name in names if is_bare_number(name))
+    numbers = [float(number.digits) for number in read if number]
     rising = numbers == sorted(set(numbers))
     like_data = len(numbers) == len(names) or not all(number.is_integer() for number in numbers)
     if like_data and 2 * len(numbers) >= len(names) and not (rising and len(numbers) > 2):

@@ -14,6 +14,9 @@ from statselect.files.layout import Line, TableStart
 from statselect.files.numbers import is_number
 from statselect.files.options import ReadingOptions
 
+# The first line of a record, and its cells.
+Record = tuple[int, list[str]]
+
 HEAD_CHARACTERS = 20_000
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
@@ -51,8 +54,8 @@ def read_head(path: Path, options: ReadingOptions) -> list[str]:
     return head + list(islice(lines, 4))
 
 
-def split_records(lines: Iterable[str], separator: str, *, checked: bool = False) -> Iterator[tuple[int, list[str]]]:
-    """Yield the first line and the cells of each record that is not empty."""
+def split_records(lines: Iterable[str], separator: str, *, checked: bool = False) -> Iterator[Record]:
+    """Yield each record that is not empty."""
     source: list[str] = []
 
     def remembered() -> Iterator[str]:
@@ -114,7 +117,7 @@ def _evenness(rows: list[Line]) -> tuple[int, float]:
     return len(even), sum(map(is_number, sample)) / len(sample)
 
 
-def even_rows(records: Iterable[tuple[int, list[str]]], layout: TableStart, separator: str) -> Iterator[list[str]]:
+def even_rows(records: Iterable[Record], layout: TableStart, separator: str) -> Iterator[Record]:
     """Yield the rows of data with one cell per column. Only separators at the end of a row may be extra or absent."""
     width = len(layout.names)
     least = Line(layout.header_line, layout.names).extent
@@ -127,4 +130,4 @@ def even_rows(records: Iterable[tuple[int, list[str]]], layout: TableStart, sepa
                 f"{layout.header_line} names {counted(least, 'column')}. Correct or remove the line, quoting any cell "
                 f"that holds {separator!r}, or pass --sep or --header-row if the separator or the header is another."
             )
-        yield cells[:width] + [""] * (width - len(cells))
+        yield line, cells[:width] + [""] * (width - len(cells))

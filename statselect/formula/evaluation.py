@@ -11,9 +11,11 @@ import pandas as pd
 
 from statselect.errors import StatselectError, suggestion
 from statselect.formula import operators
+from statselect.formula.factors import learnt_form
 from statselect.formula.functions import ALTERNATIVES, FUNCTIONS
+from statselect.formula.learning import Points, State, Transform
 from statselect.formula.syntax import Call, Chain, Group, Literal, Name, Node, Unary, canonical, children, walk
-from statselect.formula.transforms import TRANSFORMS, Points, State
+from statselect.formula.transforms import TRANSFORMS
 from statselect.formula.values import LOGICAL, Levels, Vector, as_levels, as_numbers, levels_from, logical
 
 Columns = Mapping[str, Vector]
@@ -54,11 +56,11 @@ class Evaluator:
                 raise part.error(f"A formula cannot call {part.function!r}. {advice.strip()}")
 
     def transforms(self, node: Node) -> list[Call]:
-        return [
-            part
-            for part in walk(node)
-            if isinstance(part, Call) and part.function in TRANSFORMS and part.function not in self.functions
-        ]
+        return [part for part in walk(node) if isinstance(part, Call) and self.transform(part)]
+
+    def transform(self, call: Call) -> Transform | None:
+        """How a call learns from the rows, if it does."""
+        return None if call.function in self.functions else TRANSFORMS.get(call.function) or learnt_form(call)
 
     def ready_to_learn(self, node: Node) -> list[Call]:
         """The transforms that have not learnt yet, and hold no other such transform."""
@@ -72,21 +74,28 @@ class Evaluator:
     def points(self, call: Call, columns: Columns, rows: int, condensed: bool) -> Points:
         """The values that a transform learns from."""
         with _blaming(call), np.errstate(all="ignore"):
-            x = as_numbers(self.vector(call.arguments[0], columns, rows))
+            transform = self.transform(call)
+            assert transform is not None
+            x = self.vector(call.arguments[0], columns, rows)
+            if transform.takes_levels and isinstance(x, Levels):
+                return _level_points(x)
+            x = as_numbers(x)
             if x.ndim != 1:
                 raise StatselectError("This takes a single column.")
             x = x[np.isfinite(x)]
             if not condensed or not len(x):
                 return x, np.ones(len(x))
             arguments, keywords = self._settings(call)
-            return TRANSFORMS[call.function].condense(x, *arguments, **keywords)
+            return transform.condense(x, *arguments, **keywords)
 
     def learn(self, call: Call, points: Points) -> None:
         with _blaming(call), np.errstate(all="ignore"):
             if not len(points[0]):
                 raise StatselectError("This has no finite value to learn from.")
             arguments, keywords = self._settings(call)
-            self.states[canonical(call)] = TRANSFORMS[call.function].learn(points, *arguments, **keywords)
+            transform = self.transform(call)
+            assert transform is not None
+            self.states[canonical(call)] = transform.learn(points, *arguments, **keywords)
 
     def _settings(self, call: Call) -> tuple[list[Any], dict[str, Any]]:
         settings = children(call)[1:]
@@ -121,11 +130,12 @@ class Evaluator:
         raise node.error("`.` stands for the other columns, and cannot be used inside a function or as the response.")
 
     def _call(self, call: Call, columns: Columns) -> Any:
-        if call.function in TRANSFORMS and call.function not in self.functions:
+        if transform := self.transform(call):
             if not call.arguments:
                 raise StatselectError(f"Give the column first, without a keyword: {call.function}(x).")
-            x, state = as_numbers(self._value(call.arguments[0], columns)), self.states.get(canonical(call))
-            transform = TRANSFORMS[call.function]
+            x = self._value(call.arguments[0], columns)
+            x = x if transform.takes_levels else as_numbers(x)
+            state = self.states.get(canonical(call))
             return transform.unlearnt(x) if state is None else _squeezed(transform.apply(x, state))
         arguments = [self._value(argument, columns) for argument in call.arguments]
         keywords = {name: self._value(value, columns) for name, value in call.keywords.items()}
@@ -135,9 +145,16 @@ class Evaluator:
         return _from_user(self.functions[call.function](*map(_to_user, arguments), **keywords))
 
 
-def _squeezed(values: np.ndarray) -> np.ndarray:
+def _level_points(x: Levels) -> Points:
+    """The levels that occur, as records that sort in the factor's order."""
+    counts = x.counts()
+    records = np.array(list(enumerate(x.labels)), dtype=[("code", int), ("label", np.array(x.labels, str).dtype)])
+    return records[counts > 0], counts[counts > 0]
+
+
+def _squeezed(values: Vector) -> Vector:
     """A matrix of one column, such as poly(x, 1), would broadcast against a vector into a square."""
-    return values[:, 0] if values.shape[1:] == (1,) else values
+    return values[:, 0] if isinstance(values, np.ndarray) and values.shape[1:] == (1,) else values
 
 
 def _python_names(keywords: dict[str, Any]) -> dict[str, Any]:

@@ -1,67 +1,32 @@
 """The functions that a formula may call and that learn nothing from the data. Each works row by row."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial, reduce
-from itertools import pairwise
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from statselect.errors import StatselectError
-from statselect.formula.values import Contrast, Levels, as_levels, as_numbers, is_logical, is_missing, label, logical
+from statselect.formula.calendar import CALENDAR, as_date
+from statselect.formula.contrasts import CONTRASTS
+from statselect.formula.factors import FACTORS
+from statselect.formula.values import Levels, as_levels, as_numbers, is_logical, is_missing, logical
 
-# Each spelling of a coding, and patsy's name for it.
-CONTRASTS = {
-    **{name: name for name in ("Treatment", "Sum", "Helmert", "Diff", "Poly")},
-    **{f"contr.{name.lower()}": name for name in ("Treatment", "Sum", "Helmert", "Poly")},
-}
-FACTOR_FUNCTIONS = frozenset({"factor", "as.factor", "as.character", "ordered", "C"})
-# What to write in place of the functions that people bring from R and patsy.
+# What to write in place of the functions that people bring from R, patsy and Stata.
 ALTERNATIVES = {
-    "cbind": "For successes out of trials, give each outcome a row, with its count in weights=.",
+    "cbind": "It belongs on the left side, alone: cbind(successes, failures) ~ x.",
+    "Surv": "It belongs on the left side, alone: Surv(time, status) ~ x.",
     "interaction": "Write a:b.",
     "quantile": "Write the numbers themselves, or give a spline df.",
-    **dict.fromkeys(["s", "cr", "rcs"], "For a natural spline, write ns(x, df=4)."),
+    "ln": "Write log(x).",
+    **dict.fromkeys(["s", "cr", "lo", "pspline"], "For a natural spline, write ns(x, df=4)."),
+    **dict.fromkeys(["levels", "nlevels"], "Write the levels, or their number, themselves."),
+    **dict.fromkeys(["wday", "weekdays", "dow"], "Write weekday(x), which is 1 on Monday."),
+    **dict.fromkeys(
+        ["lag", "lead", "shift", "diff", "cumsum", "rank", "ave", "rollmean"],
+        "It depends on the other rows, so compute it as a column of the data.",
+    ),
 }
-
-
-def _factor(x: Any, levels: list[Any] | None = None, labels: list[Any] | None = None, ordered: bool = False) -> Levels:
-    if isinstance(x, np.ndarray) and (np.abs(x[np.isfinite(x)]) > 2**53).any():
-        raise StatselectError('Codes this long lose digits as numbers. Convert the column with astype("category").')
-    coded = replace(as_levels(x), contrast=Contrast("Poly")) if ordered else as_levels(x)
-    if levels is not None:
-        coded = coded.with_labels(list(dict.fromkeys(map(label, levels))))
-    if labels is None:
-        return coded
-    if levels is None or len(labels) != len(coded.labels) or len(set(labels)) != len(labels):
-        raise StatselectError("`labels` needs `levels`, with one distinct label for each level.")
-    return replace(coded, labels=tuple(map(label, labels)))
-
-
-def _coded(x: Any, contrast: Contrast | None = None, levels: list[Any] | None = None) -> Levels:
-    if not isinstance(contrast, Contrast | None):
-        raise StatselectError(f"The contrast must be one of {', '.join(CONTRASTS)}.")
-    return replace(_factor(x, levels), contrast=contrast or Contrast())
-
-
-def _relevel(x: Any, ref: Any) -> Levels:
-    position = int(ref) - 1 if _is_whole(ref) and ref >= 1 else None
-    return _coded(x, Contrast("Treatment", label(ref), position, position_first=True))
-
-
-def _is_whole(value: Any) -> bool:
-    return isinstance(value, float) and value.is_integer()
-
-
-def _contrast(name: str) -> Callable[..., Contrast]:
-    def choose(reference: Any = None, *, omit: Any = None) -> Contrast:
-        level = omit if reference is None else reference
-        if level is not None and name not in ("Treatment", "Sum"):
-            raise StatselectError(f"{name} takes no argument.")
-        return Contrast(name, None if level is None else label(level), int(level) if _is_whole(level) else None)
-
-    return choose
 
 
 def _ifelse(test: Any, yes: Any, no: Any) -> np.ndarray | Levels:
@@ -72,22 +37,6 @@ def _ifelse(test: Any, yes: Any, no: Any) -> np.ndarray | Levels:
     labels = sorted({*first.labels, *second.labels})
     codes = np.where(condition != 0, first.with_labels(labels).codes, second.with_labels(labels).codes)
     return Levels(np.where(np.isnan(condition), -1, codes), tuple(labels))
-
-
-def _cut(
-    x: Any, breaks: list[float], labels: list[Any] | None = None, include_lowest: bool = False, right: bool = True
-) -> Levels:
-    if not isinstance(breaks, list) or len(set(breaks)) != len(breaks) or len(breaks) < 2:
-        raise StatselectError("Give the breaks themselves, as in cut(age, c(0, 30, 60, Inf)).")
-    edges = sorted(map(float, breaks))
-    pattern = "({},{}]" if right else "[{},{})"
-    spans = [pattern.format(label(low), label(high)) for low, high in pairwise(edges)]
-    codes = np.searchsorted(edges, as_numbers(x), side="left" if right else "right") - 1
-    if include_lowest:
-        end = 0 if right else -1
-        spans[end] = f"[{spans[end][1:-1]}]"
-        codes[as_numbers(x) == edges[end]] = end % len(spans)
-    return _factor(Levels(np.where(codes < len(spans), codes, -1), tuple(spans)), spans, labels)
 
 
 def _log(x: Any, base: float | None = None) -> np.ndarray:
@@ -135,16 +84,12 @@ _MATHS: dict[str, Callable[..., Any]] = {
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **_MATHS,
     **{f"np.{name}": function for name, function in _MATHS.items()},
-    **{spelling: _contrast(name) for spelling, name in CONTRASTS.items()},
+    **CONTRASTS,
+    **FACTORS,
+    **CALENDAR,
+    "as.Date": as_date,
     "I": lambda x: x,
     "c": _combine,
-    "C": _coded,
-    "factor": _factor,
-    "as.factor": _factor,
-    "as.character": _factor,
-    "ordered": partial(_factor, ordered=True),
-    "relevel": _relevel,
-    "cut": _cut,
     "as.numeric": _as_numeric,
     "as.integer": lambda x: np.trunc(_as_numeric(x)),
     "is.na": lambda x: logical(is_missing(x if isinstance(x, Levels) else np.atleast_1d(as_numbers(x)))),

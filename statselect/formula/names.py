@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from math import pi
 
-from statselect.errors import StatselectError, listing, suggestion
-from statselect.formula.functions import CONTRASTS
+from statselect.errors import StatselectError, listing, nearest_name
+from statselect.formula.contrasts import CONTRASTS
 from statselect.formula.syntax import Call, Chain, Group, Literal, Name, Node, Unary
 
 # These mean a constant only where no column has the name.
@@ -37,7 +37,7 @@ class ColumnNames:
             return matches[0]
         if matches:
             raise StatselectError(f"{name!r} could be {listing(map(repr, matches))}. Spell it as one of them.")
-        hint = suggestion(name, self.names) or f" Its columns are {listing(map(repr, self.names), 12) or 'none'}."
+        hint = nearest_name(name, self.names) or f" Its columns are {listing(map(repr, self.names), 12) or 'none'}."
         raise StatselectError(f"The data has no column {name!r}.{hint}")
 
     def resolve(self, node: Node, inside_call: bool = False) -> Node:

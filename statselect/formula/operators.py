@@ -1,12 +1,12 @@
 """Arithmetic, comparison and logic inside a function call, with R's rules for missing values."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from statselect.errors import StatselectError
+from statselect.files.numbers import read_number
+from statselect.formula.calendar import days_of
 from statselect.formula.values import Levels, as_levels, as_numbers, is_logical, is_missing, levels_from, logical
 
 _ARITHMETIC = {
@@ -57,7 +57,7 @@ def binary(operator: str, left: Any, right: Any) -> Any:
 
 
 def _compare(operator: str, left: Any, right: Any) -> Levels:
-    left, right = _like(left, right), _like(right, left)
+    left, right = like(left, right), like(right, left)
     if operator in ("==", "!=") and (_is_text(left) or _is_text(right)):
         a, b = _comparable(left), _comparable(right)
         same = a.codes == b.with_labels(a.labels).codes
@@ -70,7 +70,7 @@ def _is_among(left: Any, items: list[Any]) -> Levels:
     """As in R, the answer is never missing: NA is among the items only if they list it."""
     if any(isinstance(item, Levels) or np.ndim(item) for item in items):
         raise StatselectError('Inside a function, %in% takes constants, as in g %in% c("a", "b").')
-    wanted = {text for item in items for text in _comparable(_like(item, left)).labels}
+    wanted = {text for item in items for text in _comparable(like(item, left)).labels}
     levels, gaps_wanted = _comparable(left), any(item != item for item in items)
     return logical(levels.mapped([text in wanted for text in levels.labels], gaps_wanted))
 
@@ -85,12 +85,9 @@ def _comparable(value: Any) -> Levels:
     return levels_from(levels.codes, [_R_LOGICAL.get(text, text) for text in levels.labels])
 
 
-def _like(value: Any, other: Any) -> Any:
+def like(value: Any, other: Any) -> Any:
     """Quoted text that is compared with numbers or dates is one itself."""
     if not isinstance(value, str) or not isinstance(other, np.ndarray):
         return value
-    with suppress(ValueError):
-        return float(value)
-    with suppress(ValueError):
-        return pd.to_datetime(value, format="ISO8601", utc=True).timestamp() / 86_400
-    raise StatselectError(f"{value!r} is neither a number nor a date written like '2020-12-31'.")
+    number = read_number(value.strip())
+    return float(number.digits) if number else days_of(value)

@@ -23,7 +23,7 @@ MAX_DEPTH = 60
 _TOKEN = re.compile(
     rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?L?)
     |(?P<operator>\*\*|%%|%/%|%in%|//|[<>=!]=|&&|\|\||(?:and|or|not)(?![\w.])|[-+*/^:~<>=!&|%(),\[\]])
-    |(?P<name>(?:(?:splines|stats|base)::)?{NAME_PATTERN})
+    |(?P<name>(?:(?:splines|stats|base|rms|survival|lubridate)::)?{NAME_PATTERN})
     |(?P<quoted>`(?:[^`\\]|\\.)*+`)
     |(?P<string>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
     |(?P<stray>\S)""",
@@ -81,7 +81,9 @@ class _Parser:
             raise StatselectError(f'The formula must be text, such as "y ~ ."; got a {type(source).__name__}.')
         if len(source) > MAX_LENGTH:
             raise StatselectError(f"The formula is longer than the limit of {MAX_LENGTH:,} characters. Use `.`.")
-        self.source, self.position, self.depth = source, 0, 0
+        self.source = source
+        self.position = 0
+        self.depth = 0
         self.tokens = [(match.lastgroup, *match.span()) for match in _TOKEN.finditer(source)]
         self.tokens.append(("end", len(source), len(source)))
         self.words = [source[start:end] for _, start, end in self.tokens]
@@ -117,7 +119,8 @@ class _Parser:
         return _PYTHON_PRECEDENCE.get(word) or _PRECEDENCE.get(_SYNONYMS.get(word, word), 0)
 
     def _operand(self) -> Node:
-        (kind, start, end), word = self.tokens[self.position], self.word
+        kind, start, end = self.tokens[self.position]
+        word = self.word
         prefix = _SYNONYMS.get(word, word)
         if kind in ("stray", "end") or (kind == "operator" and prefix not in ("(", "[", *_PREFIX_PRECEDENCE)):
             raise self._unexpected("a name")

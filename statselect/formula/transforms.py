@@ -1,56 +1,32 @@
-"""The functions that learn something from the rows, and apply the same thing to new rows.
-
-Each is learnt from a weighted set of points. That lets a partition of a large table stand in as a few points:
-Gauss quadrature keeps its moments exactly, and its distinct values keep its quantiles.
-"""
+"""The functions that learn something from the rows, and apply the same thing to new rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from statselect.errors import StatselectError
+from statselect.formula.learning import (
+    MAX_COLUMNS,
+    Points,
+    State,
+    Transform,
+    distinct,
+    extremes,
+    quantiles,
+    whole_number,
+)
+from statselect.formula.restricted import RESTRICTED_SPLINE
 
-State = dict[str, Any]
-Points = tuple[np.ndarray, np.ndarray]
-
-MAX_COLUMNS = 200
 MAX_DEGREE = 30
-
-
-@dataclass(frozen=True)
-class Transform:
-    learn: Callable[..., State]
-    apply: Callable[[np.ndarray, State], np.ndarray]
-    condense: Callable[..., Points]
-    # Stands in until something is learnt. It only has to be missing in the same rows as the result.
-    unlearnt: Callable[[np.ndarray], np.ndarray] = np.asarray
-
-
-def distinct(x: np.ndarray) -> Points:
-    return np.unique(x, return_counts=True)
-
-
-def quantiles(points: Points, probabilities: np.ndarray) -> np.ndarray:
-    """R's default quantiles of the sample in which each value occurs as often as its weight says."""
-    order = np.argsort(points[0], kind="stable")
-    values, reached = points[0][order], np.cumsum(points[1][order])
-    position = probabilities * (reached[-1] - 1)
-    low, high = (values[np.searchsorted(reached, edge(position), side="right")] for edge in (np.floor, np.ceil))
-    return low + (position - np.floor(position)) * (high - low)
-
-
-def _whole(name: str, value: Any, least: int, most: int) -> int:
-    if not isinstance(value, float | int) or value != int(value) or not least <= value <= most:
-        raise StatselectError(f"{name} must be a whole number from {least} to {most}.")
-    return int(value)
 
 
 def _recurrence(x: np.ndarray, weights: np.ndarray, degree: int) -> tuple[list[float], list[float]]:
     """The three-term recurrence of the orthonormal polynomials; shorter if the points allow no higher degree."""
     mean = np.average(x, weights=weights)
-    centred, norms, centres = x - mean, [float(np.sqrt(weights.sum()))], []
+    centred = x - mean
+    centres: list[float] = []
+    norms = [float(np.sqrt(weights.sum()))]
     basis = [np.sqrt(weights) / norms[0]]
     for _ in range(degree + 1):
         following = centred * basis[-1]
@@ -107,12 +83,8 @@ def _summary(statistic: Callable[[Points], float], condense: Callable[[np.ndarra
     )
 
 
-def _extremes(x: np.ndarray) -> Points:
-    return np.array([x.min(), x.max()]), np.ones(2)
-
-
 def _learn_poly(points: Points, degree: int = 1, *, raw: bool = False) -> State:
-    degree = _whole("The degree", degree, 1, MAX_DEGREE)
+    degree = whole_number("The degree", degree, 1, MAX_DEGREE)
     if raw:
         return {"degree": degree}
     centres, norms = _recurrence(*points, degree)
@@ -132,7 +104,7 @@ def _apply_poly(x: np.ndarray, state: State) -> np.ndarray:
 
 
 def _condense_poly(x: np.ndarray, degree: int = 1, *, raw: bool = False) -> Points:
-    return _quadrature(x, _whole("The degree", degree, 1, MAX_DEGREE))
+    return _quadrature(x, whole_number("The degree", degree, 1, MAX_DEGREE))
 
 
 def _knots(points: Points, df: Any, knots: Any, boundary: Any, degree: int, fixed_df: int) -> list[float]:
@@ -142,7 +114,7 @@ def _knots(points: Points, df: Any, knots: Any, boundary: Any, degree: int, fixe
     if not low < high:
         raise StatselectError("A spline needs more than one distinct value.")
     if knots is None:
-        count = 0 if df is None else _whole("df", df, fixed_df, MAX_COLUMNS) - fixed_df
+        count = 0 if df is None else whole_number("df", df, fixed_df, MAX_COLUMNS) - fixed_df
         inside = (x >= low) & (x <= high)
         knots = quantiles((x[inside], weights[inside]), np.arange(1, count + 1) / (count + 1))
         # As R does, move knots that ties have put on a boundary an eighth of the way to the next one.
@@ -168,7 +140,8 @@ def _learn_bs(
     lower_bound: float | None = None,
     upper_bound: float | None = None,
 ) -> State:
-    degree, intercept = _whole("The degree", degree, 1, MAX_DEGREE), bool(intercept or include_intercept)
+    degree = whole_number("The degree", degree, 1, MAX_DEGREE)
+    intercept = bool(intercept or include_intercept)
     low = points[0].min() if lower_bound is None else lower_bound
     high = points[0].max() if upper_bound is None else upper_bound
     sequence = _knots(points, df, knots, Boundary_knots or [low, high], degree, degree + intercept)
@@ -198,7 +171,7 @@ def _apply_ns(x: np.ndarray, state: State) -> np.ndarray:
 
 
 def _condense_spline(x: np.ndarray, df: int | None = None, knots: Any = None, *_: Any, **__: Any) -> Points:
-    return distinct(x) if knots is None and df is not None else _extremes(x)
+    return distinct(x) if knots is None and df is not None else extremes(x)
 
 
 TRANSFORMS = {
@@ -208,9 +181,10 @@ TRANSFORMS = {
     "poly": Transform(_learn_poly, _apply_poly, _condense_poly),
     "bs": Transform(_learn_bs, _apply_bs, _condense_spline),
     "ns": Transform(_learn_ns, _apply_ns, _condense_spline),
+    "rcs": RESTRICTED_SPLINE,
     "mean": _summary(lambda points: _moments(points, 1)[0], lambda x: _quadrature(x, 1)),
     "sd": _summary(lambda points: _moments(points, 1)[1], lambda x: _quadrature(x, 1)),
     "median": _summary(lambda points: quantiles(points, np.array(0.5)).item(), distinct),
-    "min": _summary(lambda points: points[0].min(), _extremes),
-    "max": _summary(lambda points: points[0].max(), _extremes),
+    "min": _summary(lambda points: points[0].min(), extremes),
+    "max": _summary(lambda points: points[0].max(), extremes),
 }

@@ -1,5 +1,6 @@
 """What a column or an expression holds: numbers, with NaN for missing, or levels."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,12 +22,21 @@ class Contrast:
     # A whole number may mean a level's position. R tries that before the label, and patsy after it.
     position: int | None = None
     position_first: bool = False
+    # The number of levels that R's contr.treatment(3) and its like expect.
+    size: int | None = None
 
     def among(self, labels: Sequence[str]) -> "Contrast":
         """The same coding, with its reference as a label."""
+        if self.size not in (None, len(labels)):
+            raise StatselectError(
+                f"The contrast is for {self.size} levels, but the rows used have {len(labels)}: "
+                f"{listing(map(repr, labels))}. Choose a reference with base = its position, or with relevel."
+            )
         in_range = self.position is not None and -len(labels) <= self.position < len(labels)
         if self.position is not None and in_range and (self.position_first or self.reference not in labels):
             return Contrast(self.name, labels[self.position])
+        if self.position is not None and self.reference is None:
+            raise StatselectError(f"base is {self.position + 1}, but the rows used have {len(labels)} levels.")
         return self
 
 
@@ -62,11 +72,11 @@ Vector = np.ndarray | Levels
 
 
 def label(value: object) -> str:
-    """Spell a level, so that 6, 6.0 and "6" are one."""
+    """Spell a level, so that 6, 6.0 and "6" are one, as are é and an e with a combining accent."""
     if isinstance(value, float | np.floating):
         number = float(value) + 0.0
         return f"{number:.0f}" if number.is_integer() and abs(number) < 1e18 else f"{number:.15g}"
-    return str(value)
+    return unicodedata.normalize("NFC", str(value))
 
 
 def logical(truth: Any, missing: Any = False) -> Levels:
@@ -77,6 +87,10 @@ def is_missing(value: Vector) -> np.ndarray:
     if isinstance(value, Levels):
         return value.codes < 0
     return np.isnan(value) if value.ndim == 1 else np.asarray(np.isnan(value).any(axis=1))
+
+
+def is_whole(value: Any) -> bool:
+    return isinstance(value, float) and value.is_integer()
 
 
 def is_logical(value: object) -> bool:

@@ -86,6 +86,10 @@ def test_an_unseen_level_in_a_fold_is_scored_as_the_commonest():
         ("word", "same", "same value"),
         ("empty", None, "no row has a value"),
         ("label", [f"row {row}" for row in range(79)] + ["row 0"], "different text"),
+        ("label", [f"car {row % 60}" for row in range(80)], "different text"),
+        ("id", range(1, 81), "numbers the rows"),
+        ("PassengerId", range(9000, 1000, -100), "numbers the rows"),
+        ("Row No.", range(80), "numbers the rows"),
         ("Unnamed: 0", range(80), "row labels"),
         ("...1", range(80), "row labels"),
     ],
@@ -96,6 +100,48 @@ def test_dot_leaves_out_useless_columns(name, values, reason):
     assert fit.terms == ("a", "b", "c", "e") and fit.n_rows == 80
     assert name in notices(fit) and reason in notices(fit)
     assert not ss.fit("y ~ a", frame).notices and not ss.fit(f"y ~ . - `{name}`", frame).notices
+
+
+@pytest.mark.parametrize(
+    "name, values",
+    [
+        ("week", range(80)),
+        ("x", range(80)),
+        ("acid", range(0, 800, 10)),
+        ("site_id", [1, 2, 3, 4] * 20),
+        ("subject", [f"s{row // 2}" for row in range(80)]),
+    ],
+)
+def test_dot_keeps_columns_that_only_resemble_identifiers(name, values):
+    assert name in ss.fit("y ~ .", small().assign(**{name: values})).terms
+
+
+@pytest.mark.parametrize("spelling, scale", [("{}%", 0.01), ("{} kg", 1), ("${:,}", 1), ("EUR {}", 1)])
+def test_text_in_a_frame_is_read_as_in_a_file(spelling, scale):
+    amounts = np.arange(80) * 30
+    fit = ss.fit("y ~ x", small().assign(x=list(map(spelling.format, amounts))))
+    assert list(fit.model.params) == approx(list(ss.fit("y ~ x", small().assign(x=amounts * scale)).model.params))
+    with pytest.warns(ss.StatselectWarning, match="not a number: '30 lb'"):
+        scores = fit.predict({"x": [spelling.format(30), "30 lb"]})
+    assert scores[0] == approx(fit.predict({"x": 30 * scale}).item())
+
+
+@pytest.mark.parametrize("levels", [["1.1", "1.10", "1.2"], ["10 mg", "20 mg", "50 mg"]])
+def test_factor_keeps_text_that_numbers_would_lose(levels):
+    names = ss.fit("y ~ 0 + factor(g)", small().assign(g=np.resize(levels, 80))).coefficients.index
+    assert list(names) == [f"factor(g)[{level}]" for level in levels]
+
+
+def test_na_as_a_level_gets_a_notice():
+    assert "'NA' in 20 rows" in notices(ss.fit("y ~ g", small().assign(g=["NA", "None", "Gd", "Gd"] * 20)))
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_levels_that_differ_only_in_unicode_form_are_one(dtype):
+    composed, decomposed = "caf\u00e9", "cafe\u0301"
+    frame = small().assign(g=[composed, decomposed, "tea", "tea"] * 20).astype({"g": dtype})
+    for formula in ("y ~ g", f"y ~ I(g == '{decomposed}')"):
+        assert list(ss.fit(formula, frame).predict(frame[:2])) == approx([frame.y[frame.g != "tea"].mean()] * 2)
 
 
 def test_a_column_inside_a_function_is_not_said_to_be_left_out():
@@ -113,6 +159,9 @@ def test_dot_skips_weights_groups_and_offsets():
     "values, levels",
     [
         (["NA", "None", "Gd", "Gd"] * 20, ["NA", "None"]),
+        (["18.00.00", "19.00.00"] * 40, ["19.00.00"]),
+        ([f"{hour}.00.00" for hour in range(10, 30)] * 4, [f"{hour}.00.00" for hour in range(11, 30)]),
+        (["(1)", "(2)"] * 40, ["(2)"]),
         (["1", "2", "3+", "3+"] * 20, ["2", "3+"]),
         (["1", "2", "3+"] * 26 + ["1", "NA"], ["2", "3+", "NA"]),
     ],
@@ -126,7 +175,9 @@ def test_levels_that_look_like_something_else(values, levels):
     [
         ("about 3", range(79)),
         ("<0.5", range(79)),
-        ("1,234", range(79)),
+        ("1,5", range(79)),
+        ("5 lb", [f"{n} kg" for n in range(79)]),
+        ("12", [f"{n}%" for n in range(79)]),
         ("two", [1, 2, 3] * 26 + [1]),
         ("2020-01-01", range(79)),
         ("unknown", ["2020-01-01", "2020-02-01"] * 39 + ["2020-03-01"]),

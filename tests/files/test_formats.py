@@ -1,6 +1,6 @@
 import gzip
 import sys
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -61,28 +61,24 @@ def test_parquet(tmp_path):
     assert_frame_equal(read_table(tmp_path / "data.parquet"), FRAME)
 
 
-def test_stata(tmp_path):
-    pd.DataFrame({"x": [1.5, np.nan], "g": ["", "u"]}).to_stata(tmp_path / "data.dta", write_index=False)
-    assert_frame_equal(read_table(tmp_path / "data.dta"), pd.DataFrame({"x": [1.5, np.nan], "g": [np.nan, "u"]}))
+@pytest.mark.parametrize("corner", ["Z1048576", "A1048576", "XFD1048576"])
+def test_a_stray_cell_far_from_the_table(corner, workbook):
+    import openpyxl
+
+    path = workbook(Data=TABLE)
+    book = openpyxl.load_workbook(path)
+    book["Data"][corner] = "x"
+    book.save(path)
+    assert_frame_equal(read_table(path), FRAME)
 
 
-def test_sas_transport(read):
-    def header(kind, numbers="0" * 30):
-        return f"HEADER RECORD*******{kind:8}HEADER RECORD!!!!!!!{numbers}"
+def test_durations_are_days(workbook):
+    rows = [["x", "wait"], [1, timedelta(hours=30)], [2, timedelta(hours=6)]]
+    assert read_table(workbook(Data=rows))["wait"].tolist() == [1.25, 0.25]
 
-    def variable(kind, name, at):
-        return (bytes([0, kind, 0, 0, 0, 8, 0, at + 1]) + name.ljust(56).encode()).ljust(140, b"\0")
 
-    stamp = "01JAN24:00:00:00"
-    cards = [
-        header("LIBRARY"), "SAS     SAS     SASLIB  9.4     Linux".ljust(64) + stamp, stamp,
-        header("MEMBER", "0" * 17 + "1600000000140"), header("DSCRPTR"),
-        "SAS     DATA    SASDATA 9.4     Linux".ljust(64) + stamp, stamp, header("NAMESTR", "0000000002" + "0" * 20),
-    ]  # fmt: skip
-    content = "".join(card.ljust(80) for card in cards).encode()
-    content += (variable(1, "x", 0) + variable(2, "g", 1)).ljust(320) + header("OBS").ljust(80).encode()
-    content += (b"\x41\x18".ljust(8, b"\0") + b"None    " + b"\x41\x20".ljust(8, b"\0") + b"brick   ").ljust(80)
-    assert_frame_equal(read(content, "data.xpt"), FRAME, check_dtype=False)
+def test_an_empty_cell_in_a_sheet_of_one_column_is_a_row(workbook):
+    assert read_table(workbook(Data=[["x"], [1], [], [3]]))["x"].isna().tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -105,8 +101,19 @@ def test_other_encodings_need_the_option(encoding, rows_before, values):
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.dta", "a.sas7bdat", "a.xpt", "a.csv.gz", "a.json"])
 def test_a_file_that_is_not_what_its_name_says(name, read):
-    with pytest.raises(StatselectError, match=r"Cannot read|pip install"):
+    with pytest.raises(StatselectError, match=r"Cannot read.*(extension|Save the data)|pip install"):
         read("x,y\n1,2\n", name)
+
+
+@pytest.mark.parametrize("name", ["a.dta", "a.parquet", "a.xlsx"])
+def test_the_extension_is_blamed_only_when_it_is_wrong(name, read, tmp_path):
+    getattr(FRAME, {"a.dta": "to_stata", "a.parquet": "to_parquet", "a.xlsx": "to_excel"}[name])(tmp_path / name)
+    whole = (tmp_path / name).read_bytes()
+    with pytest.raises(StatselectError, match="cut short") as caught:
+        read(whole[:200], name)
+    assert "Check the extension" not in str(caught.value)
+    with pytest.raises(StatselectError, match=rf"looks like .*\({name[1:]}\).*extension"):
+        read(whole, "a.csv")
 
 
 def test_a_truncated_archive(read):

@@ -24,7 +24,7 @@ def csv(frame=CLEAN, **options):
 
 FORMS = {
     "clean": csv(),
-    "NA for missing": csv(na_rep="NA"),
+    "N/A for missing": csv(na_rep="N/A"),
     "semicolons and decimal commas": csv(sep=";", decimal=","),
     "quoted decimal commas": csv(decimal=","),
     "tabs": csv(sep="\t"),
@@ -78,6 +78,9 @@ def test_row_labels_become_the_index(content, read):
     [
         ("price\n12\n15\n", {"price": [12, 15]}),
         ("price\n1,5\n2,25\n", {"price": [1.5, 2.25]}),
+        ("x\n\n1\n\n3\n\n", {"x": [None, 1, None, 3]}),
+        ("firm,x\nBP,1\nEni,2\nTotal,9\nShell,4\n", {"firm": ["BP", "Eni", "Total", "Shell"], "x": [1, 2, 9, 4]}),
+        ("2019 sales,2020 sales\n1,2\n", {"2019 sales": [1], "2020 sales": [2]}),
         ("full name\nAda King\nJo March\n", {"full name": ["Ada King", "Jo March"]}),
         (",x\n0,5\n1,6\n", {"x": [5, 6]}),
         ("Sales\nx,y\n1,2\n3,4\n", {"x": [1, 3], "y": [2, 4]}),
@@ -107,6 +110,10 @@ LONG = "g,x,y\n" + "some level,1.5,2\n" * 3000
         ("g,x\n,(m2)\nu,2\nv,4\n", r"Line 2 has '\(m2\)'"),
         ("g,x\nu,1\nv,2\nTotal,3\n", "'Total'.*totals"),
         ("x,y\n" + "1,2\n" * 6 + "6,12\n", "totals"),
+        ("g,x\nu,1\nu,2\nu total,3\nv,4\nv,5\nv total,9\nGrand total,12\n", "Row 3.*'u total'.*subtotals"),
+        ("g,x\nu,1\nu,2\n,3\nv,4\nv,5\n,9\nw,1\n", "Row 3.*with no g.*subtotals"),
+        ("g,x\nTotal,6\nu,1\nv,5\n", "Row 1.*'Total'"),
+        ("g,x\nu,1\nv,2\nSubtotal,3\nw,7\n", "Row 3.*'Subtotal'"),
         ("x,y,x\n1,2,3\n", "Line 1 has 2 columns called 'x'.*--header-row"),
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "Line 1.*looks like data.*--header-row 1"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "Line 3 .* has 3 cells.*--sep"),

@@ -34,6 +34,21 @@ def column(values):
         (["NA", "None", "", " brick "], ",", ["NA", "None", None, "brick"]),
         (["NA", "NA"], ",", [None, None]),
         (["1.234,5", "about 3", "2,5"], ";", ["1234.5", "about 3", "2.5"]),
+        (["12%", "-0.7 %", "0", "(5%)"], ",", [0.12, -0.007, 0, -0.05]),
+        (["12,5 %", "3 %"], ";", [0.125, 0.03]),
+        (["12 kg", "1,200kg", "NA"], ",", [12, 1200, None]),
+        (["1 year", "2 Years"], ",", [1, 2]),
+        (["USD 12", "-3 USD", "4"], ",", [12, -3, 4]),
+        (["R$ 1.200,50", "R$ 3"], ";", [1200.5, 3]),
+        (["1,200.50-", "3"], ",", [-1200.5, 3]),
+        ([" $1,200 ", " $-   ", " $(30)", "-"], ",", [1200, 0, -30, None]),
+        (["12 kg", "5 lb"], ",", ["12 kg", "5 lb"]),
+        (["12%", "15"], ",", ["12%", "15"]),
+        (["1 room", "2 rooms", "studio"], ",", ["1 room", "2 rooms", "studio"]),
+        (["4th", "5th"], ",", ["4th", "5th"]),
+        (["1a", "2a"], ",", ["1a", "2a"]),
+        (["9 AM", "10 AM"], ",", ["9 AM", "10 AM"]),
+        (["SKU 1", "SKU 2"], ",", ["SKU 1", "SKU 2"]),
         (["3+", "1", "2"], ",", ["3+", "1", "2"]),
         (["(1)", "(2)"], ",", ["(1)", "(2)"]),
         (["$5", "€5"], ",", ["$5", "€5"]),
@@ -68,6 +83,13 @@ def test_lists_among_decimal_points_stay_text(values):
 def test_what_comes_after_the_first_rows_counts(values):
     table = values("a,b,c,d\n" + "1,1,,u\n" * 4000 + "n/a,oops,2.5,v \n")
     assert [cells[-2:] for cells in table.values()] == [[1, None], ["1", "oops"], [None, 2.5], ["u", "v"]]
+
+
+@pytest.mark.parametrize("rows_before", [1, 4000])
+@pytest.mark.parametrize("gap, level", [("NA", None), ("", "NA"), ("?", "NA")])
+def test_na_is_missing_in_text_only_if_the_file_uses_it_among_numbers(gap, level, rows_before, values):
+    table = values("g,x\n" + "male,1.5\n" * rows_before + f"NA,2\nNone,{gap}\n")
+    assert table["g"][-2:] == [level, "None"] and table["x"][-2:] == [2, None]
 
 
 def test_a_long_run_of_digits_in_a_text_column_is_kept(read):

@@ -21,11 +21,12 @@ def test_fits_and_predicts_as_r_does(case, tmp_path):
     assert (fit.model.ssr, fit.model.df_resid) == approx((case["rss"], case["df_resid"]))
     if case["estimates"]:
         assert sorted(fit.coefficients["estimate"]) == approx(case["estimates"], rel=1e-6, abs=1e-9)
-    scores = fit.predict_intervals(NEW)
+    new = DATA[:5] if case["relearnt"] else NEW
+    scores = fit.predict_intervals(new)
     for column in ("prediction", "high"):
         assert list(scores[column]) == approx(np.array(case[column], float), nan_ok=True)
     fit.save(tmp_path / "model.json")
-    assert ss.load(tmp_path / "model.json").predict_intervals(NEW).equals(scores)
+    assert ss.load(tmp_path / "model.json").predict_intervals(new).equals(scores)
     # One row has no spread of its own, so anything that is learnt again shows.
-    assert fit.predict(NEW[1:2]).item() == approx(scores["prediction"][1], nan_ok=True)
-    assert len(fit.predict_intervals(NEW[:0])) == 0
+    assert fit.predict(new[1:2]).item() == approx(scores["prediction"][1], nan_ok=True)
+    assert len(fit.predict_intervals(new[:0])) == 0

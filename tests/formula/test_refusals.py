@@ -29,8 +29,16 @@ FRAME = small(40).assign(
         ("y ~ log(k)", "not finite in 8 rows.*k is 0"),
         ("y ~ log(finance)", "not finite in 2 rows"),
         ("y ~ log(g)", "needs numbers"),
-        ("y ~ a + (1 | g)", "Random effects"),
-        ("cbind(k, y) ~ a", "weights="),
+        ("y ~ a + (1 | g)", r"(?i)random effects|factor\(g\)"),
+        ("y ~ cbind(k, a)", "left side"),
+        ("y ~ lag(a)", "other rows(?!.*log)"),
+        ("y ~ sinh(a)", r"'sinh'\. Pass"),
+        ("y ~ year(k)", "needs dates"),
+        ("y ~ C(g, contr.treatment(3))", "for 3 levels.*have 4"),
+        ("y ~ C(g, contr.treatment(4, base = 5))", "base is 5"),
+        ("y ~ factor(g, labels = c('a', 'b'))", "2 labels for the 4 levels"),
+        ("y ~ cut(a, 1)", "number of intervals"),
+        ("y ~ rcs(I(k %% 3))", "3 distinct knots"),
         ("y ~ s(a)", r"ns\(x"),
         ("y ~ frame$a", "no column|without its frame"),
         ("y ~ I(g = 'p')", "cannot be computed"),
@@ -124,7 +132,9 @@ def words(text):
 
 ATOMS = words("a b g k gappy y . 0 1 2 3 -1 0.5 1e400 'p' '' TRUE T NA NULL Sum c() c(1,2) 1:3 a>0")
 OPERATORS = words("+ - * / : ^ %in% %% %/% < == & |")
-FUNCTIONS = words("I log sqrt poly ns bs scale mean min factor C relevel cut ifelse pmin offset is.na round c")
+FUNCTIONS = words(
+    "I log sqrt poly ns bs scale mean min factor C relevel cut rcs month ifelse pmin offset is.na round c"
+)
 KEYWORDS = st.just("") | words("df= knots= levels= labels= ref= raw= degree= center= scale=")
 EXPRESSIONS = st.recursive(
     ATOMS,

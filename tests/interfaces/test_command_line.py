@@ -10,7 +10,8 @@ from pytest import approx
 
 import statselect as ss
 from statselect.cli import main
-from statselect.cli.flags import split_lists
+from statselect.cli.advice import naming_flags
+from statselect.cli.flags import KEYWORDS, split_lists
 
 from support import dataset, small
 
@@ -80,6 +81,63 @@ def test_save_and_predict(run):
     assert (status, list(scored["name"])) == (0, ["'=1+1", "b"])
     assert scored["prediction"][0] == approx(ss.load("model.json").predict(new[:1], original_scale=True).item())
     assert "Unseen" in scored["note"][1] and "row 2" in warned
+
+
+BATCHES = {
+    "codes": (["1.1", "1.10", "2a"], ["1.10", "1.1", "2a"]),
+    "zeros": (["007", "7", "x"], ["007", "7", "x"]),
+    "region": (["EU", "NA", "APAC"], ["NA", "EU", "APAC"]),
+    "truth": (["true", "maybe", "false"], ["true", "false", "maybe"]),
+    "dated levels": (["01/02/2020", "never", "03/04/2020", "soon"], ["01/02/2020", "never", "soon"]),
+    "losses": (["5", "(3)", "(4)", "10"], ["(3)", "5", "10"]),
+    "per cent": (["5%", "10%", "20%"], ["10%", "5%", "20%"]),
+    "dates": (["13/01/2020", "14/02/2020", "20/05/2020"], ["14/02/2020", "13/01/2020", "20/05/2020"]),
+}
+
+
+@pytest.mark.parametrize("kind", BATCHES)
+def test_a_rows_score_is_its_own(kind, run):
+    values, batch = BATCHES[kind]
+    frame = small(60).assign(g=np.resize(values, 60))
+    frame[["y", "a", "g"]].to_csv("fit.csv", index=False)
+    run("fit", "fit.csv", "y ~ g", "--save", "model.json")
+    fitted = dict(zip(frame.g, ss.fit("y ~ g", ss.read_table("fit.csv")).model.fittedvalues, strict=True))
+    for cells in (batch[:1], batch, [*batch, "30/02/2020"]):
+        pd.DataFrame({"n": 1, "g": cells, "unused": "01/02/2020"}).to_csv("new.csv", index=False)
+        scored = pd.read_csv(io.StringIO(run("predict", "model.json", "new.csv")[1]))
+        assert list(scored["prediction"]) == approx([fitted.get(cell, np.nan) for cell in cells], nan_ok=True)
+
+
+def test_a_blank_line_in_a_file_of_one_column_keeps_its_place(run, tmp_path):
+    run("fit", "credit.csv", "Balance ~ Income", "--save", "model.json")
+    (tmp_path / "new.csv").write_text("Income\n20\n\n30\n")
+    scored = pd.read_csv(io.StringIO(run("predict", "model.json", "new.csv")[1]))
+    assert list(scored["prediction"].isna()) == [False, True, False]
+
+
+def test_value_labels_are_applied_as_the_model_has_them(run):
+    labels = {"age": {89: "89 and over"}, "g": {0: "no", 1: "yes"}}
+    frame = small().assign(age=np.arange(10, 90), g=[0, 1] * 40)
+    frame.to_stata("fit.dta", write_index=False, value_labels=labels)
+    frame.assign(age=89, g=[1, 2] * 40)[:2].to_stata("new.dta", write_index=False, value_labels=labels)
+    run("fit", "fit.dta", "y ~ age + g", "--save", "model.json")
+    scored = pd.read_csv(io.StringIO(run("predict", "model.json", "new.dta")[1]))
+    expected = ss.fit("y ~ age + g", frame).predict(frame[-1:]).item()
+    assert list(scored["prediction"]) == approx([expected, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    "message, expected",
+    [
+        ('Choose missing="drop" or missing="impute".', "Choose --missing drop or --missing impute."),
+        ("It needs groups=, or all_sizes=True.", "It needs --groups, or --all-sizes."),
+        ("seed must be whole; try hierarchy=False", "--seed must be whole; try --no-hierarchy"),
+        ("Pool with min_level_count.", "Pool with --min-level-count."),
+        ("No column 'max_terms'.\n    y ~ max_terms\n        ^^^", None),
+    ],
+)
+def test_advice_names_flags(message, expected):
+    assert naming_flags(message, KEYWORDS) == (expected or message)
 
 
 def test_reports(run, tmp_path):

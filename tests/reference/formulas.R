@@ -2,6 +2,7 @@
 # From the top of the checkout: Rscript tests/reference/formulas.R
 library(splines)
 library(jsonlite)
+rcs <- rms::rcs
 
 set.seed(1)
 rows <- function(n, wide) data.frame(
@@ -22,6 +23,15 @@ new$gappy <- c(1, 3, NA, 2.5, 0)
 same_span <- c(
   "y ~ g:h", "y ~ g:h:x + z", "y ~ g/h/x", "y ~ (g + h)/x", "y ~ x %in% g %in% h", "y ~ . - k + g:h - g - h",
   "y ~ x * g - x", "y ~ 0 + x:g + h", "y ~ 0 + g:h", "y ~ x:g + x:h"
+)
+# R's predict learns these again from the new rows, so only the fit is a reference.
+relearnt <- c(
+  "y ~ C(factor(g), contr.treatment(3))", "y ~ C(factor(k), contr.treatment(6, base = 3))",
+  "y ~ C(factor(k + 1), contr.treatment, base = 2)", "y ~ C(factor(g), contr.sum(3))", "y ~ C(factor(k), contr.poly(6))",
+  "y ~ cut(x, 3)", "y ~ cut(k, 5)", "y ~ cut(k, breaks = 5, right = FALSE)", "y ~ cut(z, 4, labels = FALSE)",
+  "y ~ cut(x, 2, c('low', 'high'))", "y ~ factor(g, labels = c('z', 'y', 'x'))", "y ~ factor(k, labels = 'K')",
+  "y ~ factor(g, labels = c('one', 'other', 'other'))", "y ~ relevel(factor(h, labels = c('yes', 'no')), 'no')",
+  "y ~ ordered(g, labels = c('low', 'mid', 'high'))"
 )
 formulas <- c(
   "y ~ .", "log(y) ~ . - x - g", "y ~ (. - tied - flag - k - g - `net income`)^2",
@@ -49,14 +59,16 @@ formulas <- c(
   "y ~ ns(x)", "y ~ ns(x, 4)", "y ~ splines::ns(log(x), df = 3)", "y ~ ns(tied, df = 4)", "y ~ ns(gappy, 3)",
   "y ~ ns(x, knots = c(4, 6))", "y ~ ns(x, df = 3, Boundary.knots = c(3, 8))", "y ~ 0 + ns(x, 4, intercept = TRUE)",
   "y ~ bs(x)", "y ~ bs(x, df = 6)", "y ~ bs(x, knots = 5, degree = 1)", "y ~ bs(tied, df = 5)",
-  "y ~ bs(x, df = 4, degree = 2) + g", "y ~ bs(x, df = 5, Boundary.knots = c(3, 8))", same_span
+  "y ~ bs(x, df = 4, degree = 2) + g", "y ~ bs(x, df = 5, Boundary.knots = c(3, 8))",
+  "y ~ rcs(x)", "y ~ rcs(x, 3)", "y ~ rcs(z, 4) + h", "y ~ rcs(x, c(3, 5, 6, 8))", "y ~ rcs(k, 3)", "y ~ rcs(tied, 4)",
+  "y ~ rcs(pmax(x, 4), 4)", "y ~ rcs(pmin(pmax(x, 3.5), 8), 3)", "y ~ rcs(pmin(x, 7), 7)", same_span, relearnt
 )
 
 case <- function(text) {
-  fit <- lm(as.formula(text), data)
-  scores <- suppressWarnings(predict(fit, new, interval = "prediction"))
+  fit <- suppressMessages(lm(as.formula(text), data))
+  scores <- suppressWarnings(predict(fit, if (text %in% relearnt) data else new, interval = "prediction"))[1:5, ]
   list(
-    formula = unbox(text), rss = unbox(deviance(fit)), df_resid = unbox(fit$df.residual),
+    formula = unbox(text), relearnt = unbox(text %in% relearnt), rss = unbox(deviance(fit)), df_resid = unbox(fit$df.residual),
     estimates = if (text %in% same_span) numeric() else sort(unname(coef(fit))),
     prediction = unname(scores[, "fit"]), high = unname(scores[, "upr"])
   )

@@ -1,20 +1,23 @@
 """Each column of a frame, converted once to numbers or levels."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
 from statselect.errors import StatselectError
+from statselect.files.numbers import read_number
 from statselect.formula.values import LOGICAL, Levels, Vector, as_levels, label, levels_from, logical
+from statselect.missing_words import GAP_MARKERS
 
 NUMBER, DATE, FACTOR, TEXT = "number", "date", "factor", "text"
 MAX_LEVELS = 20_000
 
-_is_number = re.compile(r"\s*[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|[Ii]nf)\s*").fullmatch
 _is_iso_date = re.compile(r"\s*[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]+(?:Z|[+-][0-9:]+)?)?\s*").fullmatch
 # Below this many values, one copy of all the float columns is faster than a Series for each.
 _CHEAP_TO_COPY = 2**23
@@ -35,12 +38,14 @@ class ColumnRule:
 
     kind: str = NUMBER
     labels: tuple[str, ...] = ()
+    unit: str = ""  # What follows or precedes the numbers in a column of text, such as kg.
 
     def apply(self, vector: Vector) -> Vector:
         if self.kind != FACTOR:
             if isinstance(vector, np.ndarray):
                 return vector
-            return vector.mapped(parse_dates(vector.labels) if self.kind == DATE else parse_numbers(vector), np.nan)
+            values = parse_dates(vector.labels) if self.kind == DATE else parse_numbers(vector.labels, self.unit)
+            return vector.mapped(values, np.nan)
         levels = as_levels(vector)
         if levels.labels == self.labels:
             return levels
@@ -52,27 +57,34 @@ class ColumnRule:
         spelled = tuple(text if text in known else loose.get(_meaning(text)) or text for text in levels.labels)
         return Levels(levels.codes, spelled).with_labels(list(dict.fromkeys([*self.labels, *spelled])))
 
+    def ambiguous(self, levels: Levels) -> np.ndarray:
+        """Which of some numbers, given in place of this factor's texts, could be several: 1.1 is "1.1" and "1.10"."""
+        spellings = Counter(map(_meaning, self.labels))
+        return levels.mapped([spellings[_meaning(text)] > 1 for text in levels.labels], False)
+
     def about(self, mentioned: Iterable[str]) -> "ColumnRule":
-        """The rule with only the labels that could be taken for one of these."""
+        """The rule with only the labels that could be taken for one of these, or for a gap."""
         meanings = set(map(_meaning, mentioned))
-        labels = tuple(text for text in self.labels if _meaning(text) in meanings)
+        labels = tuple(text for text in self.labels if _meaning(text) in meanings or loosely(text) in GAP_MARKERS)
         # Having just False and True is what marks a column as logical, and that must not change.
-        return self if LOGICAL in (labels, self.labels) else ColumnRule(self.kind, labels)
+        return self if LOGICAL in (labels, self.labels) else replace(self, labels=labels)
 
 
 def loosely(text: str) -> str:
-    return text.strip().casefold()
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def _meaning(text: str) -> str:
     """A batch in which the codes 01, 02 and A happen to lack A is read as the numbers 1 and 2."""
-    return label(float(text)) if _is_number(text) and len(text) <= 15 else loosely(text)
+    number = read_number(text.strip()) if len(text) <= 15 else None
+    return label(float(number.digits)) if number and number.is_in("") else loosely(text)
 
 
-def parse_numbers(levels: Levels) -> list[float]:
-    if levels.labels == LOGICAL:
+def parse_numbers(labels: tuple[str, ...], unit: str) -> list[float]:
+    if labels == LOGICAL:
         return [0.0, 1.0]
-    return [float(text) if _is_number(text) else np.nan for text in levels.labels]
+    numbers = (read_number(text.strip()) for text in labels)
+    return [float(number.digits) if number and number.is_in(unit) else np.nan for number in numbers]
 
 
 def parse_dates(labels: tuple[str, ...]) -> np.ndarray:
@@ -85,7 +97,8 @@ def parse_dates(labels: tuple[str, ...]) -> np.ndarray:
 def read_columns(frame: pd.DataFrame) -> RawColumns:
     names = frame.columns.tolist()
     vectors: dict[str, Vector] = dict.fromkeys(names, np.empty(0))
-    kinds, rest = {}, np.ones(len(names), dtype=bool)
+    kinds = {}
+    rest = np.ones(len(names), dtype=bool)
     if frame.size < _CHEAP_TO_COPY or len(frame) < len(names):
         rest = np.array([not isinstance(dtype, np.dtype) or dtype.kind not in "fiu" for dtype in frame.dtypes], bool)
         numbers = frame.loc[:, ~rest] if rest.any() else frame
@@ -131,6 +144,7 @@ def _read(column: pd.Series) -> tuple[Vector, str]:
         raise TypeError("complex numbers")
     codes, distinct = column.factorize()
     texts = distinct.tolist() if held == "string" else [_spelled(value) for value in distinct]
+    texts = [text if text.isascii() else label(text) for text in texts]
     return Levels(codes, tuple(texts)).with_labels(sorted({text for text in texts if text.strip()})), TEXT
 
 
