@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from statselect.errors import StatselectError
 from statselect.export import arithmetic, bases, categories, maths
 from statselect.export.arithmetic import Number
 from statselect.export.categories import Category
-from statselect.export.tree import FALSE, NULL, TRUE, Expr, every, is_null, lifted, named, not_null, some
+from statselect.export.tree import FALSE, TRUE, lifted
 from statselect.formula import functions, operators
 from statselect.formula.transforms import TRANSFORMS, State
 from statselect.formula.values import Levels, as_levels, as_numbers, is_logical
@@ -56,7 +55,9 @@ def _like(value: Any, other: Any) -> Any:
 
 def unary(op: str, operand: Any) -> Number:
     x = number(operand)
-    return arithmetic.negation(x) if op == "!" else arithmetic.negative(x) if op == "-" else Number(x.finite, x.infinity)
+    return (
+        arithmetic.negation(x) if op == "!" else arithmetic.negative(x) if op == "-" else Number(x.finite, x.infinity)
+    )
 
 
 def binary(op: str, left: Any, right: Any) -> Number:

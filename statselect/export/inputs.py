@@ -43,7 +43,11 @@ def is_readable(name: str, rule: ColumnRule) -> Expr:
     """A word where a number belongs is not a gap, to be filled: its row is not scored."""
     if rule.kind != FACTOR:
         return some(not_null(_number(name, rule)), node("is_blank", value=name))
-    return some(not_null(_number(name, rule)), is_null(_level(name, ColumnRule()))) if rule.labels == LOGICAL else TRUE
+    return (
+        some(not_null(_number(name, rule)), is_null(_level(name, ColumnRule(FACTOR))))
+        if rule.labels == LOGICAL
+        else TRUE
+    )
 
 
 def _number(name: str, rule: ColumnRule) -> Expr:

@@ -11,10 +11,9 @@ from statselect.errors import StatselectError
 from statselect.export import steps
 from statselect.export.steps import ATOM, BREAK, SUM, Printed, built
 from statselect.export.tree import COMPARISONS, Expr
+from statselect.files.spreadsheet import MAX_COLUMNS, MAX_ROWS
 from statselect.missing_words import MISSING_WORDS
 
-MAX_COLUMNS = 16_384
-MAX_ROWS = 1_048_576
 # Excel allows 8,192 characters and 64 functions inside each other, and a little of each is kept for the wrapping.
 _MAX_LENGTH = 7_500
 _MAX_DEPTH = 56
@@ -55,7 +54,11 @@ def formulas(prediction: Expr, layout: Layout) -> Formulas:
             break
     found = printer.formulas
     longest = max(len(text) for text in [found.result, *(text for _, text in found.steps)])
-    if len(layout.inputs) + len(found.steps) > MAX_COLUMNS - 10 or len(found.lookups) >= MAX_ROWS or longest > _MAX_LENGTH:
+    if (
+        len(layout.inputs) + len(found.steps) > MAX_COLUMNS - 10
+        or len(found.lookups) >= MAX_ROWS
+        or longest > _MAX_LENGTH
+    ):
         raise StatselectError(
             f"This model is too large for a sheet: it needs {len(layout.inputs) + len(found.steps):,} columns, "
             f"{len(found.lookups):,} rows of levels and a formula of {longest:,} characters. Score it with predict."
@@ -69,7 +72,8 @@ def _one_line(text: str) -> str:
 
 def _quoted(text: str) -> str:
     pieces = [text[at : at + _MAX_TEXT // 2] for at in range(0, len(text) or 1, _MAX_TEXT // 2)]
-    return "&".join('"' + piece.replace('"', '""') + '"' for piece in pieces)
+    joined = "&".join('"' + piece.replace('"', '""') + '"' for piece in pieces)
+    return re.sub("[\x01-\x1f]", lambda found: f'"&CHAR({ord(found[0])})&"', joined)
 
 
 class _Spreadsheet(steps.Printer):

@@ -134,15 +134,21 @@ class _Sql(steps.Printer):
             case "sum" | "*" | "/" | "neg":
                 return steps.arithmetic(op, parts)
             case "is_null" | "not_null":
-                return built(f"{parts[0].within(SUM)} IS {'NULL' if op == 'is_null' else 'NOT NULL'}", COMPARISON, parts)
+                return built(
+                    f"{parts[0].within(SUM)} IS {'NULL' if op == 'is_null' else 'NOT NULL'}", COMPARISON, parts
+                )
             case "and" | "or":
                 first, *others = (part.within(COMPARISON) for part in parts)
-                return built(lines([first, *(f"{op.upper()} {text}" for text in others)]), AND if op == "and" else OR, parts)
+                return built(
+                    lines([first, *(f"{op.upper()} {text}" for text in others)]), AND if op == "and" else OR, parts
+                )
             case "case":
                 branches = zip(texts[:-1:2], texts[1::2], strict=True)
                 return _case("CASE", [f"WHEN {when} THEN {indented(then)}" for when, then in branches], parts)
             case "lookup":
-                table = [f"WHEN {self._literal(key)} THEN {self.show(value.core, []).text}" for key, value in expr.value]
+                table = [
+                    f"WHEN {self._literal(key)} THEN {self.show(value.core, []).text}" for key, value in expr.value
+                ]
                 return _case(f"CASE {texts[0]}", table, parts)
         if op in COMPARISONS:
             return built(f" {_SIGNS.get(op, op)} ".join(part.within(SUM) for part in parts), COMPARISON, parts, 0)

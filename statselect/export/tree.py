@@ -26,7 +26,22 @@ COMPARISONS = {
 }
 CONDITIONS = frozenset({*COMPARISONS, "and", "or", "is_null", "not_null", "is_blank", "true", "false"})
 # The functions that every database and spreadsheet has. They are only ever given arguments in their domain.
-PRIMITIVES = ("ln", "exp", "sqrt", "abs", "floor", "sin", "cos", "tan", "asin", "acos", "atan", "power", "lower", "trim")
+PRIMITIVES = (
+    "ln",
+    "exp",
+    "sqrt",
+    "abs",
+    "floor",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "power",
+    "lower",
+    "trim",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

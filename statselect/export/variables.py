@@ -1,7 +1,7 @@
 """A model's variables as trees, and any weighted sum of the design columns that they make."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import prod
 from typing import Any
 
@@ -13,7 +13,7 @@ from statselect.export import categories, functions, inputs
 from statselect.export.bases import Basis, Columns
 from statselect.export.categories import Category
 from statselect.export.translation import Translator
-from statselect.export.tree import NULL, Expr, call, case, estimate, lifted, named, not_null, total
+from statselect.export.tree import NULL, Expr, call, case, estimate, not_null, total
 from statselect.formula.syntax import Call, Chain, walk
 from statselect.formula.terms import Expression
 
@@ -29,7 +29,7 @@ class Factor:
     def by_level(self, values: np.ndarray, *, strict: bool) -> Expr:
         """A value for each level. Where the row cannot be scored, it is null if `strict`, and otherwise zero."""
         table = categories.constants(self.levels.labels, values)
-        table |= {text: table[POOLED_LEVEL] for text in self.levels.pooled}
+        table |= dict.fromkeys(self.levels.pooled, table.get(POOLED_LEVEL, NULL))
         unscored = NULL if strict else estimate(0)
         other = estimate(values[self.levels.stand_in]) if self.levels.stand_in >= 0 else unscored
         return self.category.lookup(table, other, table.get(MISSING_LEVEL, unscored))
@@ -91,7 +91,9 @@ class Variables:
                     block = np.moveaxis(np.tensordot(block, matrix, (axis, 0)), -1, axis)
             order = self._widest_last(product)
             variables = [self._all[product[axis][0]] for axis in order]
-            summands.append(_contracted(list(map(_absolute, variables)) if absolute else variables, block.transpose(order), strict))
+            summands.append(
+                _contracted(list(map(_absolute, variables)) if absolute else variables, block.transpose(order), strict)
+            )
         return summands
 
     def _widest_last(self, product: tuple[Piece, ...]) -> list[int]:

@@ -14,8 +14,10 @@ from statselect.files.numbers import is_number
 from statselect.files.options import ReadingOptions
 from statselect.files.raw_table import ROW_LABELS, unused_name
 from statselect.files.reading import read_cells
+from statselect.files.spreadsheet import write_table
 
 _SEPARATORS = {".csv": ",", "": ",", ".tsv": "\t"}
+_TYPED = (".parquet", ".xlsx")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # Digits that a number would lose: leading zeros, or more than a float holds.
 _IDENTIFIER = re.compile(r"\s*(0\d+|[-+]?\d{16,})\s*")
@@ -24,14 +26,14 @@ _IDENTIFIER = re.compile(r"\s*(0\d+|[-+]?\d{16,})\s*")
 def write_scored(path: FilePath | None, source: FilePath, scores: pd.DataFrame, **reading_options: Any) -> None:
     """Write the rows of `source` and, by position, the columns of `scores`.
 
-    The format is CSV, TSV or Parquet by the extension of `path`; None is CSV on standard output.
+    The format is CSV, TSV, Excel or Parquet by the extension of `path`; None is CSV on standard output.
     """
     extension = "" if path is None else Path(path).suffix.lower()
-    if extension not in (*_SEPARATORS, ".parquet"):
-        raise StatselectError(f"Cannot write {path}: the name must end in .csv, .tsv or .parquet.")
+    if extension not in (*_SEPARATORS, *_TYPED):
+        raise StatselectError(f"Cannot write {path}: the name must end in .csv, .tsv, .xlsx or .parquet.")
     if path is not None:
         refuse_overwriting([path], [source])
-    table = _input_rows(source, ReadingOptions(**reading_options), with_types=extension == ".parquet")
+    table = _input_rows(source, ReadingOptions(**reading_options), with_types=extension in _TYPED)
     if len(table) != len(scores):
         raise StatselectError(
             f"{source} has {counted(len(table), 'row')}, but {len(scores):,} were scored. "
@@ -43,6 +45,9 @@ def write_scored(path: FilePath | None, source: FilePath, scores: pd.DataFrame, 
         # Bytes where possible, so that the console's encoding cannot damage a cell.
         sys.stdout.flush()
         _write_text(table, getattr(sys.stdout, "buffer", sys.stdout), ",")
+        return
+    if extension == ".xlsx":
+        write_table(table, path)
         return
     with replacing(path) as scratch:
         if extension == ".parquet":

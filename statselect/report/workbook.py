@@ -1,0 +1,212 @@
+"""A document as a workbook: the answer, a sheet that scores, a sheet for each table, and the rest of the text."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from statselect.files.spreadsheet import MAX_TEXT, Book, new_book
+from statselect.report import score_sheet
+from statselect.report.document import (
+    Block,
+    Cell,
+    Charts,
+    Code,
+    Document,
+    Heading,
+    KeyFigures,
+    Paragraph,
+    Points,
+    Section,
+    Table,
+)
+from statselect.report.score_sheet import ACCENT, GREY, HEADER, Calculator
+from statselect.report.words import ABSENT, shortened, visible
+
+_ANSWER, _NOTES = "Answer", "Notes"
+_TEXT_WIDTH = 110
+_WIDEST_COLUMN = 60
+# In points and in pixels.
+_LINE_HEIGHT = 15
+_ROW_PIXELS = 20
+_PARAGRAPHS: dict[str, dict[str, Any]] = {
+    "body": {},
+    "lead": {"font_size": 13},
+    "note": {"font_color": GREY},
+    "gap": {"font_color": GREY},
+}
+_ROLES: dict[str, dict[str, Any]] = {"chosen": {"bold": True, "bg_color": "#E2EEF9"}}
+_NUMBER = re.compile(
+    r"(?P<below><)?[+−-]?(?P<whole>[\d,]+)(?:\.(?P<decimals>\d+))?(?P<power>e[−-]?\d+)?(?P<percent>%)?"
+)
+
+
+def write(document: Document, path: Path, calculator: Calculator | None = None) -> None:
+    tables = [block for section in document.sections for block in _unfolded(section.blocks) if isinstance(block, Table)]
+    names = [_sheet_name(table) for table in tables]
+    with new_book(path) as book:
+        book.workbook.set_properties({"title": visible(document.title)[:255]})
+        front = _TextSheet(book, _ANSWER)
+        front.line(document.title, bold=True, font_size=18, font_color=ACCENT)
+        front.line(document.subtitle, font_color=GREY)
+        score = book.workbook.add_worksheet(score_sheet.NAME) if calculator else None
+        for name, table in zip(names, tables, strict=True):
+            _write_table(book, book.workbook.add_worksheet(name), table)
+        front.sections(document.sections[:1])
+        if others := [section for section in document.sections[1:] if any(map(_is_text, _unfolded(section.blocks)))]:
+            _TextSheet(book, _NOTES).sections(others)
+        if calculator:
+            score_sheet.write(book, score, calculator)
+        contents = {score_sheet.NAME: "Score: predict for your own rows"} if calculator else {}
+        front.links(contents | {name: _caption(table) for name, table in zip(names, tables, strict=True)})
+        front.charts(block for section in document.sections[:1] for block in section.blocks)
+        for sheet in book.workbook.worksheets():
+            sheet.set_paper(9)
+            sheet.fit_to_pages(1, 0)
+
+
+def _unfolded(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from _unfolded(block.blocks) if hasattr(block, "blocks") else [block]
+
+
+def _is_text(block: Block) -> bool:
+    return isinstance(block, Paragraph | Points | Code | KeyFigures)
+
+
+def _caption(table: Table) -> str:
+    return f"Table {table.number}. {table.caption}"
+
+
+def _sheet_name(table: Table) -> str:
+    """At most 31 characters, without those that Excel forbids. The number makes it unique."""
+    words = re.sub(r"[^\w ²-]+", " ", f"{table.number} {re.split('[,:;(]', table.caption)[0]}").split()
+    while len(" ".join(words).encode("utf-16-le")) > 2 * 31 or (len(words) > 2 and len(words[-1]) < 4):
+        words.pop()
+    return " ".join(words)
+
+
+class _TextSheet:
+    def __init__(self, book: Book, name: str) -> None:
+        self.book = book
+        self.sheet = book.workbook.add_worksheet(name)
+        self.sheet.hide_gridlines(2)
+        self.sheet.set_column(0, 0, _TEXT_WIDTH)
+        self.row = 0
+
+    def line(self, text: str, **style: Any) -> None:
+        self.book.text(
+            self.sheet, self.row, 0, shortened(visible(text), MAX_TEXT), text_wrap=True, valign="top", **style
+        )
+        self.row += 1
+
+    def heading(self, text: str) -> None:
+        self.row += self.row > 0
+        self.line(text, bold=True, font_size=14, font_color=ACCENT)
+
+    def sections(self, sections: Sequence[Section]) -> None:
+        for section in sections:
+            self.heading(section.title)
+            for block in _unfolded(section.blocks):
+                self._block(block)
+
+    def _block(self, block: Block) -> None:
+        match block:
+            case Heading():
+                self.line(block.text, bold=True, font_color=ACCENT)
+            case Paragraph():
+                self.line(block.text, **_PARAGRAPHS[block.role])
+            case Points():
+                if block.title:
+                    self.line(block.title, bold=True)
+                for item in block.items:
+                    self.line(f"• {item}")
+            case Code():
+                for line in block.lines:
+                    self.line(line, font_name="Consolas", font_size=9)
+            case KeyFigures():
+                for value, meaning in block.items:
+                    self.line(f"{value}  {meaning}", bold=True, indent=1)
+            case Table():
+                self._link(_sheet_name(block), _caption(block))
+
+    def _link(self, sheet: str, text: str) -> None:
+        self.sheet.write_url(self.row, 0, f"internal:'{sheet}'!A1")
+        self.line(text, font_color=ACCENT, underline=1)
+
+    def links(self, contents: dict[str, str]) -> None:
+        if contents:
+            self.heading("Sheets")
+        for sheet, text in contents.items():
+            self._link(sheet, text)
+
+    def charts(self, blocks: Iterable[Block]) -> None:
+        from PIL import Image
+
+        from statselect.report.charts.output import as_png
+
+        for chart in (chart for block in blocks if isinstance(block, Charts) for chart in block.items):
+            self.heading(chart.title)
+            self.line(chart.caption, font_color=GREY)
+            png = BytesIO(as_png(chart))
+            with Image.open(png) as image:
+                pixels = image.height * 96 / image.info["dpi"][1]
+            options = {"image_data": png, "description": visible(chart.alt), "object_position": 2}
+            self.sheet.insert_image(self.row, 0, f"{chart.kind}.png", options)
+            self.row += math.ceil(pixels / _ROW_PIXELS)
+
+
+def _write_table(book: Book, sheet: Any, table: Table) -> None:
+    widths = []
+    for position, column in enumerate(table.columns):
+        longest = max(
+            [*map(len, column.title.split()), *(len(row.cells[position].text) for row in table.rows)], default=0
+        )
+        widths.append(min(max(longest + 4, 11), _WIDEST_COLUMN))
+        sheet.set_column(position, position, widths[-1])
+        book.text(sheet, 1, position, visible(column.title), **HEADER, align="right" if column.numeric else "left")
+    for number, row in enumerate(table.rows, 2):
+        for position, cell in enumerate(row.cells):
+            style = {"valign": "top", **_ROLES.get(row.role, {})}
+            if row.role == "level" and not position:
+                style["indent"] = 1
+            _write_cell(book, sheet, number, position, cell, style)
+    _write_across(book, sheet, 0, widths, _caption(table), bold=True, font_color=ACCENT)
+    if table.note:
+        _write_across(book, sheet, len(table.rows) + 3, widths, table.note, font_color=GREY)
+    sheet.freeze_panes(2, 0)
+    sheet.repeat_rows(1)
+    if sum(widths) > _TEXT_WIDTH:
+        sheet.set_landscape()
+
+
+def _write_across(book: Book, sheet: Any, row: int, widths: Sequence[int], text: str, **style: Any) -> None:
+    """A merged cell does not grow to fit its text."""
+    if len(widths) > 1:
+        sheet.merge_range(row, 0, row, len(widths) - 1, "", book.format())
+    sheet.set_row(row, min(_LINE_HEIGHT * math.ceil(1.1 * len(text) / sum(widths)) + 5, 409))
+    book.text(sheet, row, 0, shortened(visible(text), MAX_TEXT), text_wrap=True, valign="top", **style)
+
+
+def _write_cell(book: Book, sheet: Any, row: int, column: int, cell: Cell, style: dict[str, Any]) -> None:
+    value = getattr(cell, "value", None)
+    if value is not None and math.isfinite(value) and cell.text:
+        book.value(sheet, row, column, float(value), **style, num_format=_number_format(cell.text))
+    elif not cell.text or (cell.kind == "number" and cell.text == ABSENT):
+        book.value(sheet, row, column, None, **style)
+    else:
+        layout = {"align": "right"} if cell.kind == "number" else {"text_wrap": True}
+        book.text(sheet, row, column, shortened(visible(cell.text), MAX_TEXT), **style, **layout)
+
+
+def _number_format(text: str) -> str:
+    """The format under which a number looks as the report prints it."""
+    found = _NUMBER.fullmatch(text)
+    if not found:
+        return "General"
+    decimals = "." + "0" * len(found["decimals"]) if found["decimals"] else ""
+    if found["power"] or (found["below"] and not found["percent"]):
+        return f"0{'.0' if found['below'] else decimals}E+00"
+    return f"{'#,##0' if ',' in found['whole'] else '0'}{decimals}{found['percent'] or ''}"

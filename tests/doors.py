@@ -1,0 +1,57 @@
+"""Scoring a frame through each door that a model can leave by."""
+
+import shutil
+import sqlite3
+import subprocess
+import warnings
+from contextlib import closing
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+import sqlglot
+
+needs_libreoffice = pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+
+
+def in_python(model, frame, **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return model.predict(frame, **options).to_numpy()
+
+
+def _predictions(scored, frame):
+    assert list(scored.columns) == [*frame.columns, "row_id", "prediction"]
+    return scored.sort_values("row_id")["prediction"].to_numpy(dtype=float, na_value=np.nan)
+
+
+def in_sqlite(query, frame):
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.assign(row_id=range(len(frame))).to_sql("cases", database, index=False)
+        return _predictions(pd.read_sql(query, database), frame)
+
+
+def in_duckdb(query, frame, written_for=None):
+    """A query that was written for another database is translated first."""
+    if written_for:
+        (query,) = sqlglot.transpile(query, read=written_for, write="duckdb")
+    with duckdb.connect(config={"threads": 1}) as database:
+        database.from_df(frame.assign(row_id=range(len(frame)))).create("cases")
+        return _predictions(database.sql(query).df(), frame)
+
+
+def converted(paths, extension):
+    """The files as LibreOffice saves them after opening them."""
+    folder = paths[0].parent / "converted"
+    profile = f"-env:UserInstallation={(paths[0].parent / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", extension, "--outdir", folder, *paths]
+    subprocess.run(command, check=True, capture_output=True, timeout=600)
+    return [folder / f"{path.stem}.{extension}" for path in paths]
+
+
+def assert_same(actual, expected, about=""):
+    scale = np.nanmedian(np.abs(expected)) if np.isfinite(expected).any() else 0
+    # A prediction that overflows is no number, and a database has none for it.
+    expected = np.where(np.abs(expected) < 1e306, expected, np.nan)
+    np.testing.assert_allclose(actual, expected, rtol=1e-8, atol=1e-9 * min(scale, 1e6), err_msg=about)
