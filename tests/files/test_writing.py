@@ -61,7 +61,7 @@ def test_parquet_input_keeps_its_row_labels(scored, tmp_path):
 
 @pytest.mark.parametrize(
     "name, rows, message",
-    [("out.ods", 2, r"\.csv, \.tsv or \.parquet"), ("data.csv", 2, "would replace"), ("out.csv", 3, "3 rows"),
+    [("out.ods", 2, r"\.csv, \.tsv, \.xlsx or \.parquet"), ("data.csv", 2, "would replace"), ("out.csv", 3, "3 rows"),
      ("nowhere/out.csv", 2, "no folder")],
 )  # fmt: skip
 def test_a_refusal_writes_nothing(name, rows, message, save, tmp_path):
