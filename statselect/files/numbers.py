@@ -41,6 +41,7 @@ def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE | re.ASCII)
 _ACCOUNTING_DASH = re.compile(rf"({_CURRENCY})\s*[-–—]|[-–—]\s*({_CURRENCY})")
+_FROM_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _NOT_DIGIT = re.compile(r"\D")
 
 
@@ -59,6 +60,8 @@ def read_number(cell: Cell, mark: str = ".") -> Number | None:
     """Read a number whose decimal mark is `mark`. Anything else gives None."""
     if not isinstance(cell, str) or cell.isdecimal():
         return Number(str(cell), _ZERO if cell in (0, "0") else "")
+    if not cell.isascii():
+        cell = cell.translate(_FROM_FULL_WIDTH)
     if not (match := _PATTERNS[mark].fullmatch(cell)):
         if dash := _ACCOUNTING_DASH.fullmatch(cell):
             return Number("0", dash[1] or dash[2])
@@ -112,11 +115,9 @@ def mostly_numbers(cells: Iterable[Cell]) -> bool:
 
 def proven_marks(cells: Sequence[Cell]) -> set[str]:
     """The decimal marks that some cell needs: 12,5 proves a comma, and 1,234 proves nothing."""
+    texts = [cell for cell in cells if isinstance(cell, str) and not cell.isdecimal()]
     return {
         mark
         for mark, other in (".,", ",.")
-        if any(
-            isinstance(cell, str) and _PATTERNS[mark].fullmatch(cell) and not _PATTERNS[other].fullmatch(cell)
-            for cell in cells
-        )
+        if any(not read_number(text, other) and read_number(text, mark) for text in texts)
     }

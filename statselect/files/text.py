@@ -35,6 +35,8 @@ def read_lines(path: Path, options: ReadingOptions) -> Iterator[str]:
     with open_file(path, "rt", encoding=options.encoding, newline="") as stream:
         for number, line in enumerate(stream, 1):
             if "\0" in line:
+                if line.count("\0") == 1 and number > 1:
+                    raise StatselectError(f"Line {number} holds a NUL character, so the file is damaged. Remove it.")
                 raise UnicodeError  # UTF-16 without a byte order mark, or not text at all.
             if number == 1:
                 line = line.removeprefix("\ufeff")

@@ -31,14 +31,13 @@ def refuse_totals(frame: pd.DataFrame) -> None:
     head = frame.iloc[:_ROWS_SEARCHED]
     for at in texts:
         column = head.iloc[:, at]
-        labelled = column.isin([text for text in column.dropna().unique() if _is_label(str(text))]).to_numpy()
-        blank = column.isna().to_numpy()
-        for marked, tolerance, least in ((labelled, _ROUNDED, 1), (blank, _EXACT, 2)):
+        labelled = column.isin([text for text in column.dropna().unique() if _is_label(str(text))])
+        for marked, has_label in ((labelled, True), (column.isna(), False)):
             rows = np.flatnonzero(marked)
-            if not least <= len(rows) <= len(head) / 2:
+            if not 0 < len(rows) <= len(head) / 2:
                 continue
-            if _are_subtotals(head.iloc[:, numeric].to_numpy(dtype=float), rows, tolerance, least):
-                label = repr(column.iloc[rows[0]]) if marked is labelled else f"with no {column.name}"
+            if _are_subtotals(head.iloc[:, numeric].to_numpy(dtype=float), rows, has_label):
+                label = repr(column.iloc[rows[0]]) if has_label else f"with no {column.name}"
                 raise StatselectError(
                     f"Row {rows[0] + 1} of the data ({label}) holds the totals of the rows beside it. "
                     "Delete the rows of totals and subtotals from the file."
@@ -61,18 +60,20 @@ def _ends_in_its_sum(column: pd.Series, tolerance: float) -> bool:
     return bool(_agree(np.nansum(values[:-1]), values[-1], tolerance))
 
 
-def _are_subtotals(values: np.ndarray, rows: np.ndarray, tolerance: float, least: int) -> bool:
-    """Whether, in some column, most of these rows add up the run of rows above them, or else the run below."""
+def _are_subtotals(values: np.ndarray, rows: np.ndarray, has_label: bool) -> bool:
+    """Whether most of these rows add up the run of rows above them, or else the run below."""
     edges = np.concatenate([[-1], rows, [len(values)]])
     runs = [values[start + 1 : stop] for start, stop in pairwise(edges)]
+    # A lone row must match exactly, since among many columns one would come near by chance.
+    tolerance = _ROUNDED if has_label and len(rows) > 1 else _EXACT
     for beside in (runs[:-1], runs[1:]):
-        sums = np.array([np.nansum(run, axis=0) for run in beside])
+        agree = _agree(np.array([np.nansum(run, axis=0) for run in beside]), values[rows], tolerance)
+        if not has_label:
+            agree &= (agree | np.isnan(values[rows])).all(axis=1, keepdims=True)
         # One value that is repeated, or stands among zeros, is no evidence of adding.
         telling = np.array([(np.abs(run) > 0).sum(axis=0) > 1 for run in beside])
-        # A lone row must match exactly, since among many columns one would come near by chance.
-        matches = (_agree(sums, values[rows], tolerance if len(rows) > 1 else _EXACT) & telling).sum(axis=0)
-        candidates = sum(len(run) > 1 for run in beside)
-        if ((matches >= least) & (3 * matches >= 2 * candidates)).any():
+        matches = (agree & telling).sum(axis=0).max(initial=0)
+        if matches >= (1 if has_label else 2) and 3 * matches >= 2 * sum(len(run) > 1 for run in beside):
             return True
     return False
 

@@ -114,6 +114,7 @@ LONG = "g,x,y\n" + "some level,1.5,2\n" * 3000
         ("g,x\nu,1\nu,2\n,3\nv,4\nv,5\n,9\nw,1\n", "Row 3.*with no g.*subtotals"),
         ("g,x\nTotal,6\nu,1\nv,5\n", "Row 1.*'Total'"),
         ("g,x\nu,1\nv,2\nSubtotal,3\nw,7\n", "Row 3.*'Subtotal'"),
+        ("x,y\n1,2\n3\0,4\n", "Line 3 holds a NUL"),
         ("x,y,x\n1,2,3\n", "Line 1 has 2 columns called 'x'.*--header-row"),
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "Line 1.*looks like data.*--header-row 1"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "Line 3 .* has 3 cells.*--sep"),

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from statselect.design.columns.identifiers import identifier_names
 from statselect.design.columns.kinds import DATE, FACTOR, MAX_LEVELS
 from statselect.design.columns.profiles import Profile
 from statselect.design.columns.text import LevelProfile
@@ -106,7 +107,7 @@ def _reason(name: str, profile: Profile, formula: Formula, imputing: bool) -> st
         return "empty"
     if distinct == 1 and (formula.intercept or is_factor) and not (imputing and is_factor and name in profile.gaps):
         return "constant"
-    if levels and is_factor and not levels.stray and levels.holds_names:
+    if levels and is_factor and levels.holds_names and (not levels.stray or identifier_names([name])):
         return "levels" if levels.counts is None else "identifier"
     # Beside a Y, X is a textbook's predictor.
     is_textbook_x = name == "X" and formula.response.columns in (("Y",), ("y",))
