@@ -10,7 +10,7 @@ from numpy.polynomial import Polynomial, chebyshev, polynomial
 
 from statselect.errors import StatselectError
 from statselect.export.tree import Expr, call, case, compare, estimate, total
-from statselect.formula.transforms import State
+from statselect.formula.learning import State
 
 # Above this degree, powers cancel each other's digits, and orthogonal polynomials keep their recurrence.
 _PLAIN_DEGREE = 6

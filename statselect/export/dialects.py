@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from statselect.missing_words import MISSING_WORDS
 
-_GAPS = ", ".join(f"'{word}'" for word in sorted(MISSING_WORDS))
+# Without a zone, a time is in UTC, whatever the session's zone is.
+_HAS_ZONE = "CAST({x} AS TEXT) ~ '.*:.*[Z+-].*'"
 
 
 def _finite(number: str) -> str:
@@ -32,7 +33,8 @@ class Dialect:
     float_suffix: str = "e0"
     literal: str = "{x}"
     text_prefix: str = ""
-    gap_words: str = "'', 'na', 'nan'"
+    # What a column of numbers may hold in place of one, and still have its gap filled.
+    gap_words: frozenset[str] = frozenset({"", "nan"})
     max_columns: int = 4000
     max_joins: int = 250
 
@@ -53,22 +55,24 @@ DIALECTS = {
         "CASE WHEN {x} LIKE '____-__-__%' THEN ROUND((JULIANDAY({x}) - 2440587.5) * 864e5) / 864e5 END",
         fence="LIMIT 1 OFFSET 0",
         float_suffix="",
-        gap_words=_GAPS,
+        gap_words=MISSING_WORDS,
         max_columns=2000,
     ),
     "duckdb": Dialect(
         "duckdb",
         _finite("TRY_CAST({x} AS DOUBLE)"),
         "CAST({x} AS TEXT)",
-        "(EPOCH_US({x}) / 864e8)",
+        f"CASE WHEN {_HAS_ZONE} THEN EPOCH_US(TRY_CAST({{x}} AS TIMESTAMPTZ)) / 864e8 "
+        "ELSE EPOCH_US(TRY_CAST({x} AS TIMESTAMP)) / 864e8 END",
         exclude="EXCLUDE",
-        gap_words=_GAPS,
+        gap_words=MISSING_WORDS,
     ),
     "postgres": Dialect(
         "postgres",
         _finite("CAST({x} AS FLOAT8)"),
         "CAST({x} AS TEXT)",
-        "(CAST(EXTRACT(EPOCH FROM {x}) AS FLOAT8) / 86400)",
+        f"CASE WHEN {_HAS_ZONE} THEN DATE_PART('epoch', CAST({{x}} AS TIMESTAMPTZ)) / 86400 "
+        "ELSE DATE_PART('epoch', CAST({x} AS TIMESTAMP)) / 86400 END",
         lateral="CROSS JOIN LATERAL",
         fence="OFFSET 0",
         float_suffix="",

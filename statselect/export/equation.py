@@ -35,12 +35,14 @@ def equation(prediction: Expr, outcome: str, columns: Sequence[str], digits: int
     printer = _Equation(set(columns), digits)
     result = printer.print(prediction)
     stated = [*printer.steps, (outcome, result.text)]
-    return "\n".join(f"{name} = {indented(text)}".replace(BREAK, "\n") for name, text in stated)
+    remarks = ["# A date counts as its days since 1970-01-01."] if printer.has_dates else []
+    return "\n".join([*remarks, *(f"{name} = {indented(text)}".replace(BREAK, "\n") for name, text in stated)])
 
 
 class _Equation(steps.Printer):
     def __init__(self, taken: set[str], digits: int) -> None:
         self.taken, self.digits = taken, digits
+        self.has_dates = False
         self.steps: list[tuple[str, str]] = []
 
     def seen(self, expr: Expr) -> Expr:
@@ -53,10 +55,9 @@ class _Equation(steps.Printer):
         match op:
             case "number" | "estimate" | "text" | "null":
                 return steps.signed_number(self._constant(expr))
-            case "read_number" | "read_text":
+            case "read_number" | "read_text" | "read_date":
+                self.has_dates |= op == "read_date"
                 return Printed(quote(expr.value))
-            case "read_date":
-                return Printed(f"as.numeric({quote(expr.value)})")
             case "step":
                 return parts[0]
             case "sum":

@@ -8,12 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from statselect.errors import StatselectError
 from statselect.export import arithmetic, bases, categories, maths
 from statselect.export.arithmetic import Number
+from statselect.export.calendar import CALENDAR
 from statselect.export.categories import Category
-from statselect.export.tree import FALSE, TRUE, lifted
-from statselect.formula import functions, operators
-from statselect.formula.transforms import TRANSFORMS, State
+from statselect.export.tree import FALSE, NULL, TRUE, lifted, shown_as
+from statselect.formula import operators
+from statselect.formula.factors import FACTORS
+from statselect.formula.learning import State
+from statselect.formula.transforms import TRANSFORMS
 from statselect.formula.values import Levels, as_levels, as_numbers, is_logical
 
 
@@ -50,7 +54,13 @@ def _is_quantity(value: Any) -> bool:
 
 
 def _like(value: Any, other: Any) -> Any:
-    return operators._like(value, np.empty(0)) if _is_quantity(other) else value
+    return operators.like(value, np.empty(0)) if _is_quantity(other) else value
+
+
+def _operand(value: Any, other: Any) -> Number:
+    """A date in quotes is shown as it was written."""
+    x = number(_like(value, other))
+    return Number(shown_as(lifted(value), x.finite)) if isinstance(value, str) else x
 
 
 def unary(op: str, operand: Any) -> Number:
@@ -63,10 +73,9 @@ def unary(op: str, operand: Any) -> Number:
 def binary(op: str, left: Any, right: Any) -> Number:
     if op == "%in%":
         return _is_among(left, right if isinstance(right, list) else [right])
-    left, right = _like(left, right), _like(right, left)
-    if op in ("==", "!=") and (_is_text(left) or _is_text(right)):
+    if op in ("==", "!=") and (_is_text(_like(left, right)) or _is_text(_like(right, left))):
         return _same_text(op, left, right)
-    a, b = number(left), number(right)
+    a, b = _operand(left, right), _operand(right, left)
     if op not in arithmetic.OPERATORS:
         return arithmetic.compared(a.extended, op, b.extended).called(op, a, b)
     result = arithmetic.OPERATORS[op](a, b)
@@ -100,16 +109,27 @@ def _is_na(x: Any) -> Number:
 def _relabelling(name: str) -> Callable[..., Category]:
     def relabelled(x: Any, *settings: Any, **named_settings: Any) -> Category:
         def in_python(levels: Levels) -> Levels:
-            return functions.FUNCTIONS[name](levels, *settings, **named_settings)
+            return FACTORS[name](levels, *settings, **named_settings)
 
         return categories.relabelled(category(x), in_python, [*settings, *named_settings.values()])
 
     return relabelled
 
 
-def _cut(x: Any, breaks: list[float], *settings: Any, **named_settings: Any) -> Category:
-    cut = functions.FUNCTIONS["cut"]
-    return categories.binned(number(x), breaks, lambda points: cut(points, breaks, *settings, **named_settings))
+def _cut(x: Any, breaks: list[float], *settings: Any, **named_settings: Any) -> Number | Category:
+    def in_python(points: np.ndarray) -> Any:
+        return FACTORS["cut"](points, breaks, *settings, **named_settings)
+
+    binned = categories.binned(number(x), breaks, lambda points: as_levels(in_python(points)))
+    if isinstance(in_python(np.zeros(1)), Levels):
+        return binned
+    return Number(binned.lookup({text: lifted(float(text)) for text in binned.labels or ()}, NULL, NULL))
+
+
+def _as_date(x: Any) -> Number:
+    if isinstance(x, Category):
+        raise StatselectError("Dates that are a factor's levels cannot be exported. Convert the column to dates.")
+    return CALENDAR["as.Date"](number(x))
 
 
 def _on_numbers(function: Callable[..., Number]) -> Callable[..., Number]:
@@ -123,6 +143,7 @@ _MATHS = {**maths.OF_ONE_NUMBER, "log": maths.log, "round": maths.rounded}
 _OF_NUMBERS: dict[str, Callable[..., Number]] = {
     **_MATHS,
     **{f"np.{name}": function for name, function in _MATHS.items()},
+    **CALENDAR,
     "ceiling": _MATHS["ceil"],
     "as.numeric": lambda x: Number(x.finite, x.infinity),
     "as.integer": _MATHS["trunc"],
@@ -135,11 +156,12 @@ _OF_NUMBERS: dict[str, Callable[..., Number]] = {
 }
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: _on_numbers(function) for name, function in _OF_NUMBERS.items()},
-    **{name: _relabelling(name) for name in (*functions.FACTOR_FUNCTIONS, "relevel")},
+    **{name: _relabelling(name) for name in FACTORS},
     **dict.fromkeys(["ifelse", "np.where"], _ifelse),
     "I": lambda x: x,
     "is.na": _is_na,
     "cut": _cut,
+    "as.Date": _as_date,
 }
 
 
@@ -164,4 +186,5 @@ LEARNT: dict[str, Callable[[Number, State], Any]] = {
     "poly": lambda x, state: bases.poly(x.finite, state),
     "bs": _spline("bs", natural=False),
     "ns": _spline("ns", natural=True),
+    "rcs": _spline("rcs", natural=True),
 }

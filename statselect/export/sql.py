@@ -128,7 +128,8 @@ class _Sql(steps.Printer):
                 return Printed(self._read(op, expr.value), ATOM, 2)
             case "is_blank":
                 text = f"LOWER(TRIM(COALESCE({self._read('read_text', expr.value)}, '')))"
-                return Printed(f"{text} IN ({self.dialect.gap_words})", COMPARISON, 3)
+                words = ", ".join(map(self._literal, sorted(self.dialect.gap_words)))
+                return Printed(f"{text} IN ({words})", COMPARISON, 3)
             case "step":
                 return parts[0]
             case "sum" | "*" | "/" | "neg":

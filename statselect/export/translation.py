@@ -48,12 +48,15 @@ class Translator:
                 f"{name} is your own function, which only Python can run. "
                 "Compute it as a column of the data, and fit the model to that."
             )
-        if (state := self.evaluator.states.get(canonical(call))) is not None:
-            learnt = functions.LEARNT[name]
-            result = _by_column(lambda x: learnt(functions.number(x), state), self.value(call.arguments[0]))
-            return Number(result.columns[0]) if isinstance(result, Basis) and result.width == 1 else result
-        arguments = [self.value(argument) for argument in call.arguments]
-        keywords = {key.replace(".", "_"): self.value(value) for key, value in call.keywords.items()}
+        if not self.evaluator.transform(call):
+            arguments = [self.value(argument) for argument in call.arguments]
+            keywords = {key.replace(".", "_"): self.value(value) for key, value in call.keywords.items()}
+        elif name in functions.LEARNT:
+            return self._learnt(call)
+        else:
+            # What a factor learns is the arguments that it was not given.
+            arguments = [self.value(call.arguments[0])]
+            keywords = self.evaluator.states[canonical(call)]
         if not any(map(functions.varies, [*arguments, *keywords.values()])):
             with np.errstate(all="ignore"):
                 return FUNCTIONS[name](*arguments, **keywords)
@@ -63,6 +66,11 @@ class Translator:
             return _by_column(partial(functions.FUNCTIONS[name], **keywords), *arguments)
         except StatselectError as error:
             raise call.error(str(error)) from None
+
+    def _learnt(self, call: Call) -> Any:
+        learnt, state = functions.LEARNT[call.function], self.evaluator.states[canonical(call)]
+        result = _by_column(lambda x: learnt(functions.number(x), state), self.value(call.arguments[0]))
+        return Number(result.columns[0]) if isinstance(result, Basis) and result.width == 1 else result
 
 
 def _applied(on_symbols: Callable[..., Any], on_constants: Callable[..., Any], operator: str, *operands: Any) -> Any:

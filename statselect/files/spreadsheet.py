@@ -61,15 +61,20 @@ class Book:
             sheet.write_blank(row, column, None, self.format(**style) if style else None)
         elif isinstance(value, bool):
             sheet.write_boolean(row, column, value, self.format(**style))
-        elif (isinstance(value, float | Decimal) and math.isfinite(value)) or (
-            isinstance(value, int) and abs(value) < 1e15
-        ):
+        elif _fits_a_cell(value):
             sheet.write_number(row, column, float(value), self.format(**style))
         elif isinstance(value, datetime.date) and (moment := pd.Timestamp(value).tz_localize(None)) >= _FIRST_DATE:
             shown = DATE_FORMAT if moment == moment.normalize() else TIME_FORMAT
             sheet.write_datetime(row, column, moment, self.format(**style | {"num_format": shown}))
         else:
             self.text(sheet, row, column, str(value), **style)
+
+
+def _fits_a_cell(number: object) -> bool:
+    """A cell keeps 15 digits, which would change a long identifier."""
+    if isinstance(number, int):
+        return abs(number) < 1e15
+    return isinstance(number, float | Decimal) and math.isfinite(number)
 
 
 @contextmanager
