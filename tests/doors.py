@@ -1,5 +1,6 @@
 """Scoring a frame through each door that a model can leave by."""
 
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -39,6 +40,23 @@ def in_duckdb(query, frame, written_for=None):
     with duckdb.connect(config={"threads": 1}) as database:
         database.from_df(frame.assign(row_id=range(len(frame)))).create("cases")
         return _predictions(database.sql(query).df(), frame)
+
+
+def in_postgres(query, frame):
+    """In a temporary table, on the server that STATSELECT_TEST_POSTGRES names."""
+    import psycopg
+    from psycopg.sql import SQL, Identifier
+
+    types = {"f": "FLOAT8", "i": "INTEGER", "b": "BOOLEAN", "M": "TIMESTAMP"}
+    table = frame.assign(row_id=range(len(frame)))
+    columns = [Identifier(name) + SQL(f" {types.get(each.dtype.kind, 'TEXT')}") for name, each in table.items()]
+    with psycopg.connect(os.environ["STATSELECT_TEST_POSTGRES"]) as database, database.cursor() as cursor:
+        cursor.execute(SQL("CREATE TEMPORARY TABLE cases ({})").format(SQL(", ").join(columns)))
+        with cursor.copy("COPY cases FROM STDIN") as copy:
+            for row in table.astype(object).where(table.notna(), None).itertuples(index=False):
+                copy.write_row(row)
+        cursor.execute(query)
+        return _predictions(pd.DataFrame(cursor.fetchall(), columns=[each.name for each in cursor.description]), frame)
 
 
 def converted(paths, extension):

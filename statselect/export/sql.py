@@ -15,6 +15,7 @@ from statselect.export.tree import COMPARISONS, PRIMITIVES, Expr
 _MAX_DEPTH = 9
 # A repeated expression is written out again unless that would take more characters than this.
 _WORTH_A_STEP = 110
+_FEW_LEVELS = 10
 _SIGNS = {"==": "=", "!=": "<>"}
 
 
@@ -157,6 +158,12 @@ class _Sql(steps.Printer):
 
     def _read(self, op: str, name: str) -> str:
         return getattr(self.dialect, op).format(x=f"t.{self.identifier(name)}")
+
+    def hidden_uses(self, expr: Expr) -> dict[Expr, int]:
+        """DuckDB and SQL Server copy the subject of a CASE into every WHEN, so one inside another is squared."""
+        if expr.op == "lookup" and (len(expr.value) > _FEW_LEVELS or expr.args[0].core.op == "lookup"):
+            return {expr.args[0].core: len(expr.value)}
+        return {}
 
     def load(self, printed: Printed) -> float:
         return printed.depth / _MAX_DEPTH

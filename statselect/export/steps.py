@@ -85,9 +85,15 @@ class Printer(ABC):
         """The node that this printer takes in place of `expr`."""
         return expr.core
 
+    def hidden_uses(self, expr: Expr) -> dict[Expr, int]:
+        """How often the reader will repeat an operand that is printed once."""
+        return {}
+
     def print(self, root: Expr) -> Printed:
         order = _operands_first(self.seen(root), self._operands)
         uses = Counter(operand for expr in order for operand in self._operands(expr))
+        for expr in order:
+            uses.update(self.hidden_uses(expr))
         done: dict[Expr, Printed] = {}
         for expr in order:
             printed = self._within_limit(expr, done)
