@@ -6,6 +6,7 @@ Where a function takes a factor and constants, Python's own implementation is ru
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -59,7 +60,7 @@ def of_constant(text: str | None) -> Category:
 
 def of_number(x: Number) -> Category:
     if x.logic is not None:
-        return Category(lambda table, other, gap: _by_truth(x, *(table.get(t, other) for t in LOGICAL), gap), LOGICAL)
+        return Category(partial(_by_truth, x), LOGICAL)
     key = x.extended
     return Category(lambda table, other, gap: _or_gap(key, _by_number(key, table, other), other, gap), key=key)
 
@@ -72,7 +73,8 @@ def _or_gap(key: Expr, found: Expr, other: Expr, gap: Expr) -> Expr:
     return case((is_null(key), gap), otherwise=found)
 
 
-def _by_truth(x: Number, no: Expr, yes: Expr, gap: Expr) -> Expr:
+def _by_truth(x: Number, table: Table, other: Expr, gap: Expr) -> Expr:
+    no, yes = (table.get(text, other) for text in LOGICAL)
     holds, fails = x.truth
     if no.is_constant and yes.is_constant and no.value == 0:
         shown = yes * x.finite

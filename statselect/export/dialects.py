@@ -29,9 +29,10 @@ class Dialect:
     exclude: str = ""
     # Keeps the planner from pasting each step into the next, which can take exponential time.
     fence: str = ""
-    # A number {x} that has no exponent, as a float. In most databases 0.5 is a decimal, with rounding of its own.
+    # In most databases 0.5 is a decimal, with rounding of its own. These make a float of a number, or of the result.
     float_suffix: str = "e0"
     literal: str = "{x}"
+    result: str = "{x}"
     text_prefix: str = ""
     # What a column of numbers may hold in place of one, and still have its gap filled.
     gap_words: frozenset[str] = frozenset({"", "nan"})
@@ -76,7 +77,7 @@ DIALECTS = {
         lateral="CROSS JOIN LATERAL",
         fence="OFFSET 0",
         float_suffix="",
-        literal="{x}::FLOAT8",
+        result="CAST({x} AS FLOAT8)",
         max_columns=1600,
     ),
     "mysql": Dialect(

@@ -28,11 +28,13 @@ _BINDINGS = {"|": OR, "&": AND, **dict.fromkeys(COMPARISONS, COMPARISON), "%%": 
 _SPELLINGS = {"is_null": "is.na", "power": "^", "and": "&", "or": "|"}
 # A repeated expression that is longer than this gets a name.
 _LONG = 70
+_FEW = 4
 
 
 def equation(prediction: Expr, outcome: str, columns: Sequence[str], digits: int) -> str:
     """Lines of `name = expression`, the last of which gives `outcome`."""
     printer = _Equation(set(columns), digits)
+    printer.outermost.add(printer.seen(prediction))
     result = printer.print(prediction)
     stated = [*printer.steps, (outcome, result.text)]
     remarks = ["# A date counts as its days since 1970-01-01."] if printer.has_dates else []
@@ -43,11 +45,14 @@ class _Equation(steps.Printer):
     def __init__(self, taken: set[str], digits: int) -> None:
         self.taken, self.digits = taken, digits
         self.has_dates = False
+        self.outermost: set[Expr] = set()
         self.steps: list[tuple[str, str]] = []
 
     def seen(self, expr: Expr) -> Expr:
         while expr.op == "named" and not expr.value:
             expr = expr.args[0]
+        if expr.op == "step":
+            self.outermost.update(expr.args)
         return expr
 
     def show(self, expr: Expr, parts: Sequence[Printed]) -> Printed:
@@ -61,7 +66,7 @@ class _Equation(steps.Printer):
             case "step":
                 return parts[0]
             case "sum":
-                return _sum(parts)
+                return _sum(parts, stacked=len(parts) > _FEW or expr in self.outermost)
             case "*" | "/" | "neg":
                 return steps.arithmetic(op, parts)
             case "!":
@@ -102,7 +107,7 @@ class _Equation(steps.Printer):
             elif value.value != base:
                 weight = self.show(estimate(value.value - base), [])
                 summands.append(test if weight.text == "1" else steps.arithmetic("*", [weight, test]))
-        return _sum(summands) if len(summands) > 1 else summands[0] if summands else Printed("0")
+        return _sum(summands, stacked=True) if len(summands) > 1 else summands[0] if summands else Printed("0")
 
     def load(self, printed: Printed) -> float:
         return 0
@@ -125,14 +130,16 @@ def _membership(key: Printed, levels: Sequence[str]) -> Printed:
     return built(f"{key.within(POWER)} %in% c({', '.join(levels)})", COMPARISON, [key])
 
 
-def _sum(parts: Sequence[Printed]) -> Printed:
-    """A sum inside a sum needs no brackets, and a long one has a line for each term."""
+def _sum(parts: Sequence[Printed], *, stacked: bool) -> Printed:
+    """A sum inside a sum needs no brackets. `stacked` gives each term a line."""
     texts = [part.within(SUM) for part in parts]
     signed = [f"- {text[1:]}" if text.startswith("-") else f"+ {text}" for text in texts[1:]]
-    return built(lines([texts[0], *signed]), SUM, parts)
+    separator = BREAK if stacked or any(BREAK in text for text in texts) else " "
+    return built(separator.join([texts[0], *signed]), SUM, parts)
 
 
 def _choices(parts: Sequence[Printed]) -> Printed:
     texts = [part.text for part in parts]
-    opened = [f"ifelse({when}, {indented(then)}," for when, then in zip(texts[:-1:2], texts[1::2], strict=True)]
-    return built(lines([*opened, texts[-1] + ")" * len(opened)]), ATOM, parts)
+    opened = [f"ifelse({when}, {then}," for when, then in zip(texts[:-1:2], texts[1::2], strict=True)]
+    pieces = [*opened, texts[-1] + ")" * len(opened)]
+    return built(indented(lines(pieces) if len(opened) > 1 else " ".join(pieces)), ATOM, parts)

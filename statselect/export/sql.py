@@ -14,7 +14,7 @@ from statselect.export.tree import COMPARISONS, PRIMITIVES, Expr
 # SQL Server nests CASE ten deep, and SQLite's parser holds a hundred symbols.
 _MAX_DEPTH = 9
 # A repeated expression is written out again unless that would take more characters than this.
-_WORTH_A_STEP = 110
+_WORTH_A_STEP = 70
 _FEW_LEVELS = 10
 _SIGNS = {"==": "=", "!=": "<>"}
 
@@ -27,7 +27,7 @@ def query(prediction: Expr, table: str | Sequence[str], dialect: str) -> str:
     require_one_of("dialect", dialect, DIALECTS)
     printer = _Sql(DIALECTS[dialect])
     source = ".".join(map(printer.identifier, _name_parts(table)))
-    result = printer.print(prediction).text
+    result = printer.dialect.result.format(x=printer.print(prediction).text)
     layers = printer.layers
     if sum(map(len, layers)) > printer.dialect.max_columns or len(layers) > printer.dialect.max_joins:
         raise StatselectError(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from statselect.design.columns.kinds import DATE, FACTOR, ColumnRule
@@ -114,7 +115,7 @@ def _write_outputs(book: Book, sheet: Any, calculator: Calculator, rows: Sequenc
         for column, logarithm in enumerate(calculator.undone.values(), 1):
             layout = spreadsheet.Layout({"": _cell(row, 0)}, str, _LOOKUPS)
             undone = spreadsheet.formulas(unlogged(node("read_number", value=""), logarithm), layout).result
-            value = _stored(None if known is None else logarithm.undo(known))
+            value = _stored(None if known is None else logarithm.undo(np.array(known)))
             sheet.write_formula(row, column, f'=IFERROR({undone},"{UNSCORED}")', book.format(**_OUTPUT), value)
         for column, (_, formula) in enumerate(formulas.steps, first_step):
             sheet.write_formula(row, column, f"={formula}", book.format(font_color=GREY), _stored(None))

@@ -37,13 +37,14 @@ except ImportError as error:
 from statselect.report.word_styles import BULLET, TABLE, add_field, blank_document
 
 _PARAGRAPHS = {"body": None, "lead": "Report Lead", "note": "Report Note", "gap": "Report Note"}
-# The width of a digit and of an average letter, as shares of the font's size, and a cell's margins in points.
-_DIGIT = 0.53
-_LETTER = 0.56
+# As shares of the font's size: the width of a digit, and the room for a letter, even in a wide face or in bold.
+_DIGIT = 0.556
+_LETTER = 0.66
+# In points.
 _MARGINS = 9
 _INDENT = 9
 # Text wraps rather than make its column wider than this many letters.
-_NARROWEST_WRAP = 22
+_NARROWEST_WRAP = 16
 # A table of no more rows than this stays on one page.
 _SHORT_TABLE = 14
 _CHOSEN = "E2EEF9"
@@ -171,7 +172,7 @@ class _Writer:
                 break
         share = np.clip((self.width - least.sum()) / max((natural - least).sum(), 1), 0, 1)
         widths = least + share * (natural - least)
-        grid = self._grid(widths * min(self.width / widths.sum(), 1.3), TABLE)
+        grid = self._grid(widths * min(self.width / widths.sum(), 1.15), TABLE)
         header = _unbroken_row(grid)
         header._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
         for cell, column in zip(header.cells, table.columns, strict=True):

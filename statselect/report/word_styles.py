@@ -44,11 +44,11 @@ _STYLES = {
     "Report Note": _Style(9, 4, 8, _GREY),
     "Report Label": _Style(before=8, after=3, bold=True, with_next=True),
     "Report Warning": _Style(before=8, after=3, colour=_AMBER, bold=True, with_next=True),
-    "Report Code": _Style(8.5, 4, 8, font="Consolas"),
+    "Report Code": _Style(8.5, 4, 8, font="Courier New"),
     "Report Figure": _Style(before=8, after=0, with_next=True),
     "Report Key Figure": _Style(17, 6, 0, _ACCENT, bold=True, with_next=True),
-    "Report Cell": _Style(9, 1.5, 1.5),
-    "Report Small Cell": _Style(7.5, 1, 1),
+    "Report Cell": _Style(8.5, 1.5, 1.5),
+    "Report Small Cell": _Style(7, 1, 1),
 }
 _TABLE_STYLE = f"""
 <w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:styleId="ReportTable">
@@ -101,10 +101,10 @@ def _plain() -> Any:
         if name in document.styles:
             document.styles[name].delete()
     normal = document.styles["Normal"]
-    normal.font.name = "Calibri"
-    normal.font.size = Pt(10.5)
+    normal.font.name = "Arial"
+    normal.font.size = Pt(10)
     normal.paragraph_format.space_after = Pt(6)
-    normal.paragraph_format.line_spacing = 1.05
+    normal.paragraph_format.line_spacing = 1.1
     page = document.sections[0]
     page.page_width = Mm(210)
     page.page_height = Mm(297)
