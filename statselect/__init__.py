@@ -4,21 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from statselect.errors import StatselectError, StatselectWarning
+from statselect.notices import Notice
 
 if TYPE_CHECKING:
-    from statselect.api import Comparison, Selection, compare, fit, select
+    from statselect.api import Comparison, compare, fit, select
     from statselect.datasets import load_ames
     from statselect.files.reading import read_table
     from statselect.scoring.predictor import Predictor
     from statselect.scoring.saving import load
+    from statselect.selection import Selection
+    from statselect.statistics.collinearity import Collinearity
+    from statselect.statistics.validation import Validation
 
 __version__ = "0.1.0"
 __all__ = [
+    "Collinearity",
     "Comparison",
+    "Notice",
     "Predictor",
     "Selection",
     "StatselectError",
     "StatselectWarning",
+    "Validation",
     "compare",
     "fit",
     "load",
@@ -29,6 +36,9 @@ __all__ = [
 
 # Imported on first use, so that `statselect --help` does not wait for pandas.
 _HOMES = {
+    "Collinearity": "statistics.collinearity",
+    "Selection": "selection",
+    "Validation": "statistics.validation",
     "Predictor": "scoring.predictor",
     "load": "scoring.saving",
     "load_ames": "datasets",

@@ -1,54 +1,20 @@
 """The functions that users call, and their results."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from statselect.files.atomic import FilePath
-from statselect.fitting.search import ModelFrame, Search
+from statselect.fitting.analysis import Analysis
+from statselect.fitting.model_frame import ModelFrame
 from statselect.fitting.settings import check_names
-from statselect.methods.catalogue import FIXED
 from statselect.options import Options
 from statselect.runtime import working
-from statselect.statistics.analysis import Result
+from statselect.selection import Selection
 from statselect.statistics.comparison import Contest, checked_methods
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-class Selection(Result):
-    __doc__ = Result.__doc__
-
-    def report(
-        self,
-        path: FilePath,
-        *,
-        title: str | None = None,
-        sections: Iterable[str] | None = None,
-        templates: FilePath | None = None,
-    ) -> Path:
-        """Write a report, as HTML or Markdown by the extension of `path`, and return the path.
-
-        A section that `sections` does not list is not computed. `templates` is a folder that overrides ours.
-        """
-        from statselect.report import write_selection_report
-
-        with self._working():
-            return write_selection_report(self, path, title, sections, templates)
-
-    def plot(self, kind: str) -> "Figure":
-        """One chart of the report, as a matplotlib figure."""
-        from statselect.report import selection_chart
-
-        with self._working():
-            return selection_chart(self, kind)
-
-    def _repr_html_(self) -> str:
-        from statselect.report import selection_html
-
-        return selection_html(self)
 
 
 class Comparison(Contest[Selection]):
@@ -90,12 +56,17 @@ def select(
     cv: Any = 10,
     groups: str | None = None,
     seed: int = 0,
-    family: str = "gaussian",
+    time: str | bool = "auto",
+    family: str = "auto",
+    tweedie_power: float = 1.5,
+    event: Any = None,
     weights: str | None = None,
-    cov_type: str = "nonrobust",
+    weight_type: str = "auto",
+    cov_type: str = "auto",
     missing: str = "auto",
     min_level_count: int | None = None,
     l1_ratio: float = 0.5,
+    interactions: int = 2,
     functions: Mapping[str, Callable[..., Any]] | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -139,14 +110,16 @@ def select(
     given = {name: value for name, value in locals().items() if name not in ("formula", "data", "unknown")}
     options = Options.checked(**given, **unknown)
     check_names(options)
-    return _selection(formula, data, options)
+    with working(options.n_jobs, options.progress):
+        return Selection(Analysis.of_search(formula, data, options))
 
 
 def fit(formula: str, data: Any, **options: Any) -> Selection:
     """Fit one given model. It takes the options of `select` that are not about searching."""
     checked = Options.checked(**options)
     check_names(checked, searching=False)
-    return _selection(formula, data, replace(checked, method=FIXED))
+    with working(checked.n_jobs, checked.progress):
+        return Selection(Analysis.of_given(formula, data, checked))
 
 
 def compare(formula: str, data: Any, *, methods: Iterable[str] | None = None, **options: Any) -> Comparison:
@@ -159,8 +132,3 @@ def compare(formula: str, data: Any, *, methods: Iterable[str] | None = None, **
     names = checked_methods(methods, checked)
     with working(checked.n_jobs, checked.progress):
         return Comparison(ModelFrame.of(formula, data, checked), names, Selection)
-
-
-def _selection(formula: str, data: Any, options: Options) -> Selection:
-    with working(options.n_jobs, options.progress):
-        return Selection(Search.run(ModelFrame.of(formula, data, options), options))

@@ -38,10 +38,13 @@ class _Selector(BaseEstimator):
     groups: str | None = None
     seed: int = 0
     weights: str | None = None
-    cov_type: str = "nonrobust"
+    weight_type: str = "auto"
+    time: str | bool = "auto"
+    cov_type: str = "auto"
     missing: str = "auto"
     min_level_count: int | None = None
     l1_ratio: float = 0.5
+    interactions: int = 2
     functions: Mapping[str, Callable[..., Any]] | None = None
     n_jobs: int | None = None
     progress: bool | None = False
@@ -73,7 +76,7 @@ class _Selector(BaseEstimator):
             added[options["weights"]] = column_or_1d(sample_weight, dtype=float)
         data = pd.concat([frame, pd.DataFrame(added, index=frame.index)], axis=1)
         self.selection_ = select(f"{quote(next(iter(added)))} ~ {right if tilde else left}", data, **options)
-        self._predictor = self.selection_.predictor.lenient(self.selection_.search)
+        self._predictor = self.selection_.predictor.lenient(self.selection_._analysis.fit)
         return self
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
@@ -102,7 +105,8 @@ class FormulaSelector(RegressorMixin, _Selector):
     fitted to as the commonest one. A row with a missing value is NaN unless missing="impute".
     """
 
-    family: str = "gaussian"
+    family: str = "auto"
+    tweedie_power: float = 1.5
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._select(X, check_array(_target(y), ensure_2d=False, input_name="y"), sample_weight)

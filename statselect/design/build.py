@@ -1,31 +1,35 @@
 """The steps from a formula and a frame to a design. On a Dask frame, each `reduce` is one pass over the rows."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from math import prod
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statselect.design.columns.kinds import RawColumns, read_columns
-from statselect.design.columns.partitions import Partitions, as_frame, select_columns
+from statselect.design.columns.kinds import ColumnRule, RawColumns, read_columns
+from statselect.design.columns.partitions import Partitions, select_columns
 from statselect.design.columns.profiles import Profile
 from statselect.design.columns.screening import check_text, screen
 from statselect.design.design import Design
 from statselect.design.rows.coder import RowCoder
+from statselect.design.rows.outcomes import ordered_outcomes
 from statselect.design.rows.roles import Roles
 from statselect.design.rows.survey import Evaluated, Survey, depends_on_other_rows, learn_transforms
-from statselect.design.rows.usable import RowRule, describe_rows
-from statselect.design.terms.coding import Indices, code_terms
+from statselect.design.rows.usable import Marked, RowRule, describe_rows
+from statselect.design.rows.weights import COUNTED, tally_weights, weight_type_from
+from statselect.design.terms.coding import Indices, code_terms, indexed_terms
 from statselect.design.terms.encoder import Encoder, LevelSet
 from statselect.design.terms.hierarchy import Layout, find_margins, first_factor
 from statselect.errors import StatselectError, listing
 from statselect.formula.evaluation import Evaluator
 from statselect.formula.names import ColumnNames
 from statselect.formula.syntax import Name
-from statselect.formula.terms import Expression, term_label
-from statselect.formula.values import LOGICAL
+from statselect.formula.terms import Expression
+from statselect.formula.values import Levels, Vector, as_levels, is_logical, merged_labels
 from statselect.notices import Notice
 from statselect.numerics.blocks import Blocks
 from statselect.options import Options
@@ -35,50 +39,149 @@ from statselect.runtime import total_memory
 MANY_ROWS = 50_000
 
 
-def build_design(source: str, data: Any, options: Options) -> Design:
-    frame, imputing = as_frame(data), options.missing == "impute"
-    names = ColumnNames(frame.columns.tolist())
-    roles = Roles.of(source, names, options)
-    evaluator = _evaluator(roles, options)
+class DesignBuilder:
+    """Reads the columns and fixes the rows. The family, and so what the weights mean, is settled before `build`."""
 
-    raw, profile = _read(frame, roles)
-    formula, left_out, column_notices = screen(roles.formula, profile, imputing)
-    roles = replace(roles, formula=formula) if left_out else roles
-    column_notices += check_text(roles.expressions, profile)
+    def __init__(self, source: str, frame: Any, options: Options) -> None:
+        self.frame, self.options = frame, options
+        self.imputing = options.missing == "impute"
+        self.names = ColumnNames(frame.columns.tolist())
+        roles = Roles.of(source, self.names, options)
+        self.evaluator = _evaluator(roles, options)
+        raw, self.profile = _read(frame, roles)
+        formula, self.left_out, self.notices = screen(roles.formula, self.profile, self.imputing)
+        self.roles = replace(roles, formula=formula) if self.left_out else roles
+        self.notices += check_text(self.roles.expressions, self.profile, self.evaluator.functions)
+        self.checked = self.roles.to_check(self.profile)
+        self.rule = self._row_rule()
+        self.marked = raw.map(self.rule.mark)
+        if not self.marked.distributed:
+            # Too few rows explains more than what a transform would then complain of.
+            describe_rows(self.marked.parts[0].tally, self.rule, options.missing)
 
-    evaluated, survey, row_notices = _evaluate(raw, profile, roles, evaluator, options)
-    level_sets, level_notices = _level_sets(roles, survey, options.min_level_count)
-    outcomes = _outcomes(roles, survey)
+    @property
+    def response_form(self) -> str:
+        """ "cbind", "Surv", "labels" or "numbers". True and false count as numbers."""
+        outcome = self.roles.outcome
+        if self.roles.response_form or self.options.event is not None:
+            return self.roles.response_form or "labels"
+        if self.marked.distributed:
+            rules = self.rule.rules
+            value = self.evaluator.vector(
+                outcome.node, {name: _one_row(rules.get(name)) for name in outcome.columns}, 1
+            )
+        else:
+            part = self.marked.parts[0]
+            value = self.evaluator.vector(outcome.node, part.columns, len(part.frame))
+        return "labels" if isinstance(value, Levels) and not is_logical(value) else "numbers"
 
-    terms = _indexed_terms(roles)
-    _require_memory(terms, level_sets, survey, options.family)
-    codings, column_names = code_terms(terms, roles.predictors, level_sets, survey.widths, formula.intercept)
-    blocks = Blocks(np.array(list(map(len, column_names))))
-    margins = find_margins(terms, roles.predictors, level_sets, options.hierarchy)
+    def weight_type(self, usual: str, of_a_ratio: str) -> str:
+        """`usual` and `of_a_ratio` are the family's. Telling counts from the rest takes a pass over the rows."""
+        asked = self.options.weight_type
+        if self.roles.weights is None or (usual if asked == "auto" else asked) == "precision":
+            return "precision"
+        if asked == "sampling":
+            return asked
+        tally: Counter[str] = self.marked.reduce(
+            partial(tally_weights, self.roles, self.evaluator), lambda all_: sum(all_, Counter())
+        )
+        return weight_type_from(tally, self.roles, asked, of_a_ratio)
 
-    groups = None if survey.groups is None else _in_order(survey.groups)
-    coder = RowCoder(level_sets, len(roles.predictors), len(formula.offsets), outcomes, roles.groups, groups, imputing)
-    design = Design(
-        formula=formula,
-        names=names,
-        encoder=Encoder(profile.rules(), evaluator, roles.predictors, level_sets, codings),
-        layout=Layout(blocks, margins, np.zeros(len(terms), bool), formula.intercept, _coarse(frame, roles, blocks)),
-        partitions=evaluated.map(coder.rows, np.cumsum([0, *survey.used[:-1]]).tolist()),
-        term_labels=[term_label(term) for term in formula.terms],
-        column_names=[name for term in column_names for name in term],
-        n_rows=sum(survey.used),
-        n_data_rows=profile.rows,
-        n_groups=None if survey.groups is None else len(survey.groups),
-        log_weight=survey.log_weight,
-        outcomes=outcomes,
-        imputed=_imputed(roles, survey, evaluated.distributed) if imputing else [],
-        left_out=left_out,
-        notices=[*column_notices, *row_notices, *level_notices],
-    )
-    kept = [design.find_term(text, "keep names") for text in options.keep]
-    kept += [] if formula.intercept else first_factor(terms, level_sets)
-    design.layout = replace(design.layout, keep=design.layout.with_margins(kept))
-    return design
+    def build(self, weight_type: str, holds_rows: bool) -> Design:
+        """`holds_rows` says that the fit will need the whole design in memory."""
+        roles, options = self.roles, self.options
+        evaluated, survey, row_notices = self._evaluate(weight_type in COUNTED)
+        _require_single_columns(roles, survey)
+        level_sets, level_notices = survey.level_sets(roles.predictors, options.min_level_count)
+        terms = indexed_terms(roles.formula.terms, roles.predictors)
+        _require_memory(terms, level_sets, survey, holds_rows)
+        codings, column_names = code_terms(terms, roles.predictors, level_sets, survey.widths, roles.formula.intercept)
+        blocks = Blocks(np.array(list(map(len, column_names))))
+        margins = find_margins(terms, roles.predictors, level_sets, options.hierarchy)
+        coder = self._coder(survey, level_sets, weight_type)
+        total_weight, _, log_weight = survey.weight_sums
+        no_terms = np.zeros(len(terms), bool)
+        design = Design(
+            roles=roles,
+            names=self.names,
+            encoder=Encoder(self.rule.rules, self.evaluator, roles.predictors, level_sets, codings),
+            layout=Layout(blocks, margins, no_terms, roles.formula.intercept, _coarse(self.frame, roles, blocks)),
+            partitions=evaluated.map(coder.rows, np.cumsum([0, *survey.used[:-1]]).tolist()),
+            term_labels=[term.label for term in roles.formula.terms],
+            column_names=[name for term in column_names for name in term],
+            n_rows=sum(survey.used),
+            n_cases=round(total_weight) if weight_type in COUNTED else sum(survey.used),
+            n_data_rows=self.profile.rows,
+            n_groups=None if survey.groups is None else len(survey.groups),
+            weight_type=weight_type,
+            weight_scale=coder.weight_scale,
+            log_weight=float(log_weight) if weight_type == "precision" else 0.0,
+            outcomes=coder.outcomes,
+            strata=coder.strata,
+            imputed=_imputed(roles, survey, evaluated.distributed) if self.imputing else [],
+            left_out=self.left_out,
+            notices=[*self.notices, *row_notices, *level_notices],
+        )
+        kept = [design.find_term(text, "keep names") for text in options.keep]
+        kept += [] if roles.formula.intercept else first_factor(terms, level_sets)
+        design.layout = replace(design.layout, keep=design.layout.with_margins(kept))
+        return design
+
+    def _row_rule(self) -> RowRule:
+        roles = self.roles
+        return RowRule(
+            rules=self.profile.rules(),
+            evaluator=Evaluator(self.evaluator.functions),
+            response=roles.formula.response,
+            response_parts=roles.response_parts,
+            required=roles.required,
+            predictors=[expression for index, expression in self.checked.items() if index < len(roles.predictors)],
+            weights=roles.weights,
+            groups=roles.groups,
+            imputing=self.imputing,
+        )
+
+    def _evaluate(self, has_counts: bool) -> tuple[Partitions[Evaluated], Survey, list[Notice]]:
+        """Teach the evaluator its transforms from the rows that are used, and compute every expression."""
+        roles, evaluator, checked = self.roles, self.evaluator, self.checked
+        learn_transforms(self.marked, list(checked.values()), evaluator, roles.weights if has_counts else None)
+        evaluated = self.marked.map(partial(Evaluated.of, roles.expressions, evaluator))
+        weights_index = len(roles.expressions) - 1 if roles.weights else None
+        survey_of = partial(Survey.of, checked, self.imputing, weights_index, has_counts, roles.groups)
+        survey = evaluated.reduce(survey_of, Survey.merged)
+        notices = describe_rows(survey.tally, self.rule, self.options.missing)
+        if evaluator.functions and not evaluated.distributed:
+            notices += _unsteady_functions(checked, evaluator, evaluated.parts[0])
+        return evaluated, survey, notices
+
+    def _coder(self, survey: Survey, level_sets: dict[int, LevelSet], weight_type: str) -> RowCoder:
+        roles = self.roles
+        total, squares, _ = survey.weight_sums
+        strata = (
+            self.marked.reduce(partial(_stratum_labels, roles, self.evaluator), _united) if roles.formula.strata else []
+        )
+        return RowCoder(
+            roles=roles,
+            level_sets=level_sets,
+            outcomes=ordered_outcomes(roles, survey, self.profile, self.options.event),
+            strata=strata,
+            group_labels=None if survey.groups is None else _in_order(survey.groups),
+            weight_type=weight_type,
+            weight_scale=float(total / squares) if weight_type == "sampling" else 1.0,
+        )
+
+
+def _one_row(rule: ColumnRule | None) -> Vector:
+    return Levels(np.zeros(1, dtype=int), rule.labels) if rule and rule.labels else np.ones(1)
+
+
+def _stratum_labels(roles: Roles, evaluator: Evaluator, part: Marked) -> list[tuple[str, ...]]:
+    vectors = [evaluator.vector(each.node, part.columns, len(part.frame))[part.used] for each in roles.formula.strata]
+    return [tuple(compress(levels.labels, levels.counts())) for levels in map(as_levels, vectors)]
+
+
+def _united(parts: list[list[tuple[str, ...]]]) -> list[tuple[str, ...]]:
+    return [merged_labels(each) for each in zip(*parts, strict=True)]
 
 
 def _evaluator(roles: Roles, options: Options) -> Evaluator:
@@ -101,35 +204,6 @@ def _read(frame: Any, roles: Roles) -> tuple[Partitions[RawColumns], Profile]:
     return raw, profile
 
 
-def _evaluate(
-    raw: Partitions[RawColumns], profile: Profile, roles: Roles, evaluator: Evaluator, options: Options
-) -> tuple[Partitions[Evaluated], Survey, list[Notice]]:
-    """Fix the rows, teach `evaluator` its transforms from those rows, and compute every variable."""
-    checked, imputing = roles.to_check(profile), options.missing == "impute"
-    rule = RowRule(
-        rules=profile.rules(),
-        evaluator=Evaluator(evaluator.functions),
-        response=roles.formula.response,
-        required=roles.required,
-        predictors=[expression for index, expression in checked.items() if index < len(roles.predictors)],
-        weights=roles.weights,
-        groups=roles.groups,
-        imputing=imputing,
-    )
-    marked = raw.map(rule.mark)
-    if not marked.distributed:
-        # Too few rows explains more than what a transform would then complain of.
-        describe_rows(marked.parts[0].tally, rule, options.missing)
-    learn_transforms(marked, list(checked.values()), evaluator)
-    evaluated = marked.map(partial(Evaluated.of, roles.expressions, evaluator))
-    weights_index = len(roles.expressions) - 1 if roles.weights else None
-    survey = evaluated.reduce(partial(Survey.of, checked, imputing, weights_index, roles.groups), Survey.merged)
-    notices = describe_rows(survey.tally, rule, options.missing)
-    if evaluator.functions and not evaluated.distributed:
-        notices += _unsteady_functions(checked, evaluator, evaluated.parts[0])
-    return evaluated, survey, notices
-
-
 def _unsteady_functions(checked: dict[int, Expression], evaluator: Evaluator, part: Evaluated) -> list[Notice]:
     return [
         Notice(
@@ -143,25 +217,13 @@ def _unsteady_functions(checked: dict[int, Expression], evaluator: Evaluator, pa
     ]
 
 
-def _level_sets(roles: Roles, survey: Survey, min_count: int | None) -> tuple[dict[int, LevelSet], list[Notice]]:
-    level_sets, notices = {}, []
-    for index in sorted(index for index in survey.labels if index < len(roles.predictors)):
-        level_sets[index], about_levels = survey.level_set(index, roles.predictors[index], min_count)
-        notices += about_levels
-    return level_sets, notices
-
-
-def _outcomes(roles: Roles, survey: Survey) -> tuple[str, ...]:
-    """The response's labels, if it has them. Offsets and weights must be plain numbers."""
-    response = len(roles.predictors)
-    for index, expression in enumerate(roles.expressions[response:], response):
-        if index in survey.widths or (index > response and index in survey.labels):
-            role = "The response" if index == response else "A weight or an offset"
+def _require_single_columns(roles: Roles, survey: Survey) -> None:
+    first = len(roles.predictors)
+    for index, expression in enumerate(roles.expressions[first:], first):
+        may_be_labels = expression is roles.outcome or expression in roles.formula.strata
+        if index in survey.widths or (index in survey.labels and not may_be_labels):
+            role = "The response" if expression in roles.response_parts else "A weight or an offset"
             raise expression.node.error(f"{role} must be a single column of numbers.")
-    labels = survey.labels.get(response, ())
-    if labels and set(labels) <= set(LOGICAL):
-        return LOGICAL
-    return tuple(text for text in labels if survey.counts[response][text])
 
 
 def _in_order(labels: pd.Index) -> pd.Index:
@@ -198,17 +260,12 @@ def _coarse(frame: Any, roles: Roles, blocks: Blocks) -> np.ndarray | None:
     return np.append(np.array(plain, dtype=bool)[blocks.owner], False)
 
 
-def _indexed_terms(roles: Roles) -> list[Indices]:
-    position = {expression: index for index, expression in enumerate(roles.predictors)}
-    return [tuple([position[expression] for expression in term]) for term in roles.formula.terms]
-
-
-def _require_memory(terms: list[Indices], level_sets: dict[int, LevelSet], survey: Survey, family: str) -> None:
+def _require_memory(terms: list[Indices], level_sets: dict[int, LevelSet], survey: Survey, holds_rows: bool) -> None:
     sizes = survey.widths | {index: len(each.labels) for index, each in level_sets.items()}
     columns = sum(prod(sizes.get(index, 1) for index in term) for term in terms) if sizes else len(terms)
     rows = sum(survey.used)
     # Least squares works on a few copies of the smaller of the rows and their factor; other families, of the rows.
-    needed = 8 * 6 * columns * (min(rows, columns) if family == "gaussian" else rows)
+    needed = 8 * 6 * columns * (rows if holds_rows else min(rows, columns))
     needed += 8 * 3 * sum(len(each.labels) ** 2 for each in level_sets.values())
     if needed > total_memory():
         raise StatselectError(

@@ -5,4 +5,4 @@ from statselect.families.binomial import Binomial
 from statselect.families.gaussian import Gaussian
 from statselect.families.poisson import Poisson
 
-FAMILIES: dict[str, Family] = {family.name: family for family in (Gaussian(), Binomial(), Poisson())}
+FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Gaussian, Binomial, Poisson)}

@@ -1,21 +1,32 @@
-"""Least squares, which needs only the factor of the rows."""
+"""Least squares, which needs only the cross-products of the rows."""
 
 from typing import Any
 
 import numpy as np
 
 from statselect.design.design import Design
-from statselect.design.samples.cells import Sample
+from statselect.design.samples.cells import CellSample, Sample, effective_cases
+from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError, listing
-from statselect.families.base import Family
+from statselect.families.base import Family, Words
+from statselect.families.estimates import Estimates, least_squares_estimates
 from statselect.formula.values import LOGICAL
 from statselect.numerics.least_squares import LeastSquares
+from statselect.numerics.linear_model import LinearModel
 from statselect.numerics.tails import log_f_tail
 
 
 class Gaussian(Family):
     name = "gaussian"
-    least_squares = True
+    words = Words("linear regression", "mean", None, None, "rss", "mean squared error", "R²", ("t", "F"))
+    link_name = "identity"
+    automatic_for = ("numbers",)
+    weight_types = ("precision", "precision")
+    criteria = (*Family.criteria, "cp", "bic_cp", "adj_r2")
+    extra_parameters = (0, 1)
+    from_cross_products = True
+    takes_dask = True
+    additive_noise = True
 
     def check_response(self, design: Design) -> None:
         if design.outcomes and design.outcomes != LOGICAL:
@@ -28,18 +39,64 @@ class Gaussian(Family):
     def empty_model(self, sample: Sample) -> LeastSquares:
         return LeastSquares(sample.cross_products.about(sample.layout.intercept), sample.layout.blocks)
 
+    def null_model(self, sample: Sample) -> LinearModel:
+        return LinearModel.of(sample.cross_products.mean[-1], np.zeros(len(sample.layout.blocks.owner)))
+
+    def estimates(self, sample: Sample, terms: np.ndarray) -> Estimates:
+        return least_squares_estimates(sample, terms)
+
     def mean(self, predictor: np.ndarray) -> np.ndarray:
         return predictor
+
+    def working(self, sample: RowSample, predictor: np.ndarray, model: LinearModel) -> tuple[np.ndarray, np.ndarray]:
+        return sample.weights * (sample.y - predictor), sample.weights
 
     def unit_deviance(self, y: np.ndarray, predictor: np.ndarray) -> np.ndarray:
         return (y - predictor) ** 2
 
-    def baseline(self, sample: Sample) -> float:
-        return float(sample.cross_products.mean[-1])
+    def losses(self, held_out: Sample, models: LinearModel) -> np.ndarray:
+        if isinstance(held_out, CellSample):
+            return held_out.squared_errors(models)
+        return super().losses(held_out, models)
+
+    def misfit(self, deviance: Any, cases: float) -> Any:
+        return cases * np.log(deviance)
+
+    def deviance_at(self, misfit: Any, cases: float) -> Any:
+        with np.errstate(over="ignore"):
+            return np.exp(misfit / cases)
 
     def likelihood_constant(self, sample: Sample, log_weight: float) -> float:
-        return float(len(sample) * (np.log(2 * np.pi / len(sample)) + 1) - log_weight)
+        cases = effective_cases(sample)
+        return float(cases * (np.log(2 * np.pi / cases) + 1) - log_weight)
 
     def log_p(self, gain: Any, df: Any, larger_deviance: Any, residual_df: Any) -> np.ndarray:
         with np.errstate(all="ignore"):
             return log_f_tail(np.maximum(gain, 0) / df / larger_deviance * residual_df, df, residual_df)
+
+    def describe(self, deviance: float, explained: float, estimates: Estimates, design: Design) -> list[str]:
+        r_squared = f"{'R²' if design.formula.intercept else 'Uncentred R²'} {explained:.4f}"
+        if estimates.shrunk:
+            return [r_squared]
+        spread = f"residual standard error {np.sqrt(estimates.scale):.4g}"
+        if design.roles.weights and design.weight_type == "precision":
+            spread += " for a row of weight 1"
+        return [r_squared] if design.weight_type == "sampling" else [r_squared, spread]
+
+    def statsmodels_result(
+        self, sample: RowSample, endog: Any, exog: Any, params: np.ndarray, root: np.ndarray, scale: float
+    ) -> Any:
+        from statsmodels.regression import linear_model
+
+        endog, constant = endog - sample.offset, {"hasconst": sample.layout.intercept}
+        if sample.rows.weights is None:
+            model, results = linear_model.OLS(endog, exog, **constant), linear_model.OLSResults
+        else:
+            model, results = linear_model.WLS(endog, exog, sample.weights, **constant), linear_model.RegressionResults
+        model.normalized_cov_params = root @ root.T
+        model.pinv_wexog = root @ (model.wexog @ root).T
+        model.rank = int(root.any(axis=1).sum())
+        with np.errstate(divide="ignore"):
+            model.wexog_singular_values = 1 / np.linalg.svd(root, compute_uv=False)[::-1]
+        result = results(model, params, normalized_cov_params=model.normalized_cov_params)
+        return linear_model.RegressionResultsWrapper(result)

@@ -1,62 +1,116 @@
-"""The chosen model's estimates, and their table."""
+"""One model, fitted to all the rows, with the standard errors that those rows call for."""
 
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from statselect.design.design import Design
 from statselect.design.rows.coded import Rows
+from statselect.design.samples.cells import n_cases
 from statselect.design.samples.rows import RowSample
+from statselect.design.terms.encoder import Encoder
+from statselect.design.terms.hierarchy import Layout
+from statselect.errors import StatselectError
+from statselect.families import robust
+from statselect.families.base import Family
 from statselect.families.estimates import Estimates
-from statselect.families.residuals import Sandwich
+from statselect.fitting import settings
+from statselect.fitting.dependence import covariance_type
+from statselect.fitting.model_frame import ModelFrame
 from statselect.fitting.search import Search
-from statselect.methods.term_tests import estimate
-from statselect.resampling.folds import total_weight
+from statselect.methods.candidates import Candidates
+from statselect.numerics.linear_model import LinearModel
 
 
-def classical_estimates(search: Search) -> Estimates:
-    outcome = search.outcome
-    if search.procedure.method.subset:
-        return estimate(outcome.candidates, outcome.terms)
-    assert outcome.tuning is not None
-    slopes, sample = outcome.path.slopes[outcome.row], outcome.candidates.sample
-    columns = np.flatnonzero(slopes)
-    # Shrunk estimates have no standard errors, so their prediction intervals rest on the held-out error.
-    scale = float(outcome.tuning.errors[outcome.row]) * total_weight(sample) / len(sample)
-    intercept = float(outcome.path.intercepts[outcome.row])
-    return Estimates(
-        columns, intercept, slopes[columns], sample.cross_products.mean[columns], None, scale, len(sample) - 1
-    )
+@dataclass(frozen=True)
+class Fit:
+    """The `terms` that a mask marks, among the `candidates` of a frame."""
 
+    frame: ModelFrame
+    candidates: Candidates
+    terms: np.ndarray
+    # With the likelihood's own standard errors, and with those of `cov_type`. Shrunk estimates have neither.
+    classical: Estimates
+    estimates: Estimates
+    # What the option came to mean: see `covariance_type`.
+    cov_type: str
 
-def robust_estimates(search: Search, classical: Estimates) -> Estimates:
-    """One more pass over the rows."""
-    design = search.design
-    sandwich = Sandwich(search.procedure.family, classical, search.options.cov_type, design.n_groups)
-    empty = RowSample(design.encoder, design.layout, None, np.empty(0), tuple(design.imputed))  # type: ignore[arg-type]
-    meat = design.partitions.reduce(partial(_meat, sandwich, empty), sandwich.merged)
-    return sandwich.estimates_from(meat, design.n_rows, design.formula.intercept, design.n_groups or 0)
+    @classmethod
+    def given(cls, frame: ModelFrame, terms: np.ndarray | None = None) -> "Fit":
+        """Some of a frame's terms, or all."""
+        candidates = Candidates(frame.sample(), frame.family, frame.options)
+        settings.require_variation(candidates, frame.design)
+        if terms is None and not candidates.full_model_fits:
+            size = settings.too_many_columns(candidates)
+            raise StatselectError(f"A model of {size}. Use fewer terms, or let select choose among them.")
+        return cls._unpenalised(frame, candidates, candidates.every_term if terms is None else terms)
 
+    @classmethod
+    def chosen_by(cls, search: Search) -> "Fit":
+        frame = search.frame
+        if search.path.built is not None:
+            return cls.given(frame.with_formula(frame.design.formula.spelled(search.design.labels(search.terms))))
+        if search.method.refits:
+            return cls._unpenalised(frame, search.candidates, search.terms)
+        shrunk = _shrunk_estimates(search)
+        return cls(frame, search.candidates, search.terms, shrunk, shrunk, "nonrobust")
 
-def _meat(sandwich: Sandwich, like: RowSample, rows: Rows) -> np.ndarray:
-    return sandwich.meat(RowSample(like.encoder, like.layout, rows, rows.used, like.imputed))
+    @classmethod
+    def _unpenalised(cls, frame: ModelFrame, candidates: Candidates, terms: np.ndarray) -> "Fit":
+        classical = frame.family.estimates(candidates.sample, terms)
+        cov_type = covariance_type(frame.design, frame.dependence, frame.options)
+        return cls(frame, candidates, terms, classical, with_covariance(frame, classical, cov_type), cov_type)
 
+    @property
+    def design(self) -> Design:
+        return self.frame.design
 
-def coefficient_table(design: Design, estimates: Estimates) -> pd.DataFrame:
-    """A row for each estimated column, in formula order. An infinite estimate is shown as missing."""
-    order = np.append(0, 1 + np.argsort(estimates.columns))[1 - design.formula.intercept :]
-    columns = np.append(-1, estimates.columns)[order]
-    values, errors = np.append(estimates.intercept, estimates.slopes)[order], np.full(len(order), np.nan)
-    if estimates.root is not None:
-        errors = np.linalg.norm(estimates.coefficient_root(), axis=1)[order]
-    if len(estimates.runaway):
-        values[np.isin(columns, estimates.runaway)] = errors[np.isin(columns, estimates.runaway)] = np.nan
-    with np.errstate(all="ignore"):
-        statistics, reach = values / errors, estimates.quantile(0.95) * errors
-    owner = design.layout.blocks.owner
-    return pd.DataFrame(
-        {
+    @property
+    def family(self) -> Family:
+        return self.frame.family
+
+    @property
+    def rows(self) -> RowSample:
+        """Every row used, or a seeded sample of a Dask frame's."""
+        return self.frame.rows
+
+    @property
+    def model(self) -> LinearModel:
+        return self.estimates.model
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.design.labels(self.terms)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.design.variables(self.terms)
+
+    @property
+    def formula(self) -> str:
+        return self.design.formula.spelled(self.labels)
+
+    @property
+    def event(self) -> str | None:
+        return self.family.event(self.design)
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """A row for each estimated column, in formula order. An infinite estimate is shown as missing."""
+        design, estimates = self.design, self.estimates
+        order = self.coefficient_order
+        columns = np.append(-1, estimates.columns)[order]
+        values = estimates.values[order]
+        errors = np.full(len(order), np.nan) if estimates.shrunk else estimates.std_errors()[order]
+        infinite = np.isin(columns, estimates.runaway)
+        values[infinite] = errors[infinite] = np.nan
+        with np.errstate(all="ignore"):
+            statistics = values / errors
+            reach = estimates.quantile(0.95) * errors
+        owner = design.layout.blocks.owner
+        table = {
             "term": ["Intercept" if column < 0 else design.term_labels[owner[column]] for column in columns],
             "estimate": values,
             "std_error": errors,
@@ -64,6 +118,44 @@ def coefficient_table(design: Design, estimates: Estimates) -> pd.DataFrame:
             "p_value": estimates.p_values(statistics),
             "conf_low": values - reach,
             "conf_high": values + reach,
-        },
-        index=["Intercept" if column < 0 else design.column_names[column] for column in columns],
-    )
+        }
+        return pd.DataFrame(
+            table, index=["Intercept" if column < 0 else design.column_names[column] for column in columns]
+        )
+
+    @property
+    def coefficient_order(self) -> np.ndarray:
+        """Positions in `estimates.values`, in formula order. The intercept is there only if the model shows one."""
+        slopes = 1 + np.argsort(self.estimates.columns)
+        return np.append(0, slopes) if self.design.formula.intercept and self.family.has_intercept else slopes
+
+
+def with_covariance(frame: ModelFrame, classical: Estimates, cov_type: str) -> Estimates:
+    """Any but the classical covariance takes one more pass over the rows."""
+    design, family = frame.design, frame.family
+    if cov_type == "nonrobust":
+        return classical
+    if cov_type == "jackknife":
+        return robust.jackknifed(frame.rows, family, classical)
+    if cov_type in ("HAC", "both"):
+        serial = robust.hac(frame.rows, family, classical)
+        return serial if cov_type == "HAC" else robust.added(serial, robust.jackknifed(frame.rows, family, classical))
+    sandwich = robust.Sandwich(family, classical, cov_type, design.n_groups)
+    meat_of = partial(_meat, sandwich, design.encoder, design.layout, tuple(design.imputed))
+    units = design.n_rows if design.weight_type == "trials" else design.n_cases
+    return sandwich.estimates_from(design.partitions.reduce(meat_of, sandwich.merged), units, design.formula.intercept)
+
+
+def _meat(
+    sandwich: robust.Sandwich, encoder: Encoder, layout: Layout, imputed: tuple[int, ...], rows: Rows
+) -> np.ndarray:
+    return sandwich.meat(RowSample(encoder, layout, rows, rows.used, imputed))
+
+
+def _shrunk_estimates(search: Search) -> Estimates:
+    """They have no standard errors, so their prediction intervals rest on the held-out error."""
+    assert search.tuning is not None
+    model, sample = search.choice.model, search.candidates.sample
+    scale = float(search.tuning.errors[search.row]) * sample.total_weight / n_cases(sample)
+    centre = sample.cross_products.mean[model.columns]
+    return Estimates(model, model.columns, centre, None, scale, n_cases(sample) - 1)

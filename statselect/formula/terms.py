@@ -7,13 +7,14 @@ from math import comb
 
 from statselect.errors import StatselectError
 from statselect.formula.names import ColumnNames
-from statselect.formula.parser import parse_formula
+from statselect.formula.parser import parse_expression, parse_formula
 from statselect.formula.syntax import Call, Chain, Dot, Group, Literal, Name, Node, Unary, canonical, quote, walk
 
 MAX_TERMS = 200_000
 MAX_ORDER = 10
 # A term of k variables has 3^k pairs of a margin and a margin of that, and the hierarchy visits each.
 _MAX_MARGIN_PAIRS = 20_000_000
+_SPECIAL = ("offset", "strata")
 
 
 @dataclass(slots=True, eq=False)
@@ -32,13 +33,23 @@ class Expression:
         return cls(node, key if text == "Intercept" else text, key, tuple(used))
 
 
-Term = tuple[Expression, ...]
+class Term(tuple[Expression, ...]):
+    """A product of expressions, which enters and leaves a model whole."""
+
+    __slots__ = ()
+
+    @property
+    def label(self) -> str:
+        return self[0].label if len(self) == 1 else ":".join(expression.label for expression in self)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The columns of the data that it uses."""
+        return tuple(dict.fromkeys(name for expression in self for name in expression.columns))
+
+
 # Terms in formula order, under a key that ignores the order inside an interaction.
 _Terms = dict[Expression | frozenset[Expression], Term]
-
-
-def term_label(term: Term) -> str:
-    return term[0].label if len(term) == 1 else ":".join(expression.label for expression in term)
 
 
 @dataclass
@@ -50,21 +61,25 @@ class Formula:
     # Columns that only `.` brought in. These may be left out; what the user named may not.
     implicit: set[str] = field(default_factory=set)
     response_was_a_term: bool = False
+    # Each combination of these has a baseline hazard of its own.
+    strata: list[Expression] = field(default_factory=list)
 
     def spelled(self, labels: Iterable[str]) -> str:
         """Write the formula that has only these terms."""
-        parts = [*([] if self.intercept else ["0"]), *labels, *(f"offset({each.label})" for each in self.offsets)]
+        parts = [*([] if self.intercept else ["0"]), *labels]
+        parts += [f"strata({each.label})" for each in self.strata]
+        parts += [f"offset({each.label})" for each in self.offsets]
         return f"{self.response.label} ~ {' + '.join(parts) or '1'}"
 
 
 def expand_formula(source: str, names: ColumnNames, reserved: Collection[str] = ()) -> Formula:
-    """`.` stands for every column but the response's, the offsets' and the `reserved` ones."""
+    """`.` stands for every column but the response's, the offsets', the strata's and the `reserved` ones."""
     left, right = (names.resolve(side) for side in parse_formula(source))
     response = Expression.of(left)
     if not response.columns:
         raise left.error("The response must use a column. A name that is a number goes in backticks: `0`.")
-    offset_calls = [part for part in walk(right) if isinstance(part, Call) and part.function == "offset"]
-    excluded = {*reserved, *response.columns, *(name for call in offset_calls for name in Expression.of(call).columns)}
+    special_calls = [part for part in walk(right) if isinstance(part, Call) and part.function in _SPECIAL]
+    excluded = {*reserved, *response.columns, *(name for call in special_calls for name in Expression.of(call).columns)}
     expander = _Expander([name for name in names.positions if name not in excluded])
     terms = expander.expand(right, top=True)
     on_both_sides = terms.pop(expander.expressions.get(response.key, response), None) is not None
@@ -73,7 +88,14 @@ def expand_formula(source: str, names: ColumnNames, reserved: Collection[str] = 
     alone = {each.columns[0] for term in terms.values() for each in term if type(each.node) is Name}
     implicit = alone - expander.written
     offsets = list(expander.offsets.values())
-    return Formula(response, list(terms.values()), offsets, expander.intercept, implicit, on_both_sides)
+    strata = list(expander.strata.values())
+    return Formula(response, list(terms.values()), offsets, expander.intercept, implicit, on_both_sides, strata)
+
+
+def expand_terms(texts: Iterable[str], names: ColumnNames) -> list[Term]:
+    """Read texts that are one term each. An expression that several share is one object."""
+    expander = _Expander([])
+    return [term for text in texts for term in expander.expand(names.resolve(parse_expression(text))).values()]
 
 
 class _Expander:
@@ -81,6 +103,7 @@ class _Expander:
         self.dot_columns = dot_columns
         self.expressions: dict[str, Expression] = {}
         self.offsets: dict[str, Expression] = {}
+        self.strata: dict[str, Expression] = {}
         self.written: set[str] = set()
         self.intercept = True
         self.work = 0
@@ -92,7 +115,7 @@ class _Expander:
                 return self.expand(node.inner, top, removing)
             case Dot():
                 self._spend(node, len(self.dot_columns))
-                return {expression: (expression,) for expression in map(self._column, self.dot_columns)}
+                return {expression: Term([expression]) for expression in map(self._column, self.dot_columns)}
             case Literal(value=float(number)) if top and number in (0, 1):
                 self.intercept = bool(number) != removing
                 return {}
@@ -106,12 +129,17 @@ class _Expander:
                     raise node.error("An offset is added on its own, as in y ~ x + offset(log(exposure)).")
                 self.offsets.setdefault(canonical(node), Expression.of(node.arguments[0]))
                 return {}
+            case Call(function="strata"):
+                if not top or removing or not node.arguments or node.keywords:
+                    raise node.error("Strata are added on their own, as in Surv(time, died) ~ x + strata(hospital).")
+                self.strata |= {canonical(each): Expression.of(each) for each in node.arguments}
+                return {}
             case Name() | Call():
                 if isinstance(node, Name) and not removing:
                     self.written.add(node.name)
                 expression = Expression.of(node)
                 expression = self.expressions.setdefault(expression.key, expression)
-                return {expression: (expression,)}
+                return {expression: Term([expression])}
             case Chain(operators=["+" | "-", *_]):
                 return self._sum(node, top, removing)
             case Chain(operators=["^"]):
@@ -119,7 +147,11 @@ class _Expander:
             case Chain() if set(node.operators) <= {"*", "/", ":", "%in%"}:
                 return self._product(node)
             case Chain(operators=["|", *_]):
-                raise node.error("Random effects are not supported. For a logical 'or', write I(a | b).")
+                unit = node.operands[-1].text[:60]
+                raise node.error(
+                    f"For an effect of each {unit}, write + factor({unit}); for errors that allow for it, use "
+                    f"groups={unit!r}. Random effects are not supported, and a logical 'or' is I(a | b)."
+                )
             case Literal(value=str(text)):
                 raise node.error(f"Quotes make text. For a column, write {quote(text)}.")
         raise node.error(f"This is not a term. For arithmetic or a comparison, write I({node.text[:60]}).")
@@ -190,7 +222,7 @@ class _Expander:
 
 
 def _joined(terms: Iterable[Term]) -> Term:
-    return tuple(dict.fromkeys(expression for term in terms for expression in term))
+    return Term(dict.fromkeys(expression for term in terms for expression in term))
 
 
 def _too_many(node: Node, count: int) -> StatselectError:

@@ -10,7 +10,7 @@ import numpy as np
 from statselect.methods import rules, stepwise
 from statselect.methods.candidates import Candidates
 from statselect.methods.criteria import INFORMATION
-from statselect.methods.path import Path, Trail
+from statselect.methods.path import Path, Proof, Trail
 from statselect.methods.subsets.compiling import compiled_kernel
 from statselect.methods.subsets.incumbents import Incumbents
 from statselect.methods.subsets.tree import Tree
@@ -26,7 +26,7 @@ _TIE = 1e-11
 
 def best_subset(candidates: Candidates) -> Path:
     options = candidates.options
-    criterion = options.criterion if options.criterion in INFORMATION and candidates.sizes is None else None
+    criterion = options.criterion if options.criterion in INFORMATION and candidates.wanted != "every_size" else None
     every_size = not criterion or options.all_sizes or len(candidates.layout.blocks) <= PROVED_TERMS
     with _clock(candidates) as in_time:
         seeds = _seeds(candidates)
@@ -41,17 +41,18 @@ def best_subset(candidates: Candidates) -> Path:
             gap = _gap(candidates, criterion, found, unsearched)
             seeds.append(found)
         by_size = _seeded(Incumbents(candidates, None), seeds)
-        if not criterion or (every_size and not candidates.choice_only and not gap):
+        if not criterion or (every_size and candidates.wanted != "choice" and not gap):
             unsearched = Tree(by_size, in_time).search()
             proved = by_size.sizes[np.isinf(unsearched)].tolist()
             cut_short = bool(np.isfinite(unsearched).any())
             gap = np.inf if cut_short and not criterion else gap
-    path = _best_of_each_size(found if candidates.choice_only and found else _refitted(candidates, by_size, seeds))
+    path = _best_of_each_size(
+        found if candidates.wanted == "choice" and found else _refitted(candidates, by_size, seeds)
+    )
     if criterion and not gap:
         proved.append(path.df[rules.by_information(candidates, path, criterion)])
     ends = [path.df[0], candidates.full.df if candidates.full_model_fits else -1]
-    findings = {"gap": gap, "cut_short": cut_short}
-    return replace(path, size=path.df, columns={"proved": np.isin(path.df, proved + ends)}, findings=findings)
+    return replace(path, size=path.df, proof=Proof(gap, np.isin(path.df, proved + ends), cut_short))
 
 
 def best_models(candidates: Candidates, criterion: str, count: int, known: Path, searching: bool) -> tuple[Path, bool]:
@@ -83,7 +84,7 @@ def _distinct_fits(candidates: Candidates, path: Path) -> list[int]:
 @contextmanager
 def _clock(candidates: Candidates) -> Iterator[Callable[[], bool]]:
     """Yield a function that says whether there is time left, and shows how much has gone."""
-    if candidates.family.least_squares:
+    if candidates.family.from_cross_products:
         compiled_kernel()
     limit, begun = candidates.options.time_limit, monotonic()
     with progress_bar("Best subset: time limit", limit) as show:

@@ -1,16 +1,17 @@
-"""One search to run: some rows, a family and the options."""
+"""The models that a search may choose among: some rows' terms, under a family and the options."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from statselect.design.samples.cells import Sample
+from statselect.design.samples.cells import Sample, effective_cases, n_cases
 from statselect.design.terms.hierarchy import Layout
 from statselect.families.base import Family, Model
 from statselect.methods.criteria import Criteria
-from statselect.options import Options
+from statselect.numerics.tails import log_f_tail
+from statselect.options import QUASI_CRITERIA, Options
 
 
 @dataclass(frozen=True)
@@ -22,18 +23,19 @@ class Candidates:
     options: Options
     # The terms that a mixed search starts from, if they are listed.
     start: np.ndarray | None = None
-    # In a fold of cross-validation, the sizes of the path that is being tuned.
-    sizes: np.ndarray | None = None
-    # Whether the caller will look at the chosen model alone.
-    choice_only: bool = False
+    # What the caller will look at: the path, only the model that the criterion chooses, or the best of every size.
+    wanted: Literal["path", "choice", "every_size"] = "path"
+    # In a fold that tunes a path, the sizes of that path's models, so that a method can use the same penalties.
+    grid: np.ndarray | None = None
 
     @property
     def layout(self) -> Layout:
         return self.sample.layout
 
     @cached_property
-    def rows(self) -> int:
-        return len(self.sample)
+    def cases(self) -> int:
+        """The rows, or the sum of their counts."""
+        return n_cases(self.sample)
 
     @property
     def columns(self) -> int:
@@ -52,7 +54,7 @@ class Candidates:
         return room // 2
 
     def residual_df(self, df: Any) -> Any:
-        return self.rows - self.layout.intercept - df
+        return self.cases - self.layout.intercept - df
 
     @cached_property
     def _empty(self) -> Model:
@@ -74,9 +76,13 @@ class Candidates:
             model.add(self.layout.in_order(terms))
         return model
 
+    @property
+    def every_term(self) -> np.ndarray:
+        return np.ones(len(self.layout.blocks), dtype=bool)
+
     @cached_property
     def full(self) -> Model:
-        return self.model_of(np.ones(len(self.layout.blocks), dtype=bool))
+        return self.model_of(self.every_term)
 
     @cached_property
     def full_model_fits(self) -> bool:
@@ -89,18 +95,23 @@ class Candidates:
     @property
     def criteria(self) -> Criteria:
         """Not kept: it refers back to this problem, and such a cycle would hold the rows in memory."""
-        least_squares = self.family.least_squares
-        return Criteria(self.rows, self.columns, self.layout.intercept, least_squares, lambda: self._variance)
+        cases = effective_cases(self.sample)
+        size = self.family.information_size(self.sample, cases)
+        return Criteria(self.family, cases, size, self.columns, self.layout.intercept, lambda: self.dispersion)
 
     @cached_property
-    def _variance(self) -> float:
+    def dispersion(self) -> float:
         """A subsample may be too short for the full model; its own null model is then the cautious stand-in."""
-        model = self.full if self.full_model_fits else self._empty
-        return model.deviance / max(self.residual_df(model.df), 1)
+        return self.family.dispersion(self.sample, self.full if self.full_model_fits else self._empty)
 
     def log_p(self, deviance: Any, df: Any, other_deviance: Any, other_df: Any) -> np.ndarray:
         """The test between nested models, whichever is the larger. It is 0 where they do not differ."""
-        larger, step = other_df > df, np.abs(other_df - df)
-        gain = np.where(larger, deviance - other_deviance, other_deviance - deviance)
-        best, left = np.where(larger, other_deviance, deviance), self.residual_df(np.maximum(df, other_df))
-        return np.where((step > 0) & (left > 0), self.family.log_p(gain, step, best, left), 0.0)
+        other_is_larger = other_df > df
+        step = np.abs(other_df - df)
+        gain = np.where(other_is_larger, deviance - other_deviance, other_deviance - deviance)
+        residual_df = self.residual_df(np.maximum(df, other_df))
+        if self.options.criterion in QUASI_CRITERIA:
+            log_p = log_f_tail(np.maximum(gain, 0) / np.maximum(step, 1) / self.dispersion, step, residual_df)
+        else:
+            log_p = self.family.log_p(gain, step, np.where(other_is_larger, other_deviance, deviance), residual_df)
+        return np.where((step > 0) & (residual_df > 0), log_p, 0.0)

@@ -1,4 +1,4 @@
-"""Every method by name, with the options that it can honour. A new method is a file, and a line here."""
+"""Every method by name, with its traits. A new method is a function, and a line here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,42 +10,91 @@ from statselect.methods.lasso import elastic_net, lasso, relaxed_lasso
 from statselect.methods.path import Path
 from statselect.methods.ridge import ridge
 from statselect.methods.stagewise import stagewise
-from statselect.methods.stepwise import backward, fixed, forward, mixed
-
-_SUBSET = {"max_terms", "cov_type", "family"}
-_STEPWISE = {*_SUBSET, "p_enter", "p_remove", "stop_early"}
+from statselect.methods.stepwise import backward, forward, mixed
+from statselect.options import CRITERIA, CV_CRITERIA
 
 
 @dataclass(frozen=True)
 class Method:
     run: Callable[[Candidates], Path]
     title: str
+    # A sentence for the report. Options may be named in braces.
+    definition: str
     # Of the options that only some methods have, those that this one has.
-    options: set[str]
+    options: tuple[str, ...] = ()
+    criteria: tuple[str, ...] = CV_CRITERIA
+    # What "auto" means for it, if not what it means for the rest.
+    own_criterion: str | None = None
+    # Whether its models are ordinary fits of whole terms, with tests. The others' are shrunk.
+    refits: bool = False
+    # Whether a model can leave a term out.
+    selects: bool = True
+    # Whether each model of its path is the last with one term added or removed.
+    steps: bool = False
+    # Whether it works through `Family.empty_model` or `Family.working`, and not on the cross-products alone.
+    any_family: bool = False
+    # Whether it builds terms from the variables, gaps and all, in place of choosing among those written.
+    builds_terms: bool = False
+    # Whether it starts from the model with every term, and whether without that it needs `max_terms`.
+    starts_full: bool = False
+    exhaustive: bool = False
 
-    @property
-    def subset(self) -> bool:
-        """Whether its models are ordinary fits of whole terms, with tests."""
-        return "cov_type" in self.options
 
+def _stepwise(
+    run: Callable[[Candidates], Path], title: str, definition: str, *more: str, starts_full: bool = False
+) -> Method:
+    options = ("max_terms", "p_enter", "p_remove", "stop_early", *more)
+    return Method(
+        run, title, definition, options, CRITERIA, refits=True, steps=True, any_family=True, starts_full=starts_full
+    )
+
+
+_PENALISED = (
+    "The columns are standardised in each training set, and the estimates minimise "
+    "RSS/(2n) + λ(α‖β‖₁ + (1 − α)‖β‖²/2), where λ is the penalty and α = "
+)
+_COMPONENTS = "The columns are standardised in each training set, and the response is regressed on the components that"
 
 METHODS = {
-    "forward": Method(forward, "forward selection", _STEPWISE),
-    "backward": Method(backward, "backward elimination", _STEPWISE),
-    "mixed": Method(mixed, "mixed stepwise selection", {*_STEPWISE, "start"}),
-    "best_subset": Method(best_subset, "best subset selection", {*_SUBSET, "all_sizes", "time_limit"}),
-    "stagewise": Method(stagewise, "forward stagewise regression", {"max_terms"}),
-    "ridge": Method(ridge, "ridge regression", set()),
-    "lasso": Method(lasso, "the lasso", {"max_terms"}),
-    "elastic_net": Method(elastic_net, "the elastic net", {"max_terms", "l1_ratio"}),
-    "relaxed_lasso": Method(relaxed_lasso, "the relaxed lasso", {"max_terms"}),
-    "pcr": Method(pcr, "principal components regression", set()),
-    "pls": Method(pls, "partial least squares", set()),
+    "forward": _stepwise(forward, "forward selection", "Forward selection adds the best term at each step."),
+    "backward": _stepwise(
+        backward,
+        "backward elimination",
+        "Backward elimination starts from every term, and removes the least useful at each step.",
+        starts_full=True,
+    ),
+    "mixed": _stepwise(
+        mixed,
+        "mixed stepwise selection",
+        "Mixed stepwise selection adds terms, and removes those that later ones have made needless.",
+        "start",
+    ),
+    "best_subset": Method(
+        best_subset,
+        "best subset selection",
+        "Best subset selection searches every admissible model, by branch and bound.",
+        ("max_terms", "all_sizes", "time_limit"),
+        tuple(name for name in CRITERIA if name != "pvalue"),
+        refits=True,
+        any_family=True,
+        exhaustive=True,
+    ),
+    "stagewise": Method(
+        stagewise,
+        "forward stagewise regression",
+        "Forward stagewise regression is followed exactly, in the limit of small standardised steps. "
+        "Its penalty is the largest covariance of a standardised column with the residual.",
+        ("max_terms",),
+    ),
+    "ridge": Method(ridge, "ridge regression", _PENALISED + "0.", selects=False),
+    "lasso": Method(lasso, "the lasso", _PENALISED + "1.", ("max_terms",)),
+    "elastic_net": Method(elastic_net, "the elastic net", _PENALISED + "{l1_ratio:g}.", ("max_terms", "l1_ratio")),
+    "relaxed_lasso": Method(
+        relaxed_lasso,
+        "the relaxed lasso",
+        "The lasso chooses among the standardised columns, and least squares then estimates them.",
+        ("max_terms",),
+    ),
+    "pcr": Method(pcr, "principal components regression", f"{_COMPONENTS} hold most of their variance.", selects=False),
+    "pls": Method(pls, "partial least squares", f"{_COMPONENTS} covary most with it.", selects=False),
 }
-FIXED = "fixed"
-_GIVEN_MODEL = Method(fixed, "a given model", {"cov_type", "family"})
-PARTICULAR_OPTIONS = set().union(*(method.options for method in METHODS.values()))
-
-
-def method_named(name: str) -> Method:
-    return _GIVEN_MODEL if name == FIXED else METHODS[name]

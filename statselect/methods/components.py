@@ -55,5 +55,5 @@ def _path(data: Standardised, steps: np.ndarray, loadings: np.ndarray, variances
         components,
         components,
         columns={"components": components, "variance_explained": explained},
-        findings={"loadings": (data.free, loadings)},
+        loadings=(data.free, loadings),
     )

@@ -26,7 +26,7 @@ def relaxed_lasso(candidates: Candidates) -> Path:
     data = Standardised.of(candidates)
     penalties, shrunk = _solutions(data, 1.0)
     width = len(data.free)
-    cross_products = CrossProducts(np.column_stack([data.x, data.y]), np.zeros(width + 1), 1.0, candidates.rows)
+    cross_products = CrossProducts(np.column_stack([data.x, data.y]), np.zeros(width + 1), 1.0, candidates.cases)
     model, betas = LeastSquares(cross_products, Blocks(np.ones(width))), list[np.ndarray]()
     for support in shrunk != 0:
         if (model.terms & ~support).any():
@@ -81,7 +81,7 @@ def _coordinate_descent(
     from sklearn.linear_model import enet_path
 
     # Collinear columns need thousands of sweeps, so a penalty gets only as many as the exact steps would cost.
-    budget, tolerance = max(20, len(gram) // 6), 1e-7 if data.candidates.sizes is None else 1e-4
+    budget, tolerance = max(20, len(gram) // 6), 1e-7 if data.candidates.grid is None else 1e-4
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         _, columns, gaps = enet_path(

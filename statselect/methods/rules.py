@@ -48,5 +48,5 @@ def eligible(candidates: Candidates, path: Path, criterion: str) -> np.ndarray:
     rows = np.flatnonzero(path.models.sum(axis=1) <= candidates.max_terms)
     if criterion == "ebic" and candidates.options.max_terms is None and not candidates.full_model_fits:
         # Its theory holds for sparse models only: nearer the number of rows, noise always pays for itself.
-        rows = rows[path.df[rows] <= max(candidates.rows / np.log(candidates.rows), path.df[rows].min())]
+        rows = rows[path.df[rows] <= max(candidates.cases / np.log(candidates.cases), path.df[rows].min())]
     return rows

@@ -9,6 +9,7 @@ from statselect.methods.candidates import Candidates
 from statselect.methods.path import Path
 from statselect.numerics.basis import CLEARLY_INDEPENDENT, Basis
 from statselect.numerics.cross_products import CrossProducts
+from statselect.numerics.linear_model import LinearModel
 
 GRID_POINTS = 100
 
@@ -56,8 +57,8 @@ class Standardised:
 
     def penalties(self, largest: float, smallest: float) -> np.ndarray:
         """A falling grid. A fold of cross-validation uses the grid of the path that it tunes."""
-        if self.candidates.sizes is not None:
-            return -self.candidates.sizes
+        if self.candidates.grid is not None:
+            return -self.candidates.grid
         return np.geomspace(largest, smallest, GRID_POINTS) if largest > 0 else np.zeros(1)
 
     def path(self, betas: np.ndarray, size: np.ndarray, df: np.ndarray | None = None, **more: Any) -> Path:
@@ -75,8 +76,7 @@ class Standardised:
         models[rows, layout.blocks.owner[self.free[positions]]] = True
         return Path(
             models=models,
-            intercepts=cross_products.mean[-1] - slopes @ cross_products.mean[:-1],
-            slopes=slopes,
+            fitted=LinearModel.of(cross_products.mean[-1] - slopes @ cross_products.mean[:-1], slopes),
             df=basis.rank + (np.count_nonzero(betas, axis=1) if df is None else df),
             deviance=np.maximum(np.einsum("ij,ij->i", residuals, residuals) * cross_products.weight, basis.rss_floor),
             size=size,

@@ -1,6 +1,7 @@
 """Forward selection, backward elimination, and the mixed search that does both."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from statselect.families.base import Model
 from statselect.methods.candidates import Candidates
@@ -32,27 +33,27 @@ def mixed(candidates: Candidates) -> Path:
         moves = (best(model) for best in rounds)
         return next((move for move in moves if move and judge.approves(model, move)), None)
 
-    if candidates.options.start == "full":
-        return _walk(_largest_model(candidates), next_move)
     keep = candidates.layout.keep
-    return _walk(candidates.model_of(keep if candidates.start is None else keep | candidates.start), next_move)
-
-
-def fixed(candidates: Candidates) -> Path:
-    """No search: the model with every term, or with those of `start`."""
-    return _walk(
-        candidates.full if candidates.start is None else candidates.model_of(candidates.start), lambda model: None
-    )
+    if candidates.options.start == "full":
+        start = _largest_model(candidates)
+    else:
+        start = candidates.model_of(keep if candidates.start is None else keep | candidates.start)
+    path = _walk(start, next_move)
+    # Tests give no score to compare models by, so the search's end is its choice.
+    return replace(path, own_choice=len(path) - 1) if criterion == "pvalue" else path
 
 
 def _walk(model: Model, next_move: Callable[[Model], Move | None]) -> Path:
     """Move until there is no move, or until one would return to an earlier model."""
-    trail, visited = Trail(), set()
+    trail = Trail()
+    visited = set()
     while model.terms.tobytes() not in visited:
         visited.add(model.terms.tobytes())
         trail.record(model)
-        if move := next_move(model):
-            move.make(model)
+        move = next_move(model)
+        if move is None:
+            break
+        move.make(model)
     return trail.path()
 
 

@@ -7,7 +7,7 @@ Each function imports what it needs, so that checking a request or showing a sum
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from statselect.files.atomic import FilePath
 from statselect.report.request import Request
@@ -15,7 +15,6 @@ from statselect.report.request import Request
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from statselect.statistics.analysis import Result
     from statselect.statistics.comparison import Contest
 
 
@@ -25,7 +24,7 @@ def check_request(path: FilePath, sections: Iterable[str] | None = None, templat
 
 
 def write_selection_report(
-    result: "Result", path: FilePath, title: str | None, sections: Iterable[str] | None, templates: FilePath | None
+    result: Any, path: FilePath, title: str | None, sections: Iterable[str] | None, templates: FilePath | None
 ) -> Path:
     request = Request.checked(path, sections, templates)
 
@@ -44,7 +43,7 @@ def write_comparison_report(contest: "Contest", path: FilePath, title: str | Non
     return write(comparison_document(contest, title), request)
 
 
-def selection_chart(result: "Result", kind: str) -> "Figure":
+def selection_chart(result: Any, kind: str) -> "Figure":
     from statselect.report.charts import SELECTION_CHARTS, plot
     from statselect.report.context import Context
 
@@ -57,7 +56,7 @@ def comparison_chart(contest: "Contest", kind: str) -> "Figure":
     return plot(COMPARISON_CHARTS, kind, contest)
 
 
-def selection_html(result: "Result") -> str:
+def selection_html(result: Any) -> str:
     from statselect.report.notebook import selection_summary
 
     return selection_summary(result)

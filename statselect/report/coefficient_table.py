@@ -10,7 +10,7 @@ from statselect.report.context import Context
 from statselect.report.document import Role, Table
 from statselect.report.tables import table
 from statselect.report.words import ABSENT, apart, fixed, number, p_value, sentences, shortened
-from statselect.statistics.stability import classical_p_values
+from statselect.statistics.inference import classical_p_values
 
 _FEW_ROWS = 10
 _Line = tuple[Role, dict[str, str]]
@@ -22,8 +22,8 @@ def coefficient_table(context: Context, most: int, by_term: Mapping[str, Mapping
     shown = _largest(context.coefficients, most)
     lines = list(_lines(context, shown, by_term))
     titles = {
-        "Ratio": (context.family.ratio or "Ratio").capitalize(),
-        "Statistic": "t" if np.isfinite(context.result.estimates.test_df) else "z",
+        "Ratio": (context.family.words.ratio or "Ratio").capitalize(),
+        "Statistic": "t" if np.isfinite(context.analysis.fit.estimates.test_df) else "z",
         "p classical": "p classical" if context.searched else "p",
     }
     columns = {
@@ -31,9 +31,13 @@ def coefficient_table(context: Context, most: int, by_term: Mapping[str, Mapping
     }
     hidden = len(context.coefficients) - len(shown)
     note = sentences(
-        f"The interval is that of the {context.family.ratio}, exp(estimate)." if context.family.ratio else "",
+        f"The interval is that of the {context.family.words.ratio}, exp(estimate)."
+        if context.family.words.ratio
+        else "",
         note,
-        "Infinite estimates, which separation causes, are not shown." if len(context.result.estimates.runaway) else "",
+        "Infinite estimates, which separation causes, are not shown."
+        if len(context.analysis.fit.estimates.runaway)
+        else "",
         f"It shows the largest standardised effects; fit.coefficients has {hidden:,} more." * (hidden > 0),
     )
     return table(f"Coefficients for {context.scale.response}", columns, roles=[role for role, _ in lines], note=note)
@@ -63,8 +67,8 @@ def _lines(context: Context, shown: pd.DataFrame, by_term: Mapping[str, Mapping[
     rows: dict[int, list[dict]] = {}
     for row in shown.to_dict("records"):
         rows.setdefault(blocks.owner[row["column"]], []).append(row)
-    estimated = np.bincount(blocks.owner[result.estimates.columns], minlength=len(blocks))
-    tests = classical_p_values(context.search, result.estimates)
+    estimated = np.bincount(blocks.owner[context.analysis.fit.estimates.columns], minlength=len(blocks))
+    tests = classical_p_values(context.analysis.fit, list(np.flatnonzero(context.outcome.terms)[:, None]))
     for term, test in zip(np.flatnonzero(context.outcome.terms).tolist(), tests, strict=True):
         label, own = design.term_labels[term], rows.get(term, [])
         about = {"Term": label, **{title: cells[label] for title, cells in by_term.items()}}
@@ -82,7 +86,7 @@ def _lines(context: Context, shown: pd.DataFrame, by_term: Mapping[str, Mapping[
             if more := estimated[term] - len(own):
                 yield "level", {"Term": f"… and {more:,} more"}
             if absent := blocks.widths[term] - estimated[term]:
-                fate = "aliased" if context.method.subset else "0"
+                fate = "aliased" if context.method.refits else "0"
                 yield "level", {"Term": f"{counted(absent, 'other column')}", "Estimate": fate}
 
 
@@ -96,13 +100,13 @@ def _references(context: Context, term: int) -> Iterator[str]:
             name = level if len(pieces) == 1 else f"{shortened(encoder.expressions[index].label, 60)} = {level}"
             # Every other level is measured against this one, so a reader must know if it is rare.
             count = (
-                0 if context.design.partitions.distributed else context.search.study.rows.level_counts(index)[silent[0]]
+                0 if context.design.partitions.distributed else context.analysis.fit.rows.level_counts(index)[silent[0]]
             )
             yield f"{name} ({counted(count, 'row')})" if 0 < count < _FEW_ROWS else name
 
 
 def _has_tests(context: Context) -> bool:
-    return context.method.subset and not context.exact
+    return context.method.refits and not context.exact
 
 
 def _numbers(context: Context, row: Mapping[str, float]) -> dict[str, str]:
@@ -117,7 +121,7 @@ def _numbers(context: Context, row: Mapping[str, float]) -> dict[str, str]:
         "Statistic": fixed(row["statistic"]),
         "p classical": p_value(row["p_value"]),
     }
-    if context.family.ratio is None:
+    if context.family.words.ratio is None:
         return cells | dict(zip(reach, apart(reach.values()), strict=True))
     # A ratio close to 1 needs more digits before it says anything.
     digits = int(np.clip(3 - np.log10(np.nan_to_num(abs(row["estimate"]) + row["std_error"]) or 1.0), 3, 8))

@@ -10,7 +10,7 @@ from statselect.statistics.comparison import Contest
 
 
 def scale_of(contest: Contest) -> Scale:
-    return Scale.of(contest.study.design, contest["null"].search.procedure.family)
+    return Scale.of(contest.frame.design, contest["null"]._analysis.fit.family)
 
 
 def ranking(contest: Contest) -> pd.DataFrame:

@@ -1,8 +1,8 @@
 """A result as the sections and charts see it: each figure computed on first use, and once."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cached_property
-from inspect import signature
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,17 +10,17 @@ import pandas as pd
 
 from statselect.errors import StatselectError
 from statselect.methods import rules
-from statselect.methods.catalogue import FIXED
+from statselect.methods.catalogue import METHODS
 from statselect.report.document import NotApplicable
 from statselect.report.request import SECTIONS
 from statselect.report.scales import Scale
-from statselect.statistics.analysis import Result
+from statselect.resampling.searching import Choice
 from statselect.statistics.validation import Validation
 
 # Under complete separation the residuals only approach zero, and stop where the solver does.
 _SEPARATED = 1e-5
 Value = TypeVar("Value")
-RESAMPLES: int = signature(Result.stability).parameters["resamples"].default
+RESAMPLES = 200
 
 
 def optional(compute: Callable[[], Value]) -> Value | None:
@@ -32,15 +32,21 @@ def optional(compute: Callable[[], Value]) -> Value | None:
 
 
 class Context:
-    def __init__(self, result: Result, sections: Collection[str] = SECTIONS) -> None:
-        self.result, self.search, self.sections = result, result.search, sections
-        self.design, self.outcome, self.options = self.search.design, self.search.outcome, self.search.options
-        self.method, self.family = self.search.procedure.method, self.search.procedure.family
+    def __init__(self, result: Any, sections: Collection[str] = SECTIONS) -> None:
+        self.result, self.analysis, self.sections = result, result._analysis, sections
+        self.search, fit = self.analysis.search, self.analysis.fit
+        self.design, self.options, self.family = fit.design, self.analysis.options, fit.family
+        path = self.analysis.path
+        self.outcome = (
+            self.search.choice
+            if self.search
+            else Choice(fit.candidates, fit.terms, fit.model, None, path, 0, None, True)
+        )
+        self.method = self.search.method if self.search else replace(METHODS["forward"], title="a given model")
         self.scale = Scale.of(self.design, self.family)
-        self.searched = result.method != FIXED
-        # Ridge and the component methods keep every term.
-        self.selects = self.searched and "max_terms" in self.method.options
-        self.by_hand = self.searched and self.search.procedure.size is not None
+        self.searched = self.search is not None
+        self.selects = self.searched and self.method.selects
+        self.by_hand = self.searched and self.search.by_hand
         self.exact = any(notice.kind == "exact" for notice in result.notices)
         self._kept: dict[str, Any] = {}
 
@@ -80,7 +86,7 @@ class Context:
         if self.exact:
             raise StatselectError("The fit is exact, so every residual is zero.")
         table = self._once("influence", self.result.influence)
-        if len(self.result.estimates.runaway) and table["residual"].abs().max() < _SEPARATED:
+        if len(self.analysis.fit.estimates.runaway) and table["residual"].abs().max() < _SEPARATED:
             raise StatselectError("The separation is complete, so every residual is zero.")
         return table
 
@@ -105,12 +111,12 @@ class Context:
     @cached_property
     def standardisers(self) -> np.ndarray:
         """What turns each column's coefficient into the effect of one standard deviation."""
-        return self.spreads[:-1] / ((self.spreads[-1] or 1.0) if self.family.least_squares else 1.0)
+        return self.spreads[:-1] / ((self.spreads[-1] or 1.0) if self.family.from_cross_products else 1.0)
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
         """The result's table without the intercept, with each row's design `column` and `standardised` estimate."""
-        columns = np.sort(self.result.estimates.columns)
+        columns = np.sort(self.analysis.fit.estimates.columns)
         table = self.result.coefficients.iloc[int(self.design.formula.intercept) :]
         return table.assign(column=columns, standardised=table["estimate"].to_numpy() * self.standardisers[columns])
 
@@ -121,11 +127,11 @@ class Context:
         A shrunk model has no fit without the term, so there it is the spread of the term's part of the prediction.
         """
         candidates, terms = self.outcome.candidates, np.flatnonzero(self.outcome.terms).tolist()
-        if self.method.subset:
+        if self.method.refits:
             model = candidates.model_of(self.outcome.terms)
             values = [max(model.trial(term)[0] - model.deviance, 0) / candidates.null_deviance for term in terms]
         else:
-            root, slopes = candidates.sample.cross_products.root, self.outcome.path.slopes[self.outcome.row]
+            root, slopes = candidates.sample.cross_products.root, self.outcome.path.fitted.slopes[self.outcome.row]
             starts, whole = candidates.layout.blocks.starts, np.linalg.norm(root[:, -1]) or 1.0
             spans = (slice(starts[term], starts[term + 1]) for term in terms)
             values = [float(np.linalg.norm(root[:, span] @ slopes[span]) / whole) for span in spans]
@@ -153,4 +159,4 @@ class Context:
     def sampling_note(self) -> str:
         if not self.design.partitions.distributed:
             return ""
-        return f"Based on a seeded sample of {len(self.search.study.rows):,} of the {self.design.n_rows:,} rows."
+        return f"Based on a seeded sample of {len(self.analysis.fit.rows):,} of the {self.design.n_rows:,} rows."

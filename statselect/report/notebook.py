@@ -1,6 +1,7 @@
 """The summary that a notebook shows. It neither resamples nor draws."""
 
 from functools import cache
+from typing import Any
 
 from statselect.report.coefficient_table import coefficient_table
 from statselect.report.comparison_table import comparison_table, not_run
@@ -8,7 +9,6 @@ from statselect.report.context import Context
 from statselect.report.document import Block, Code, Paragraph, Points
 from statselect.report.templating import HTML, Templates
 from statselect.report.words import sentences, shortened
-from statselect.statistics.analysis import Result
 from statselect.statistics.comparison import Contest
 from statselect.statistics.summary import fit_in_words, headline, p_value_caveat, robustness
 
@@ -16,9 +16,9 @@ _MOST_COEFFICIENTS = 120
 _MOST_NOTICES = 8
 
 
-def selection_summary(result: Result) -> str:
-    search, notices = result.search, sorted(result.notices, key=lambda notice: not notice.serious)
-    note = sentences(robustness(search), p_value_caveat(search))
+def selection_summary(result: Any) -> str:
+    search, notices = result._analysis, sorted(result.notices, key=lambda notice: not notice.serious)
+    note = sentences(robustness(search.fit), p_value_caveat(search))
     blocks: list[Block] = [
         Paragraph(sentences(headline(search), fit_in_words(search)), "lead"),
         Code([shortened(result.formula, 1000)]),

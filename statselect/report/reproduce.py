@@ -10,12 +10,11 @@ import numpy as np
 
 from statselect.design.design import Design
 from statselect.errors import counted
-from statselect.fitting.search import Search
+from statselect.fitting.settings import options_for
 from statselect.methods.best_subset import PROVED_TERMS
-from statselect.methods.catalogue import FIXED, METHODS
+from statselect.methods.catalogue import METHODS
 from statselect.options import Options
 from statselect.report.document import Block, Code, Paragraph
-from statselect.statistics.alternatives import options_for
 from statselect.statistics.comparison import BENCHMARKS, Contest
 
 _LIBRARIES = ("statselect", "numpy", "scipy", "pandas", "patsy", "statsmodels", "scikit-learn", "matplotlib")
@@ -35,19 +34,19 @@ class PythonCall:
     then: str = ""
 
 
-def selection_call(search: Search) -> PythonCall:
+def selection_call(analysis: Any) -> PythonCall:
     """Names the method and the criterion that ran, so that the call does not depend on what "auto" means."""
-    options, procedure, source = search.options, search.procedure, search.study.source
-    if options.method == FIXED and procedure.start is not None:
+    options, search, source = analysis.options, analysis.search, analysis.frame.source
+    if search is None and not analysis.fit.terms.all():
         arguments = _without(_arguments(options), "method", "criterion")
         return PythonCall("fit", "compare", source, {"methods": [], **arguments}, '["null"]')
-    if options.method == FIXED:
+    if search is None:
         return PythonCall("fit", "fit", source, _without(_arguments(options), *_SEARCH_ONLY))
     then = ""
-    if procedure.size is not None:
-        then = f".choose(step={search.outcome.row})"
-    elif procedure.criterion != options.criterion:
-        then = f'.choose("{procedure.criterion}")'
+    if search.by_hand:
+        then = f".choose(step={search.row})"
+    elif search.criterion != options.criterion:
+        then = f'.choose("{search.criterion}")'
     return PythonCall("fit", "select", source, _arguments(options_for(options.method, options)), then)
 
 
@@ -55,10 +54,10 @@ def comparison_call(contest: Contest) -> PythonCall:
     methods = [name for name in contest.table.index if name not in BENCHMARKS]
     # Listing every method would also ask for a best subset search that the default declines.
     by_default = methods == list(METHODS) and not (
-        "best_subset" in contest.results and len(contest.study.design.term_labels) > PROVED_TERMS
+        "best_subset" in contest.results and len(contest.frame.design.term_labels) > PROVED_TERMS
     )
     listed = {} if by_default else {"methods": methods}
-    return PythonCall("comparison", "compare", contest.study.source, listed | _arguments(contest.study.options))
+    return PythonCall("comparison", "compare", contest.frame.source, listed | _arguments(contest.frame.options))
 
 
 def reproduction(call: PythonCall, design: Design, options: Options) -> Iterator[Block]:

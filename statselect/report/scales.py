@@ -29,14 +29,14 @@ class Scale:
     @classmethod
     def of(cls, design: Design, family: Family) -> "Scale":
         response = design.formula.response
-        logarithm = Logarithm.of(response.node) if family.least_squares else None
+        logarithm = Logarithm.of(response.node) if family.from_cross_products else None
         label = outcome = shortened(response.label, 80)
         if logarithm is not None:
             inner = response.label[response.label.find("(") + 1 : -1].strip("` ")
             plain = not logarithm.shift and (inner,) == response.columns
             outcome = shortened(inner, 80) if plain else f"the value under {label}"
         guess = "guessing from the offset" if design.formula.offsets else "guessing the mean"
-        return cls(label, family.least_squares, logarithm, bool(design.log_weight), outcome, guess)
+        return cls(label, family.from_cross_products, logarithm, bool(design.log_weight), outcome, guess)
 
     @property
     def loss(self) -> str:

@@ -1,7 +1,7 @@
-"""Training and held-out samples. Their factors come from one pass over the rows wherever that is possible."""
+"""Training and held-out samples. Their cross-products come from one pass over the rows wherever that is possible."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from statselect.design.samples.cells import CellSample, Sample
 from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError
-from statselect.families.base import Family
 from statselect.numerics.cross_products import CrossProducts, Downdater
 
 _MOST_MERGED = 30
@@ -23,8 +22,8 @@ class Folds:
     sample: Sample
     held_out: list[np.ndarray]
     training: list[np.ndarray] | None = None
-    # A code for each row of the data.
-    groups: np.ndarray | None = None
+    # A code for each row of the data, shared by the rows that belong together.
+    units: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.held_out)
@@ -33,36 +32,41 @@ class Folds:
         return {name: value for name, value in self.__dict__.items() if name != "_downdater"}
 
     @property
-    def _members(self) -> int:
-        return len(self.sample.members if isinstance(self.sample, CellSample) else self.sample)
-
-    @cached_property
-    def _is_partition(self) -> bool:
-        return self.training is None and sum(map(len, self.held_out)) == self._members
-
-    @property
     def leaves_one_row_out(self) -> bool:
         return self._is_partition and len(self) == len(self.sample)
 
+    @property
+    def stands_for(self) -> float | None:
+        """The number of folds that these stand for, if it is more than their own."""
+        return None
+
     def training_members(self, fold: int) -> np.ndarray:
-        return (
-            np.delete(np.arange(self._members), self.held_out[fold]) if self.training is None else self.training[fold]
-        )
+        if self.training is not None:
+            return self.training[fold]
+        return np.delete(np.arange(_members(self.sample)), self.held_out[fold])
 
-    def split(self, fold: int, least_squares: bool) -> tuple[Sample, Sample]:
-        """The training sample, and the held-out one as a model of the training rows sees it."""
+    def sides(self, fold: int) -> tuple[Any, Any]:
+        """The training sample and the held-out one, each as it is."""
         sample, members = self.sample, self.training_members(fold)
-        if not len(members):
+        if not len(members) or not len(self.held_out[fold]):
             raise StatselectError("Resampling needs at least two groups, and the rows are all in one.")
+        held_out = sample.subset(self.held_out[fold])
         if isinstance(sample, CellSample):
-            cells = sample.subset(members)
-            return cells, sample.subset(self.held_out[fold]).as_seen_by(cells)
-        rows = sample.subset(members, self._training_products(sample, fold) if least_squares else None)
-        return rows, sample.subset(self.held_out[fold]).as_seen_by(rows)
+            return sample.subset(members), held_out
+        return sample.subset(members, partial(self._training_products, sample, fold)), held_out
 
-    def parts(self, held_out: Sample) -> list[Sample]:
-        """The units whose spread gives a standard error: the folds, or pieces of the only one."""
-        return [held_out] if len(self) > 1 else pieces(held_out, self.groups)
+    def split(self, fold: int) -> tuple[Sample, list[Sample]]:
+        """The training sample, and the held-out one as a model of those rows sees it.
+
+        The second is in the parts whose spread gives a standard error: one for each fold, or pieces of the only fold.
+        """
+        training, held_out = self.sides(fold)
+        held_out = held_out.as_seen_by(training)
+        return training, [held_out] if len(self) > 1 else pieces(held_out, self.units)
+
+    @cached_property
+    def _is_partition(self) -> bool:
+        return self.training is None and sum(map(len, self.held_out)) == _members(self.sample)
 
     def _training_products(self, sample: RowSample, fold: int) -> CrossProducts | None:
         """None where the training rows must be read again: each fold imputes for itself."""
@@ -84,31 +88,80 @@ class Folds:
         return Downdater(self.sample.columns(), self.sample.weights)
 
 
-def total_weight(sample: Sample) -> float:
-    return sample.cross_products.weight if isinstance(sample, CellSample) else float(sample.weights.sum())
+@dataclass(frozen=True)
+class CaseFolds(Folds):
+    """Folds of the cases that rows count, so that one row can be on both sides. Each of `held_out` is as `cases()`."""
+
+    sample: RowSample
+
+    @property
+    def leaves_one_row_out(self) -> bool:
+        return False
+
+    def sides(self, fold: int) -> tuple[RowSample, RowSample]:
+        cases = self.held_out[fold]
+        return self.sample.with_cases(self.sample.cases() - cases), self.sample.with_cases(cases)
 
 
-def losses(family: Family, held_out: Sample, intercepts: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    """The weighted deviance of each model on rows that it has not seen."""
-    if isinstance(held_out, CellSample):
-        return held_out.squared_errors(intercepts, slopes)
-    total = np.zeros(len(intercepts))
-    for part, predictors in held_out.predictors(intercepts, slopes):
-        total += family.unit_deviance(held_out.y[part], predictors) @ held_out.weights[part]
-    return total
+@dataclass(frozen=True)
+class LeaveOneCaseOut(CaseFolds):
+    """Like cases give like results, so one fold stands for them all. Each of `held_out` is a place in `cases()`."""
+
+    @property
+    def stands_for(self) -> float:
+        return self.sample.total_weight
+
+    def sides(self, fold: int) -> tuple[RowSample, RowSample]:
+        place, cases = tuple(self.held_out[fold]), self.sample.cases()
+        alike = np.zeros_like(cases)
+        alike[place] = cases[place]
+        cases[place] -= 1
+        return self.sample.with_cases(cases), self.sample.with_cases(alike)
 
 
-def pieces(held_out: Sample, groups: np.ndarray | None = None) -> list[Sample]:
-    members = units = np.arange(len(held_out.members if isinstance(held_out, CellSample) else held_out))
-    if isinstance(held_out, RowSample) and groups is not None:
-        units = np.unique(groups[held_out.positions], return_inverse=True)[1]
-    return [held_out.subset(members[units % _PIECES == part]) for part in range(min(_PIECES, units.max() + 1))]
+def _members(sample: Sample) -> int:
+    return len(sample.members if isinstance(sample, CellSample) else sample)
 
 
-def mean_and_error(totals: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean loss over all the parts, a row each, and its standard error from their spread."""
+def pieces(held_out: Sample, units: np.ndarray | None = None) -> list[Sample]:
+    members = codes = np.arange(_members(held_out))
+    if isinstance(held_out, RowSample) and units is not None:
+        codes = np.unique(units[held_out.positions], return_inverse=True)[1]
+    count = min(_PIECES, codes.max() + 1)
+    if isinstance(held_out, RowSample) and held_out.counts is not None and units is None:
+        dealt = deal_cases(held_out, np.ones(_PIECES), np.random.default_rng(0), stratified=False)
+        return [held_out.with_cases(cases) for cases in dealt]
+    return [held_out.subset(members[codes % count == part]) for part in range(count)]
+
+
+def deal_cases(sample: RowSample, shares: np.ndarray, rng: np.random.Generator, stratified: bool) -> list[np.ndarray]:
+    """Deal the cases into hands in these proportions, as a shuffle of them would. Empty hands are left out."""
+    left = sample.cases()
+    outcomes = np.array([[0], [1]]) if len(left) == 2 else sample.y[None]
+    strata = np.broadcast_to(outcomes * stratified, left.shape)
+    hands = []
+    for hand in range(len(shares)):
+        share, taken, owed = shares[hand] / shares[hand:].sum(), np.zeros_like(left), 0.0
+        for stratum in np.unique(strata):
+            own = left[strata == stratum]
+            # What rounding takes from one stratum, the next makes up.
+            wanted = int(np.clip(round(share * own.sum() + owed), 0, own.sum()))
+            owed += share * own.sum() - wanted
+            huge = own.sum() >= 10**9
+            taken[strata == stratum] = (
+                rng.binomial(own, share) if huge else rng.multivariate_hypergeometric(own, wanted)
+            )
+        left -= taken
+        hands.append(taken)
+    return [hand for hand in hands if hand.any()]
+
+
+def mean_and_error(
+    totals: np.ndarray, weights: np.ndarray, count: float | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean loss over all the parts, a row each, and its standard error. They stand for `count` parts, if given."""
     mean = totals.sum(axis=0) / weights.sum()
     if len(weights) < 2:
         return mean, np.full_like(mean, np.nan)
     deviations = (totals.T / weights).T - mean
-    return mean, np.sqrt(weights @ deviations**2 / weights.sum() / (len(weights) - 1))
+    return mean, np.sqrt(weights @ deviations**2 / weights.sum() / ((count or len(weights)) - 1))

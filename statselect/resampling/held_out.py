@@ -1,21 +1,35 @@
 """The outer loop of validation: the whole procedure in each training set, scored on the rows that it never saw."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from statselect.design.samples.cells import CellSample, Sample
+from statselect.design.samples.cells import CellSample, Sample, n_cases
 from statselect.design.samples.rows import RowSample
-from statselect.families.estimates import least_squares_estimates
-from statselect.families.residuals import FULL_LEVERAGE, chunks
-from statselect.methods.catalogue import FIXED
-from statselect.resampling.folds import Folds, losses, total_weight
+from statselect.families.robust import FULL_LEVERAGE
+from statselect.numerics.linear_model import LinearModel
+from statselect.resampling.fitted import Fitted, GivenTerms, Procedure, Settled
+from statselect.resampling.folds import Folds
 from statselect.resampling.loop import repeat
-from statselect.resampling.procedure import Outcome, Procedure
 
 # The columns of `totals`. After them comes one for each size.
 HONEST, NAIVE, BASELINE, CURVE = range(4)
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """Held-out rows by their positions in the data. A row of counts may be held out in part, and in several folds."""
+
+    folds: np.ndarray
+    positions: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    predictor: np.ndarray
+
+    @classmethod
+    def of(cls, fold: int, rows: RowSample, predictor: np.ndarray) -> "Predicted":
+        return cls(np.full(len(rows), fold), rows.positions, rows.y, rows.weights, predictor)
 
 
 @dataclass(frozen=True)
@@ -26,80 +40,78 @@ class Scored:
     rows: np.ndarray
     weights: np.ndarray
     totals: np.ndarray
-    models: np.ndarray
-    # The held-out rows' positions in the data with their linear predictors, or cells with the model to apply.
-    predicted: list[tuple[np.ndarray, np.ndarray] | tuple[CellSample, float, np.ndarray]]
+    # The chosen terms: a mask of the candidates, or the labels of those that were built.
+    terms: list[np.ndarray | tuple[str, ...]]
+    # Cells have no rows to predict until some are read, so they come with their fold and the model to apply.
+    predicted: list[Predicted | tuple[int, CellSample, LinearModel]]
 
     @staticmethod
     def joined(parts: list["Scored"]) -> "Scored":
-        names = ("folds", "rows", "weights", "totals", "models")
-        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        return Scored(**arrays, predicted=[each for part in parts for each in part.predicted])
+        arrays = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in ("folds", "rows", "weights", "totals")
+        }
+        terms = [each for part in parts for each in part.terms]
+        return Scored(**arrays, terms=terms, predicted=[each for part in parts for each in part.predicted])
 
 
-def cross_validate(procedure: Procedure, chosen: Outcome, folds: Folds, sizes: np.ndarray) -> Scored:
+def cross_validate(procedure: Procedure, final: Fitted, folds: Folds, sizes: np.ndarray) -> Scored:
+    """`final` is what the procedure gave on all the rows."""
     parts, left = [], np.arange(len(folds))
-    if procedure.options.method == FIXED and procedure.family.least_squares and folds.leaves_one_row_out:
+    if isinstance(procedure, GivenTerms) and procedure.family.from_cross_products and folds.leaves_one_row_out:
         assert isinstance(folds.sample, RowSample)
         if not folds.sample.imputed:
-            parts.append(_by_leverage(procedure, chosen, folds.sample))
+            parts.append(_by_leverage(procedure, folds.sample))
             left = np.setdiff1d(left, parts[0].folds)
-    if chosen.out_of_time:
+    if final.out_of_time:
         procedure = procedure.sharing_time(len(folds))
-    one_fold = partial(_one_fold, procedure, chosen.terms, chosen.path.size[chosen.row], folds, sizes)
+    one_fold = partial(_one_fold, procedure, final.settled(), folds, sizes)
     return Scored.joined(parts + repeat(one_fold, left.tolist(), "Validating"))
 
 
-def _one_fold(
-    procedure: Procedure, terms: np.ndarray, size: float, folds: Folds, sizes: np.ndarray, fold: int
-) -> Scored:
-    training, held_out = folds.split(fold, procedure.family.least_squares)
-    outcome = procedure.run(procedure.candidates(training), nested=True)
-    # The naive estimate takes the chosen terms, or the chosen penalty, as if they had been fixed in advance.
-    if procedure.method.subset:
-        refitted = outcome.candidates.model_of(terms).fitted()
-        naive = float(refitted.intercept), refitted.slopes
-    else:
-        naive = tuple(each[0] for each in outcome.path.coefficients_at(np.array([size])))
-    scored = score(outcome, naive, sizes, folds.parts(held_out))
-    return replace(scored, folds=scored.folds + fold)
+def _one_fold(procedure: Procedure, final: Settled, folds: Folds, sizes: np.ndarray, fold: int) -> Scored:
+    training, parts = folds.split(fold)
+    fitted = procedure.fit(training)
+    return score(fitted, fitted.as_if_given(final, training), sizes, parts, fold)
 
 
-def score(outcome: Outcome, naive: tuple[float, np.ndarray], sizes: np.ndarray, parts: list[Sample]) -> Scored:
-    path, family = outcome.path, outcome.candidates.family
-    intercept, slopes = float(path.intercepts[outcome.row]), path.slopes[outcome.row].copy()
-    by_size = path.coefficients_at(sizes)
-    intercepts = np.concatenate([[intercept, naive[0], family.baseline(outcome.candidates.sample)], by_size[0]])
-    every_slope = np.vstack([slopes, naive[1], 0 * slopes, by_size[1]])
+def score(fitted: Fitted, naive: Fitted, sizes: np.ndarray, parts: list[Sample], fold: int = 0) -> Scored:
+    candidates = fitted.candidates
+    null = candidates.family.null_model(candidates.sample)
+    same_design = naive.built is fitted.built
+    models = LinearModel.stacked([fitted.model, naive.model if same_design else null, null, fitted.along(sizes)])
+    totals = np.array([fitted.losses(part, models) for part in parts])
+    if not same_design:
+        totals[:, NAIVE] = [naive.losses(part)[0] for part in parts]
+    terms = fitted.terms if fitted.built is None else fitted.built.labels(fitted.terms)
     return Scored(
-        folds=np.zeros(len(parts), dtype=np.intp),
-        rows=np.array(list(map(len, parts))),
-        weights=np.array(list(map(total_weight, parts))),
-        totals=np.array([losses(family, part, intercepts, every_slope) for part in parts]),
-        models=np.tile(outcome.terms, (len(parts), 1)),
+        folds=np.full(len(parts), fold),
+        rows=np.array([n_cases(part) for part in parts]),
+        weights=np.array([part.total_weight for part in parts]),
+        totals=totals,
+        terms=[terms] * len(parts),
         predicted=[
-            (part, intercept, slopes)
+            (fold, part, fitted.model)
             if isinstance(part, CellSample)
-            else (part.positions, part.predictor(intercept, slopes))
+            else Predicted.of(fold, part, fitted.predictor(part))
             for part in parts
         ],
     )
 
 
-def _by_leverage(procedure: Procedure, chosen: Outcome, sample: RowSample) -> Scored:
+def _by_leverage(procedure: GivenTerms, sample: RowSample) -> Scored:
     """A row left out of a fixed model is missed by its residual over 1 − leverage, where that is not zero."""
-    fitted = chunks(sample, procedure.family, least_squares_estimates(sample, chosen.terms))
-    predictor, leverage = np.concatenate([(chunk.predictor, chunk.leverage) for chunk in fitted], axis=1)
+    parts = procedure.family.contributions(sample, procedure.family.estimates(sample, procedure.terms))
+    predictor, leverage = np.concatenate([(part.predictor, part.leverage) for part in parts], axis=1)
     rows = np.flatnonzero(leverage < FULL_LEVERAGE)
-    weights, missed = sample.weights[rows], (sample.y - predictor)[rows] / (1 - leverage[rows])
-    from_mean = (sample.y - sample.offset - sample.cross_products.mean[-1])[rows] / (
-        1 - weights / sample.cross_products.weight
-    )
+    y, weights = sample.y[rows], sample.weights[rows]
+    missed = (y - predictor[rows]) / (1 - leverage[rows])
+    from_mean = (y - sample.offset[rows] - sample.cross_products.mean[-1]) / (1 - weights / sample.total_weight)
     return Scored(
         folds=rows,
         rows=np.ones(len(rows), dtype=np.intp),
         weights=weights,
         totals=weights[:, None] * np.column_stack([missed, missed, from_mean, missed]) ** 2,
-        models=np.tile(chosen.terms, (len(rows), 1)),
-        predicted=[(sample.positions[rows], sample.y[rows] - missed)],
+        terms=[procedure.terms] * len(rows),
+        predicted=[Predicted(rows, sample.positions[rows], y, weights, y - missed)],
     )

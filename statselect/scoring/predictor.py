@@ -13,10 +13,11 @@ from statselect.design.terms.encoder import Encoder
 from statselect.errors import StatselectError, StatselectWarning, counted
 from statselect.families import FAMILIES
 from statselect.families.estimates import Estimates
-from statselect.fitting.search import Search
+from statselect.fitting.fit import Fit
+from statselect.fitting.spread import Spread, spread_of
 from statselect.formula.logs import Logarithm
 from statselect.formula.terms import Expression
-from statselect.options import require_number
+from statselect.options import Options, require_number
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,36 +43,42 @@ class Predictor:
     # For each alias, how far the training rows themselves stray from its relation.
     slack: np.ndarray
 
+    # How the variance of a new observation follows the prediction, where it clearly does.
+    spread: Spread | None = None
+
     @classmethod
-    def of(cls, search: Search, estimates: Estimates, formula: str, event: str | None) -> "Predictor":
-        design, terms, options = search.design, np.flatnonzero(search.outcome.terms), search.options
+    def of(cls, fit: Fit) -> "Predictor":
+        design, terms, estimates = fit.design, np.flatnonzero(fit.terms), fit.estimates
         columns, encoder = design.layout.blocks.columns(terms), design.encoder.only(terms.tolist())
-        fills = dict(search.study.rows.typical_values(encoder.numeric_columns)) if options.missing == "impute" else None
+        imputing = fit.frame.options.missing == "impute"
+        fills = dict(fit.rows.typical_values(encoder.numeric_columns)) if imputing else None
         renumbered = {name: np.searchsorted(columns, getattr(estimates, name)) for name in ("columns", "aliases")}
         runaway = np.where(estimates.runaway < 0, -1, np.searchsorted(columns, estimates.runaway))
-        weighted = options.weights is not None and search.procedure.family.least_squares
+        model = replace(estimates.model, slopes=estimates.model.slopes[columns])
+        precisions = design.weight_type == "precision" and fit.family.additive_noise
         return cls(
-            formula=formula,
-            terms=design.labels(search.outcome.terms),
-            family=options.family,
+            formula=fit.formula,
+            terms=fit.labels,
+            family=fit.family.name,
             n_rows=design.n_rows,
-            event=event,
+            event=fit.event,
             response=design.formula.response,
             offsets=design.formula.offsets,
-            weights=design.names.find(str(options.weights)) if weighted else None,
-            typical_weight=search.outcome.candidates.sample.cross_products.weight / design.n_rows if weighted else 1.0,
+            weights=design.roles.weights_column if precisions else None,
+            typical_weight=fit.candidates.sample.total_weight / design.n_cases,
             encoder=encoder.for_new_rows(design.formula.offsets, fills),
             fills=fills,
             column_names=[design.column_names[column] for column in columns],
-            estimates=replace(estimates, runaway=runaway, **renumbered),
-            slack=_slack(search, estimates),
+            estimates=replace(estimates, model=model, runaway=runaway, **renumbered),
+            slack=_slack(fit),
+            spread=spread_of(fit),
         )
 
-    def lenient(self, search: Search) -> "Predictor":
+    def lenient(self, fit: Fit) -> "Predictor":
         """A predictor that scores as cross-validation does: an unseen level is the commonest, and aliases are zero."""
-        whole, level_sets = search.design.encoder.expressions, {}
+        whole, level_sets = fit.design.encoder.expressions, {}
         for index, level_set in self.encoder.level_sets.items():
-            counts = search.study.rows.level_counts(whole.index(self.encoder.expressions[index]))
+            counts = fit.rows.level_counts(whole.index(self.encoder.expressions[index]))
             level_sets[index] = replace(level_set, stand_in=int(counts.argmax()))
         estimates = replace(self.estimates, aliases=np.empty(0, dtype=np.intp), relations=np.empty(0))
         encoder = replace(self.encoder, level_sets=level_sets)
@@ -100,11 +107,13 @@ class Predictor:
                 f"original_scale undoes a logarithm, and the response {self.response.label} is not one."
             )
         rows = NewRows.read(new, self.encoder, self.offsets, self.fills)
-        family, predictor = FAMILIES[self.family], self._linear_predictor(rows, level is not None)
+        family, predictor = FAMILIES[self.family].of(Options()), self._linear_predictor(rows, level is not None)
         scores = {"prediction": predictor[0]}
         if level is not None:
             weights = rows.weights(self.weights)
-            noise = self.estimates.scale / np.where(weights > 0, weights, self.typical_weight) * family.least_squares
+            noise = self.estimates.scale / np.where(weights > 0, weights, self.typical_weight) * family.additive_noise
+            if self.spread is not None:
+                noise = noise * self.spread.multiplier(predictor[0])
             reach = self.estimates.quantile(level) * np.sqrt(predictor[1] + noise)
             scores |= {"low": predictor[0] - reach, "high": predictor[0] + reach}
         undo = logarithm.undo if logarithm else family.mean
@@ -128,7 +137,7 @@ class Predictor:
             block = np.empty((width, len(rows.index[part])))
             self.encoder.fill(rows.vectors, part, block)
             x = block[estimates.columns]
-            result[0, part] = estimates.intercept + estimates.slopes @ x + rows.offset[part]
+            result[0, part] = estimates.model.predictor(x, estimates.columns) + rows.offset[part]
             if with_variance and estimates.root is not None:
                 result[1, part] = (estimates.standardised(x) ** 2).sum(axis=1)
             for alias, relation, slack in zip(estimates.aliases, estimates.relations, self.slack, strict=True):
@@ -142,11 +151,12 @@ class Predictor:
         return result
 
 
-def _slack(search: Search, estimates: Estimates) -> np.ndarray:
+def _slack(fit: Fit) -> np.ndarray:
     """The length of each relation's residuals. It is not zero where a column is an alias only to working precision."""
+    estimates = fit.estimates
     if not len(estimates.aliases):
         return np.empty(0)
-    cross_products = search.outcome.candidates.sample.cross_products
+    cross_products = fit.candidates.sample.cross_products
     constants, slopes = estimates.relations[:, 0], estimates.relations[:, 1:].T
     centred = cross_products.root[:, estimates.aliases] - cross_products.root[:, estimates.columns] @ slopes
     bias = cross_products.mean[estimates.aliases] - constants - cross_products.mean[estimates.columns] @ slopes

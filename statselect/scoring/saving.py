@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +14,19 @@ from statselect.design.terms.encoder import Encoder, LevelSet
 from statselect.errors import StatselectError, listing
 from statselect.families.estimates import Estimates
 from statselect.files.atomic import FilePath, write_bytes
+from statselect.fitting.spread import Spread
 from statselect.formula.evaluation import Evaluator
 from statselect.formula.names import ColumnNames
 from statselect.formula.parser import parse_expression
 from statselect.formula.syntax import Call, canonical, walk
 from statselect.formula.terms import Expression
+from statselect.numerics.linear_model import LinearModel
 from statselect.options import Options
 from statselect.scoring.predictor import Predictor
 
 FORMAT, VERSION = "statselect-model", 1
 _PLAIN = ("formula", "family", "n_rows", "event", "weights", "typical_weight", "fills", "column_names")
+_ESTIMATES = ("columns", "centre", "root", "scale", "test_df", "aliases", "relations", "runaway", "converged")
 _POSITIONS = ("columns", "aliases", "runaway")
 
 
@@ -93,7 +95,12 @@ def _described(predictor: Predictor) -> dict[str, Any]:
         "codings": [
             [[[index, _sparse(matrix)] for index, matrix in product] for product in term] for term in encoder.codings
         ],
-        "estimates": {each.name: getattr(estimates, each.name) for each in fields(estimates)},
+        "estimates": {
+            **{name: getattr(estimates, name) for name in _ESTIMATES},
+            "intercept": estimates.model.intercept,
+            "slopes": estimates.values[1:],
+        },
+        "spread": predictor.spread and [predictor.spread.predictions, predictor.spread.multipliers],
         "slack": predictor.slack,
     }
 
@@ -116,13 +123,17 @@ def _restored(model: dict[str, Any], functions: dict[str, Callable[..., Any]]) -
             for term in model["codings"]
         ],
     )
+    saved = {name: _numbers(name, value) for name, value in model["estimates"].items()}
+    fitted = LinearModel.of(saved["intercept"], np.zeros(len(model["column_names"])))
+    fitted.slopes[saved["columns"]] = saved["slopes"]
     return Predictor(
         **{name: model[name] for name in _PLAIN},
         terms=tuple(model["terms"]),
         response=_parsed(model["response"]),
         offsets=list(map(_parsed, model["offsets"])),
         encoder=encoder,
-        estimates=Estimates(**{name: _numbers(name, value) for name, value in model["estimates"].items()}),
+        estimates=Estimates(fitted, **{name: saved[name] for name in _ESTIMATES}),
+        spread=Spread(*map(np.array, model["spread"])) if model.get("spread") else None,
         slack=_numbers("slack", model["slack"]),
     )
 

@@ -1,14 +1,16 @@
 """Why least squares is unstable: too few rows, exact dependencies, and near ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from statselect.design.design import Design
-from statselect.design.samples.cells import Sample
+from statselect.design.samples.cells import Sample, n_cases
 from statselect.errors import counted
 from statselect.families.estimates import relations
+from statselect.fitting.analysis import Analysis, kept
+from statselect.numerics.cross_products import CrossProducts
 from statselect.numerics.solution import Solution, solve
 
 _PARTS_SHOWN = 12
@@ -41,15 +43,36 @@ class Collinearity:
         return "\n".join(lines + [f"VIF of {term}: {value:.3g}" for term, value in worst.items()])
 
 
-def collinearity(design: Design, sample: Sample, terms: np.ndarray, fits: bool) -> Collinearity:
+@kept
+def collinearity(analysis: Analysis, of: str) -> Collinearity:
+    """Of the "candidates" or the "chosen". A likelihood's chosen terms are weighted as in its fit, as R's `vif` does."""
+    fit = analysis.fit
+    candidates, terms = fit.candidates, fit.terms | (of == "candidates")
+    is_fitted = not fit.estimates.shrunk and (terms == fit.terms).all()
+    fits = (
+        is_fitted
+        or candidates.full_model_fits
+        or candidates.residual_df(candidates.layout.blocks.widths[terms].sum()) > 0
+    )
+    sample = candidates.sample
+    products = sample.cross_products
+    if is_fitted and not fit.family.from_cross_products and not len(fit.estimates.runaway):
+        rows = fit.rows
+        information = fit.family.working(rows, rows.predictor(fit.model), fit.model)[1]
+        weighted = replace(rows.rows, weights=np.ones(len(rows.rows.y)))
+        products = replace(rows, rows=weighted, own_weights=information, shortcut=None).cross_products
+    return _of_terms(fit.design, products, n_cases(sample), terms, fits)
+
+
+def _of_terms(design: Design, products: CrossProducts, rows: int, terms: np.ndarray, fits: bool) -> Collinearity:
     """`fits` says whether the rows can carry all these terms at once."""
     layout, inside = design.layout, np.flatnonzero(terms)
     columns = layout.blocks.columns(layout.in_order(terms))
     index = pd.Index(design.labels(terms), name="term", dtype=object)
     if not fits:
         vif = pd.DataFrame({"df": layout.blocks.widths[inside], "gvif": np.inf, "vif": np.inf}, index=index)
-        return Collinearity(len(sample), len(columns), len(sample) - layout.intercept, [], vif, np.inf)
-    cross_products = sample.cross_products.about(layout.intercept)
+        return Collinearity(rows, len(columns), rows - layout.intercept, [], vif, np.inf)
+    cross_products = products.about(layout.intercept)
     solution = solve(cross_products, columns)
     lengths, owner = cross_products.norms()[0][solution.columns], layout.blocks.owner[solution.columns]
     root, inverse_root = cross_products.root[:, solution.columns] / lengths, solution.inverse_root * lengths[:, None]
@@ -60,7 +83,7 @@ def collinearity(design: Design, sample: Sample, terms: np.ndarray, fits: bool) 
         gvif, vif_values = (np.where(df > 0, np.exp(each), np.inf) for each in (logs, logs / np.maximum(df, 1)))
     spectrum = np.linalg.svd(root, compute_uv=False) if len(owner) else np.ones(1)
     return Collinearity(
-        rows=len(sample),
+        rows=rows,
         columns=len(columns),
         rank=len(owner),
         dependencies=_equations(design, solution, relations(solution, cross_products)),

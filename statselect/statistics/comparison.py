@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 
 from statselect.errors import StatselectError, listing, require_one_of, suggestion
-from statselect.fitting.search import ModelFrame, Search
+from statselect.fitting.analysis import Analysis
+from statselect.fitting.fit import Fit
+from statselect.fitting.model_frame import ModelFrame
+from statselect.fitting.search import Search
+from statselect.fitting.settings import options_for
 from statselect.methods.best_subset import PROVED_TERMS
-from statselect.methods.catalogue import FIXED, METHODS, PARTICULAR_OPTIONS
-from statselect.options import CV_CRITERIA, Options
+from statselect.methods.catalogue import METHODS
+from statselect.options import METHOD, Options
 from statselect.resampling.folds import mean_and_error
 from statselect.resampling.held_out import HONEST
-from statselect.statistics.alternatives import options_for
-from statselect.statistics.analysis import Result
-from statselect.statistics.validation import Validation
+from statselect.statistics.validation import Validation, validation
 
-Each = TypeVar("Each", bound=Result)
+Each = TypeVar("Each")
 BENCHMARKS = ("null", "full")
 # A method within this many standard errors of the best cannot be told apart from it.
 _DISTINCT = 2
@@ -33,8 +35,8 @@ def checked_methods(methods: Iterable[str] | str | None, options: Options) -> li
     for name in names:
         require_one_of("Each of methods", name, [*METHODS, *BENCHMARKS])
     names = [name for name in dict.fromkeys(names) if name in METHODS]
-    honoured = {"family", "cov_type"}.union(*(METHODS[name].options for name in names))
-    if unused := options.changed().keys() & PARTICULAR_OPTIONS - honoured:
+    honoured = set[str]().union(*(METHODS[name].options for name in names))
+    if unused := options.changed().keys() & Options.scoped(METHOD) - honoured:
         raise StatselectError(
             f"None of these methods can honour {listing(sorted(unused))}. Remove it, or add a method."
         )
@@ -49,16 +51,17 @@ class Contest(Mapping[str, Each], Generic[Each]):
     the reason in `note`.
     """
 
-    def __init__(self, study: ModelFrame, methods: list[str] | None, wrap: Callable[[Search], Each]) -> None:
-        self.study, self.results, self.reasons = study, dict[str, Each](), dict[str, str]()
+    def __init__(self, frame: ModelFrame, methods: list[str] | None, wrap: Callable[[Analysis], Each]) -> None:
+        self.frame, self.analyses, self.reasons = frame, dict[str, Analysis](), dict[str, str]()
         names = [*(METHODS if methods is None else methods), *BENCHMARKS]
         for name in names:
             try:
-                self.results[name] = wrap(self._search(name, asked_for=methods is not None))
+                self.analyses[name] = self._analysis(name, asked_for=methods is not None)
             except StatselectError as error:
                 if name == "null":
                     raise
                 self.reasons[name] = str(error)
+        self.results = {name: wrap(analysis) for name, analysis in self.analyses.items()}
         self.table = self._table().reindex(names).rename_axis("method")
         self.table["tied"] = self.table["tied"].eq(True)
         self.table["note"] = [self.reasons.get(name, "") for name in names]
@@ -66,23 +69,19 @@ class Contest(Mapping[str, Each], Generic[Each]):
         self.best = str(self.table["error"].idxmin())
         self.simplest = str(tied.sort_values(["n_terms", "error"], kind="stable").index[0])
 
-    def _search(self, name: str, asked_for: bool) -> Search:
-        options, design = self.study.options, self.study.design
+    def _analysis(self, name: str, asked_for: bool) -> Analysis:
+        options, design = self.frame.options, self.frame.design
         if name in BENCHMARKS:
-            plain = {
-                each: getattr(Options, each) for each in {"criterion", *PARTICULAR_OPTIONS} - {"family", "cov_type"}
-            }
-            terms = design.layout.keep if name == "null" else None
-            return Search.run(self.study, replace(options, method=FIXED, **plain), terms)
-        if name == "best_subset" and not asked_for and len(design.term_labels) > PROVED_TERMS:
+            return Analysis(Fit.given(self.frame, design.layout.keep if name == "null" else None))
+        if METHODS[name].exhaustive and not asked_for and len(design.term_labels) > PROVED_TERMS:
             raise StatselectError(f"Not run with more than {PROVED_TERMS} terms unless it is listed in methods.")
         options = options_for(name, options)
-        if not METHODS[name].subset and options.criterion not in CV_CRITERIA:
+        if not METHODS[name].refits and options.criterion not in METHODS[name].criteria:
             options = replace(options, criterion="auto")
-        return Search.run(self.study, options)
+        return Analysis.of_choice(Search.run(self.frame, options))
 
     def _table(self) -> pd.DataFrame:
-        validations = {name: result.validate() for name, result in self.results.items()}
+        validations = {name: validation(analysis) for name, analysis in self.analyses.items()}
         best = min(validations.values(), key=lambda each: each.error)
         rows = {}
         for name, each in validations.items():
@@ -94,7 +93,7 @@ class Contest(Mapping[str, Each], Generic[Each]):
                 "difference": difference,
                 "difference_se": spread,
                 "r2": each.r2,
-                "n_terms": len(self.results[name].terms),
+                "n_terms": len(self.analyses[name].fit.labels),
                 "tied": not difference > _DISTINCT * spread + 1e-10 * best.baseline_error,
             }
         return pd.DataFrame.from_dict(rows, orient="index")
@@ -125,12 +124,12 @@ class Contest(Mapping[str, Each], Generic[Each]):
         shown = self.table.loc[list(self.results)].drop(columns="note").sort_values("error", kind="stable")
         table = shown.astype({"n_terms": int}).rename_axis(None).to_string(float_format="{:.5g}".format)
         notes = "".join(f"\n- {name}: {reason}" for name, reason in self.reasons.items())
-        return f"Honest error by {self['null'].validate().description}\n\n{table}\n\n{self.verdict()}{notes}"
+        return f"Honest error by {validation(self.analyses['null']).description}\n\n{table}\n\n{self.verdict()}{notes}"
 
 
 def _paired_error(first: Validation, second: Validation) -> float:
-    totals = [each.scored.totals[np.argsort(each.scored.folds, kind="stable"), HONEST] for each in (first, second)]
-    weights = first.scored.weights[np.argsort(first.scored.folds, kind="stable")]
+    totals = [each._scored.totals[np.argsort(each._scored.folds, kind="stable"), HONEST] for each in (first, second)]
+    weights = first._scored.weights[np.argsort(first._scored.folds, kind="stable")]
     return float(mean_and_error(totals[0] - totals[1], weights)[1])
 
 

@@ -3,32 +3,27 @@
 import numpy as np
 import pandas as pd
 
-from statselect.families.estimates import Estimates
-from statselect.families.residuals import FULL_LEVERAGE, chunks
-from statselect.fitting.search import Search
+from statselect.families.robust import FULL_LEVERAGE
+from statselect.fitting.analysis import Analysis, kept
 
 
-def influence_table(search: Search, estimates: Estimates) -> pd.DataFrame:
-    rows, family = search.study.rows, search.procedure.family
-    if estimates.root is None:
-        predictor = rows.predictor(estimates.intercept, estimates.spread_out(rows.width))
-        pearson, leverage = (rows.y - predictor) * np.sqrt(rows.weights), np.full(len(rows), np.nan)
+@kept
+def influence(analysis: Analysis) -> pd.DataFrame:
+    """As R defines them. A row of counts is taken whole."""
+    fit = analysis.fit
+    rows, family, estimates = fit.rows, fit.family, fit.classical
+    if estimates.shrunk:
+        predictor = rows.predictor(fit.model)
+        score, information = family.working(rows, predictor, fit.model)
+        pearson = score / np.sqrt(information)
+        leverage = studentised = distance = np.full(len(rows), np.nan)
+        standardised = pearson / (np.sqrt(np.mean(pearson**2)) or np.nan)
     else:
-        parts = [(chunk.predictor, chunk.pearson, chunk.leverage) for chunk in chunks(rows, family, estimates)]
+        parts = [(part.predictor, part.pearson, part.leverage) for part in family.contributions(rows, estimates)]
         predictor, pearson, leverage = np.concatenate(parts, axis=1)
-    fitted, parameters = family.mean(predictor), len(estimates.columns) + search.design.formula.intercept
-    room = np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
-    with np.errstate(all="ignore"):
-        scaled = pearson / np.sqrt(estimates.scale * room)
-        if estimates.root is None:
-            standardised, studentised = pearson / np.sqrt(np.mean(pearson**2)), leverage
-        elif family.least_squares:
-            standardised = scaled
-            studentised = scaled * np.sqrt((estimates.test_df - 1) / (estimates.test_df - scaled**2))
-        else:
-            signs, squares = np.sign(pearson), rows.weights * family.unit_deviance(rows.y, predictor) / estimates.scale
-            standardised, studentised = signs * np.sqrt(squares / room), signs * np.sqrt(squares + leverage * scaled**2)
-        distance = scaled**2 * leverage / room / parameters
+        residuals = family.deviance_residuals(rows, predictor, fit.model)
+        standardised, studentised, distance = _deletion_measures(analysis, residuals, pearson, leverage)
+    fitted = family.expected(rows, predictor, fit.model)
     table = {
         "fitted": fitted,
         "residual": rows.y - fitted,
@@ -38,3 +33,22 @@ def influence_table(search: Search, estimates: Estimates) -> pd.DataFrame:
         "cooks_distance": distance,
     }
     return pd.DataFrame(table, index=rows.rows.index[rows.positions])
+
+
+def _deletion_measures(
+    analysis: Analysis, residuals: np.ndarray, pearson: np.ndarray, leverage: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The standardised and studentised residuals, and Cook's distance."""
+    fit = analysis.fit
+    scale, parameters = fit.classical.scale, len(fit.coefficient_order)
+    residual_df = fit.design.n_rows - parameters
+    room = np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
+    with np.errstate(all="ignore"):
+        studentised = np.sign(residuals) * np.sqrt(residuals**2 + leverage * pearson**2 / room)
+        if np.isfinite(fit.classical.test_df):
+            # The dispersion is estimated, so each row is measured by that of the others.
+            total = residuals @ residuals
+            if fit.design.partitions.distributed or fit.design.weight_type == "count":
+                total = scale * residual_df
+            studentised /= np.sqrt((total - residuals**2 / room) / (residual_df - 1))
+        return residuals / np.sqrt(scale * room), studentised, (pearson / room) ** 2 * leverage / scale / parameters

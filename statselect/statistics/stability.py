@@ -1,95 +1,113 @@
-"""What the halves of the rows say: how often each term is chosen, and p-values that survive the search."""
+"""What the halves of the rows say: how often each term is chosen, and how its estimate varies."""
 
 import warnings
 from collections import Counter
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from statselect.design.samples.cells import CellSample, row_sample
 from statselect.errors import StatselectError
-from statselect.families.estimates import Estimates
-from statselect.fitting.search import Search
+from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.settings import needs_full_model
-from statselect.methods.catalogue import FIXED
-from statselect.methods.term_tests import drop_tests, wald_tests
-from statselect.resampling.halves import SPLITS, Half, Halving, combined_p_values
+from statselect.resampling.halves import SPLITS, Half, Halving
 from statselect.resampling.loop import repeat
 
-_LEAST_ROWS = 6
+RESAMPLES = 200
+_LEAST_ROWS, _LEAST_GROUPS = 6, 4
 _LARGEST_SHARE = 0.75
 
 
-def training_share(search: Search) -> float:
-    """Half the rows, or more if the search needs the full model and half cannot carry it."""
-    candidates = search.outcome.candidates
-    needed = (1.5 * candidates.columns + 2) / candidates.rows
-    needy = needs_full_model(search.options) or search.options.method == FIXED
-    return min(max(0.5, needed), _LARGEST_SHARE) if needy else 0.5
+def by_variable(analysis: Analysis) -> bool:
+    """Whether each half builds its own terms, so that only variables can be counted."""
+    return analysis.path.built is not None
 
 
-def halves(search: Search, count: int) -> list[Half]:
-    done: list[Half] = search.kept.setdefault("halves", [])
-    if len(done) < count:
-        procedure, design = search.procedure, search.design
-        if design.n_rows < _LEAST_ROWS or (design.n_groups or _LEAST_ROWS) < 4:
-            raise StatselectError(
-                f"Halving the data needs at least {_LEAST_ROWS} rows, in at least 4 groups if grouped."
-            )
-        scheme = procedure.scheme if procedure.scheme.deals_at_random else replace(procedure.scheme, form=10)
-        sample, rows = search.study.sample(scheme, search.inner_scheme, fine=True), None
-        if isinstance(sample, CellSample) and search.options.cov_type != "nonrobust":
-            rows = row_sample(design, search.options.seed, ranked=True)
-        if not search.outcome.proved:
-            procedure = procedure.sharing_time(count)
-        done += repeat(Halving(procedure, sample, training_share(search), rows), range(len(done), count), "Subsampling")
-    return done[:count]
+def units(analysis: Analysis) -> tuple[list[str], np.ndarray]:
+    """What the halves choose among, and a mask of those in the model."""
+    if not by_variable(analysis):
+        return analysis.fit.design.term_labels, analysis.fit.terms
+    variables, used = analysis.frame.design.variables(), set(analysis.fit.variables)
+    return list(variables), np.array([name in used for name in variables], dtype=bool)
 
 
-def stability_table(search: Search, resamples: int, by: str) -> pd.DataFrame:
-    design, results = search.design, halves(search, resamples)
-    blocks = design.layout.blocks
+def training_share(analysis: Analysis) -> float:
+    """Half the rows, or more if the procedure needs the full model and half cannot carry it."""
+    if analysis.search and not needs_full_model(analysis.options):
+        return 0.5
+    candidates = analysis.fit.candidates
+    return min(max(0.5, (1.5 * candidates.columns + 2) / candidates.cases), _LARGEST_SHARE)
+
+
+def halves(analysis: Analysis, count: int) -> list[Half]:
+    with analysis.lock:
+        done: list[Half] = analysis.kept.setdefault("halves", [])
+        if len(done) < count:
+            done += repeat(_halving(analysis, count), range(len(done), count), "Subsampling")
+        return done[:count]
+
+
+def _halving(analysis: Analysis, count: int) -> Halving:
+    design, procedure, scheme = analysis.frame.design, analysis.procedure, analysis.scheme(cv=10)
+    if design.n_cases < _LEAST_ROWS or (design.n_groups or _LEAST_GROUPS) < _LEAST_GROUPS:
+        raise StatselectError(
+            f"Halving the data needs at least {_LEAST_ROWS} rows, in at least {_LEAST_GROUPS} groups if grouped."
+        )
+    if analysis.search and analysis.search.procedure.scheme.deals_at_random:
+        scheme = replace(scheme, form=analysis.search.procedure.scheme.form)
+    sample = analysis.sample(scheme, fine=True)
+    asked = analysis.options.cov_type
+    dependent = design.n_groups is not None or scheme.timed or design.weight_type == "sampling"
+    robust = dependent if asked == "auto" else asked != "nonrobust"
+    return Halving(
+        procedure=procedure.sharing_time(count) if analysis.search and not analysis.search.choice.proved else procedure,
+        scheme=scheme,
+        sample=sample,
+        fraction=training_share(analysis),
+        variables=design.variables() if by_variable(analysis) else (),
+        splits_tested=SPLITS if analysis.search else 0,
+        robust=robust,
+        rows=row_sample(design, analysis.options.seed, ranked=True)
+        if robust and isinstance(sample, CellSample)
+        else None,
+    )
+
+
+@kept
+def stability(analysis: Analysis, resamples: int, by: str) -> pd.DataFrame:
+    """By "term", "column" or "model". Where terms are built, the first is by variable and there are no columns."""
+    names, chosen = units(analysis)
+    if by == "column" and by_variable(analysis):
+        raise StatselectError('Each subsample builds its own columns, so they cannot be counted. Use by="term".')
+    results = halves(analysis, resamples)
     if by == "model":
-        counts = Counter(design.labels(half.terms) for half in results).most_common()
-        chosen = design.labels(search.outcome.terms)
-        rows = [(terms, len(terms), count / resamples, terms == chosen) for terms, count in counts]
+        counts = Counter(tuple(compress(names, half.chosen)) for half in results).most_common()
+        own = tuple(compress(names, chosen))
+        rows = [(terms, len(terms), count / resamples, terms == own) for terms, count in counts]
         return pd.DataFrame(rows, columns=["terms", "n_terms", "frequency", "chosen"])
-    slopes = np.array([half.slopes for half in results])
-    spread, ever = np.full((3, len(blocks.owner)), np.nan), slopes.any(axis=0)
+    table = {"frequency": np.mean([half.chosen for half in results], axis=0), "chosen": chosen.copy()}
+    if by_variable(analysis):
+        spread, index = np.full((3, len(names)), np.nan), pd.Index(names, name="variable", dtype=object)
+        return _with_spread(table, spread, index)
+    design, slopes = analysis.fit.design, np.array([half.slopes for half in results])
+    blocks, spread = design.layout.blocks, _quantiles_when_chosen(slopes)
+    if by == "column":
+        table = {"term": np.array(names, dtype=object)[blocks.owner], "frequency": (slopes != 0).mean(axis=0)}
+        return _with_spread(table, spread, pd.Index(design.column_names, name="column", dtype=object))
+    spread = np.where(blocks.widths == 1, np.column_stack([spread, np.zeros(3)])[:, blocks.starts[:-1]], np.nan)
+    return _with_spread(table, spread, pd.Index(names, name="term", dtype=object))
+
+
+def _quantiles_when_chosen(slopes: np.ndarray) -> np.ndarray:
+    spread, ever = np.full((3, slopes.shape[1]), np.nan), slopes.any(axis=0)
     if ever.any():
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)
             spread[:, ever] = np.nanquantile(np.where(slopes != 0, slopes, np.nan)[:, ever], [0.5, 0.05, 0.95], axis=0)
-    if by == "column":
-        table = {"term": [design.term_labels[term] for term in blocks.owner], "frequency": (slopes != 0).mean(axis=0)}
-        index = pd.Index(design.column_names, name="column", dtype=object)
-    else:
-        table = {"frequency": np.mean([half.terms for half in results], axis=0), "chosen": search.outcome.terms.copy()}
-        index = pd.Index(design.term_labels, name="term", dtype=object)
-        spread = np.where(blocks.widths == 1, np.column_stack([spread, np.zeros(3)])[:, blocks.starts[:-1]], np.nan)
+    return spread
+
+
+def _with_spread(table: dict[str, np.ndarray], spread: np.ndarray, index: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(table | dict(zip(["median", "low", "high"], spread, strict=True)), index=index)
-
-
-def classical_p_values(search: Search, estimates: Estimates) -> np.ndarray:
-    """For each chosen term, the test that agrees with the table of coefficients."""
-    candidates, terms = search.outcome.candidates, search.outcome.terms
-    if estimates.root is None or not terms.any():
-        return np.full(np.count_nonzero(terms), np.nan)
-    if candidates.family.least_squares and search.options.cov_type == "nonrobust":
-        return drop_tests(candidates, terms, 1.0)
-    owner = candidates.layout.blocks.owner
-    p_values = wald_tests(estimates, owner, terms, estimates.test_df)
-    # An infinite estimate has no Wald test, but the likelihood ratio still has its own.
-    if (separated := np.isin(np.flatnonzero(terms), owner[estimates.runaway[estimates.runaway >= 0]])).any():
-        p_values[separated] = drop_tests(candidates, terms, estimates.scale)[separated]
-    return p_values
-
-
-def inference_table(search: Search, estimates: Estimates) -> pd.DataFrame:
-    terms = search.outcome.terms
-    classical = adjusted = classical_p_values(search, estimates)
-    if search.options.method != FIXED and terms.any():
-        adjusted = combined_p_values(np.array([half.p_values for half in halves(search, SPLITS)]))[terms]
-    index = pd.Index(search.design.labels(terms), name="term", dtype=object)
-    return pd.DataFrame({"p_value": classical, "p_adjusted": adjusted}, index=index)

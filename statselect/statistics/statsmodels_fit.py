@@ -1,122 +1,131 @@
-"""The chosen model as a statsmodels result.
+"""The chosen model as a statsmodels result, each member of which gives the right value or refuses.
 
 statsmodels' own solver loses every digit on badly scaled columns, so its result classes are handed our solution.
 """
 
-import warnings
-from typing import Any
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import rq, solve_triangular
 
-from statselect.design.samples.rows import RowSample
-from statselect.families.estimates import Estimates
-from statselect.families.likelihood import Likelihood
-from statselect.fitting.search import Search
+from statselect.design.new_rows import NewRows
+from statselect.errors import StatselectError
+from statselect.fitting.analysis import Analysis
+from statselect.fitting.fit import Fit
+from statselect.statistics.path_table import criterion_values
+from statselect.statistics.patsy_design import design_info
+from statselect.statistics.summary import robustness
+
+# These are computed from the rows that the result holds, each taken as one observation.
+_FROM_ROWS = (
+    *(f"HC{kind}_se" for kind in range(4)),
+    *(f"cov_HC{kind}" for kind in range(4)),
+    *("get_robustcov_results", "get_influence", "outlier_test", "compare_lm_test"),
+)
+_COV_NAMES = {"jackknife": "cluster-jk", "survey": "HC0", "both": "cluster"}
 
 
-def statsmodels_result(search: Search, classical: Estimates, reported: Estimates) -> Any:
-    design, rows = search.design, search.study.rows
-    order = np.append(0, 1 + np.argsort(classical.columns))[1 - design.formula.intercept :]
-    x = rows.some_columns(classical.columns)
-    names = np.array(["Intercept", *(design.column_names[column] for column in classical.columns)], dtype=object)
+def statsmodels_result(analysis: Analysis) -> Any:
+    fit = analysis.fit
+    design, rows, classical, order = fit.design, fit.rows, fit.classical, fit.coefficient_order
     index = rows.rows.index[rows.positions]
-    exog = pd.DataFrame(np.vstack([np.ones(len(rows)), x])[order].T, index=index, columns=names[order])
-    family, unscaled = search.procedure.family, classical.unscaled()
-    endog = pd.Series(rows.y - rows.offset * family.least_squares, index=index, name=design.formula.response.label)
-    params, root = np.append(classical.intercept, classical.slopes)[order], unscaled.coefficient_root()[order]
+    x = np.vstack([np.ones(len(rows)), rows.some_columns(classical.columns)])[order]
+    exog = pd.DataFrame(x.T, index=index, columns=fit.coefficients.index)
+    endog = pd.Series(rows.y, index=index, name=design.formula.response.label)
+    params, root = classical.values[order], classical.unscaled().coefficient_root()[order]
     if not len(params):
         # statsmodels cannot hold a model with no column at all, so it gets one of zeros.
-        exog, params, root = pd.DataFrame({"(none)": 0.0}, index=index), np.zeros(1), np.zeros((1, len(x) + 1))
-    if isinstance(family, Likelihood):
-        return _generalised(search, rows, endog, exog, params, root, classical)
-    pseudoinverse = root @ (unscaled.standardised(x) * np.sqrt(rows.weights)[:, None]).T
-    result = _least_squares(search, rows, endog, exog, params, root, pseudoinverse)
-    if design.partitions.distributed:
-        _as_if_all_rows(result._results, search, classical, reported.coefficient_root()[order])
-    return result
+        exog, params, root = pd.DataFrame({"(none)": 0.0}, index=index), np.zeros(1), np.zeros((1, 1))
+    wrapper = fit.family.statsmodels_result(rows, endog, exog, params, root, classical.scale)
+    result = getattr(wrapper, "_results", wrapper)
+    result.converged = classical.converged and not len(classical.runaway)
+    if design.partitions.distributed or design.weight_type in ("count", "sampling"):
+        _as_if_all_cases(result, fit)
+    _with_our_likelihood(result, analysis)
+    if len(order):
+        _with_our_covariance(result, fit)
+        _with_formula(result, fit)
+        # The sequential sums of squares of anova_lm, which would otherwise ignore the weights.
+        result.effects = solve_triangular(rq(root, mode="economic")[0], params, check_finite=False)
+    return wrapper
 
 
-def _covariance(search: Search, rows: RowSample) -> dict[str, Any]:
-    cov_type = search.options.cov_type
-    if cov_type != "cluster":
-        return {"cov_type": cov_type}
-    assert rows.rows.groups is not None
-    return {"cov_type": cov_type, "cov_kwds": {"groups": rows.rows.groups[rows.positions]}}
+def _remember(result: Any, **values: Any) -> None:
+    """statsmodels keeps what it has computed in one of two places, by its version and the member."""
+    result.__dict__.setdefault("_cache", {}).update(values)
+    result.__dict__.update(values)
 
 
-def _least_squares(
-    search: Search,
-    rows: RowSample,
-    endog: pd.Series,
-    exog: pd.DataFrame,
-    params: np.ndarray,
-    root: np.ndarray,
-    pseudoinverse: np.ndarray,
-) -> Any:
-    from statsmodels.regression import linear_model
-
-    constant = {"hasconst": search.design.formula.intercept}
-    if rows.rows.weights is None:
-        model, results = linear_model.OLS(endog, exog, **constant), linear_model.OLSResults
-    else:
-        model, results = linear_model.WLS(endog, exog, rows.weights, **constant), linear_model.RegressionResults
-    model.pinv_wexog, model.normalized_cov_params = pseudoinverse, root @ root.T
-    model.rank = int(root.any(axis=1).sum())
-    with np.errstate(divide="ignore"):
-        model.wexog_singular_values = 1 / np.linalg.svd(root, compute_uv=False)[::-1]
-    result = results(model, params, normalized_cov_params=model.normalized_cov_params, **_covariance(search, rows))
-    return linear_model.RegressionResultsWrapper(result)
+def _as_if_all_cases(result: Any, fit: Fit) -> None:
+    """The result holds a Dask frame's sample, or rows whose weights are not precisions. Its statistics are the fit's."""
+    if fit.family.from_cross_products:
+        classical, products = fit.classical, fit.candidates.sample.cross_products
+        centred, uncentred = (each[-1] ** 2 for each in products.norms())
+        result.df_resid = result.model.df_resid = classical.test_df
+        ssr = classical.scale * classical.test_df
+        _remember(result, ssr=ssr, scale=classical.scale, centered_tss=centred, uncentered_tss=uncentred)
+    _remember(result, nobs=float(fit.candidates.cases))
+    if fit.design.weight_type != "sampling" or fit.design.partitions.distributed:
+        result.__class__ = _refusing(result.__class__)
 
 
-def _generalised(
-    search: Search,
-    rows: RowSample,
-    endog: pd.Series,
-    exog: pd.DataFrame,
-    params: np.ndarray,
-    root: np.ndarray,
-    classical: Estimates,
-) -> Any:
-    from statsmodels.genmod import families, generalized_linear_model
+@cache
+def _refusing(kind: type) -> type:
+    def refuse(name: str, _: Any) -> NoReturn:
+        raise _Refused(
+            f"{name} would take each row that this result holds as one observation, which is not so for counts or for a "
+            "Dask frame's sample. Use cov_type= when fitting, and influence()."
+        )
 
-    model = generalized_linear_model.GLM(
-        endog,
-        exog,
-        family=getattr(families, search.procedure.family.name.title())(),
-        offset=rows.rows.offset if rows.rows.offset is None else rows.offset,
-        var_weights=rows.rows.weights if rows.rows.weights is None else rows.weights,
-        hasconst=search.design.formula.intercept,
+    return type(kind.__name__, (kind,), {name: property(partial(refuse, name)) for name in _FROM_ROWS})
+
+
+class _Refused(StatselectError, AttributeError):
+    """Also an AttributeError, so that `hasattr` and notebooks' completion work."""
+
+
+def _with_our_likelihood(result: Any, analysis: Analysis) -> None:
+    """A dispersion widens the errors, but the likelihood stays the family's own, as in the path."""
+    candidates, row = analysis.fitted.candidates, [analysis.row]
+    family, deviance, df = candidates.family, analysis.path.deviance[row], analysis.path.df[row]
+    constant = family.likelihood_constant(candidates.sample, analysis.frame.design.log_weight)
+    own, null = (
+        -(family.misfit(each, candidates.criteria.cases) + constant) / 2
+        for each in (deviance[0], candidates.null_deviance)
     )
-    scale, converged = classical.scale, classical.converged and not len(classical.runaway)
-    model.scale, model.scaletype = scale, None if scale == 1 else "X2"
-    model.df_model, model.df_resid = len(params) - 1, len(endog) - len(params)
-    with warnings.catch_warnings():
-        # Separation is in the notices, with the term's name.
-        warnings.simplefilter("ignore")
-        model.mu = model.predict(params)
-        result = generalized_linear_model.GLMResults(model, params, root @ root.T, scale, **_covariance(search, rows))
-    result.method, result.converged, result.fit_history = "Newton", converged, {"iteration": 0}
-    # The dispersion widens the errors. The likelihood stays the family's own, as in the path.
-    result._cache.update(llf=result.llf_scaled(1.0), aic=result.info_criteria("aic", scale=1.0))
-    result._cache.update(bic_llf=result.info_criteria("bic", scale=1.0))
-    result.mle_settings = {"optimizer": "Newton"}
-    return generalized_linear_model.GLMResultsWrapper(result)
+    aic, bic = (float(criterion_values(analysis, name, deviance, df)[0]) for name in ("aic", "bic"))
+    _remember(result, llf=float(own), llnull=float(null), aic=aic, bic=bic, bic_llf=bic)
 
 
-def _as_if_all_rows(result: Any, search: Search, classical: Estimates, covariance_root: np.ndarray) -> None:
-    """A Dask frame's result holds a sample of the rows. Its statistics are those of them all."""
-    candidates, rss = search.outcome.candidates, classical.scale * classical.test_df
-    constant = candidates.family.likelihood_constant(candidates.sample, search.design.log_weight)
-    result.df_resid = result.model.df_resid = classical.test_df
-    result.cov_params_default = covariance_root @ covariance_root.T
-    result._cache.clear()
-    result._cache.update(
-        nobs=float(candidates.rows),
-        ssr=rss,
-        scale=classical.scale,
-        llf=-(candidates.rows * np.log(rss) + constant) / 2,
-        centered_tss=candidates.sample.cross_products.norms()[0][-1] ** 2,
-        uncentered_tss=candidates.sample.cross_products.norms()[1][-1] ** 2,
-    )
-    result.__dict__.update(result._cache)
+def _with_our_covariance(result: Any, fit: Fit) -> None:
+    estimates = fit.estimates
+    root = estimates.coefficient_root()[fit.coefficient_order]
+    result.cov_params_default = root @ root.T
+    result.use_t = bool(np.isfinite(estimates.test_df))
+    if result.use_t:
+        result.df_resid_inference = estimates.test_df
+    if fit.cov_type != "nonrobust":
+        result.cov_type = _COV_NAMES.get(fit.cov_type, fit.cov_type)
+        result.cov_kwds = {"description": robustness(fit), "use_t": True}
+
+
+def _with_formula(result: Any, fit: Fit) -> None:
+    """So that `predict` reads a frame by name, and the tests of terms take factors whole."""
+    model, info = result.model, design_info(fit)
+    model.formula = model.data.formula = fit.formula
+    # statsmodels 0.15 renamed it.
+    model.data.design_info = model.data.model_spec = info
+    if fit.design.formula.offsets and not fit.family.additive_noise:
+        for name in {"predict", "get_prediction"} & set(dir(result)):
+            setattr(result, name, partial(_with_offset, getattr(result, name), fit))
+
+
+def _with_offset(method: Callable[..., Any], fit: Fit, exog: Any = None, *arguments: Any, **named: Any) -> Any:
+    """statsmodels would take the offset of new rows as zero, though the formula gives it."""
+    if exog is not None and named.get("transform", True) and "offset" not in named and not arguments:
+        rows = NewRows.read(exog, fit.design.encoder.only([]), fit.design.formula.offsets, None)
+        named["offset"] = np.where(rows.failed, np.nan, rows.offset)
+    return method(exog, *arguments, **named)

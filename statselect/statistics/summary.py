@@ -2,100 +2,113 @@
 
 import textwrap
 
-import numpy as np
 import pandas as pd
 
 from statselect.errors import counted
+from statselect.fitting.analysis import Analysis
+from statselect.fitting.fit import Fit
 from statselect.fitting.search import Search
-from statselect.methods.catalogue import FIXED
 from statselect.methods.criteria import TITLES
-from statselect.notices import Notice
+from statselect.options import CV_CRITERIA
+from statselect.statistics.findings import notices
 
 _WIDTH = 100
 _MOST_COEFFICIENTS = 150
+# A term of more columns than this is one line.
+MANY_LEVELS = 100
 
 
 def rule_in_words(search: Search) -> str:
-    procedure, options, outcome = search.procedure, search.options, search.outcome
-    if procedure.size is not None:
-        return f"at step {outcome.row}"
-    if procedure.criterion == "pvalue":
+    options = search.options
+    if search.by_hand:
+        return f"at step {search.row}"
+    if search.criterion == "pvalue":
         entry, removal = f"p ≤ {options.p_enter:g} to enter", f"p > {options.p_remove:g} to leave"
-        return "by " + {"forward": entry, "backward": removal}.get(options.method, f"{entry} and {removal}")
-    if outcome.tuning and procedure.criterion.startswith("cv"):
-        return f"by {outcome.tuning.description}{' within one standard error' * (procedure.criterion == 'cv_1se')}"
-    return f"by {TITLES[procedure.criterion]}"
+        if "start" in search.method.options:
+            return f"by {entry} and {removal}"
+        return f"by {removal if search.method.starts_full else entry}"
+    if search.tuning and search.criterion in CV_CRITERIA:
+        margin = " within one standard error" if search.criterion == "cv_1se" else ""
+        return f"by {search.tuning.description}{margin}"
+    return f"by {TITLES[search.criterion]}"
 
 
-def headline(search: Search) -> str:
-    design, count = search.design, int(search.outcome.terms.sum())
-    rows = counted(design.n_rows, "row")
-    if search.options.method == FIXED:
+def rows_in_words(fit: Fit) -> str:
+    design, rows = fit.design, counted(fit.design.n_rows, "row")
+    if design.n_cases == design.n_rows:
+        return rows
+    return f"{counted(design.n_cases, 'trial' if design.weight_type == 'trials' else 'case')} in {rows}"
+
+
+def headline(analysis: Analysis) -> str:
+    fit, search = analysis.fit, analysis.search
+    count, rows = len(fit.labels), rows_in_words(fit)
+    if search is None:
         return f"The given model of {counted(count, 'term')} was fitted to {rows}."
-    title = search.procedure.method.title
-    terms, tuned, row = counted(len(design.term_labels), "term"), search.outcome.path.columns, search.outcome.row
-    choice = f"{count:,} of {terms}"
-    if "components" in tuned:
-        choice = f"{counted(int(tuned['components'][row]), 'component')} of {terms}"
-    elif search.options.method == "ridge":
-        choice = f"a penalty of {tuned['penalty'][row]:.3g} for {terms}"
+    terms, tuned = counted(len(search.design.term_labels), "term"), search.path.columns
+    if search.method.builds_terms:
+        choice = f"{counted(count, 'term')} in {len(fit.variables):,} of {counted(len(search.frame.design.variables()), 'variable')}"
+    elif "components" in tuned:
+        choice = f"{counted(int(tuned['components'][search.row]), 'component')} of {terms}"
+    elif not search.method.selects and "penalty" in tuned:
+        choice = f"a penalty of {tuned['penalty'][search.row]:.3g} for {terms}"
+    else:
+        choice = f"{count:,} of {terms}"
+    title = search.method.title
     return f"{title[0].upper()}{title[1:]} {rule_in_words(search)} chose {choice} on {rows}."
 
 
-def robustness(search: Search) -> str:
-    options = search.options
-    if options.cov_type == "cluster":
-        return f"Standard errors are clustered by {options.groups}."
-    return f"Standard errors are robust ({options.cov_type})." * (options.cov_type != "nonrobust")
+def errors_in_words(fit: Fit) -> str:
+    """What the standard errors are, after "are"; nothing for classical ones."""
+    groups = fit.design.roles.groups or ("row" if fit.frame.dependence.rows_are_groups else None)
+    serial = f"robust to autocorrelation along {fit.frame.dependence.time or 'the rows'} (Newey-West)"
+    return {
+        "nonrobust": "",
+        "cluster": f"clustered by {groups}",
+        "jackknife": f"clustered by {groups} (jackknife)" if groups else "robust (jackknife)",
+        "survey": "robust (sandwich), as sampling weights require",
+        "HAC": serial,
+        "both": f"clustered by {groups} and {serial}",
+    }.get(fit.cov_type, f"robust ({fit.cov_type})")
 
 
-def p_value_caveat(search: Search) -> str:
-    if not search.procedure.method.subset:
+def robustness(fit: Fit) -> str:
+    return f"Standard errors are {kind}." if (kind := errors_in_words(fit)) else ""
+
+
+def p_value_caveat(analysis: Analysis) -> str:
+    if analysis.fit.estimates.shrunk:
         return "These estimates are shrunk on purpose, so they have no classical standard errors or p-values."
-    if search.options.method == FIXED:
+    if analysis.search is None:
         return ""
-    if search.options.cov_type != "nonrobust":
+    if analysis.fit.cov_type != "nonrobust":
         return "The intervals and unadjusted p-values still ignore the selection, and overstate the evidence."
     return "The p-values and intervals are classical: they ignore the selection, and overstate the evidence."
 
 
-def fit_in_words(search: Search) -> str:
-    outcome, intercept = search.outcome, search.design.formula.intercept
-    candidates, row = outcome.candidates, outcome.row
-    deviance = outcome.path.deviance[row]
-    explained = 1 - deviance / candidates.null_deviance
-    if candidates.family.least_squares:
-        parts = [f"{'R²' if intercept else 'Uncentred R²'} {explained:.4f}"]
-        if search.procedure.method.subset:
-            spread = np.sqrt(deviance / candidates.residual_df(outcome.path.df[row]))
-            parts.append(
-                f"residual standard error {spread:.4g}{' for a row of weight 1' * bool(search.options.weights)}"
-            )
-    else:
-        parts = [f"Deviance {deviance:.6g}", f"{explained:.1%} below the null model's"]
-    parts += [
-        f"{name} {outcome.path.columns[name][row]:.4g}"
-        for name in ("penalty", "components")
-        if name in outcome.path.columns
-    ]
+def fit_in_words(analysis: Analysis) -> str:
+    fit, path, row = analysis.fit, analysis.path, analysis.row
+    deviance = path.deviance[row]
+    explained = 1 - deviance / analysis.fitted.candidates.null_deviance
+    parts = fit.family.describe(deviance, explained, fit.classical, fit.design)
+    parts += [f"{name} {path.columns[name][row]:.4g}" for name in ("penalty", "components") if name in path.columns]
     return ", ".join(parts) + "."
 
 
-def summary(search: Search, formula: str, coefficients: pd.DataFrame, notices: list[Notice]) -> str:
-    searched = search.options.method != FIXED
-    proof = " It is proved the best." if search.options.method == "best_subset" and search.outcome.proved else ""
-    closing = [
-        fit_in_words(search),
-        robustness(search),
-        p_value_caveat(search),
-        "validate() gives an honest error, and inference() p-values that allow for the search." * searched,
-    ]
+def summary(analysis: Analysis) -> str:
+    fit, search = analysis.fit, analysis.search
+    opening = [headline(analysis)]
+    closing = [fit_in_words(analysis), robustness(fit), p_value_caveat(analysis)]
+    if search:
+        closing.append("validate() gives an honest error, and inference() p-values that allow for the search.")
+        if search.optimal and not search.by_hand:
+            opening.append("It is proved the best.")
     blocks = [
-        _wrapped(headline(search) + proof * (search.procedure.size is None)),
-        textwrap.fill(textwrap.shorten(formula, 2000), _WIDTH, subsequent_indent="    ", break_on_hyphens=False),
-        _table(coefficients),
+        _wrapped(" ".join(opening)),
+        textwrap.fill(textwrap.shorten(fit.formula, 2000), _WIDTH, subsequent_indent="    ", break_on_hyphens=False),
+        _table(fit.coefficients),
         _wrapped(" ".join(filter(None, closing))),
-        "\n".join(textwrap.fill(f"- {notice}", _WIDTH, subsequent_indent="  ") for notice in notices),
+        "\n".join(textwrap.fill(f"- {notice}", _WIDTH, subsequent_indent="  ") for notice in notices(analysis)),
     ]
     text = "\n\n".join(filter(None, blocks))
     # A name from a data file must not be able to drive the terminal.
@@ -107,10 +120,14 @@ def _wrapped(text: str) -> str:
 
 
 def _table(coefficients: pd.DataFrame) -> str:
-    if coefficients.empty:
-        return ""
-    shown = coefficients.drop(columns="term").head(_MOST_COEFFICIENTS)
+    widths = coefficients["term"].value_counts(sort=False)
+    wide = widths[widths > MANY_LEVELS]
+    narrow = coefficients[~coefficients["term"].isin(wide.index)].drop(columns="term")
+    shown = narrow.head(_MOST_COEFFICIENTS)
     shown = shown.loc[:, shown.notna().any() | (shown.columns == "estimate")]
     formats = dict.fromkeys(shown, "{:.5g}".format) | {"statistic": "{:.2f}".format, "p_value": "{:.2g}".format}
-    more = len(coefficients) - len(shown)
-    return shown.to_string(formatters=formats, na_rep="-", col_space=10) + f"\n... and {more:,} more" * (more > 0)
+    lines = [] if shown.empty else [shown.to_string(formatters=formats, na_rep="-", col_space=10)]
+    if len(narrow) > len(shown):
+        lines.append(f"... and {len(narrow) - len(shown):,} more")
+    lines += [f"{term}: {width:,} estimates, which coefficients lists" for term, width in wide.items()]
+    return "\n".join(lines)

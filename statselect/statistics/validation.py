@@ -1,21 +1,38 @@
 """Honest error: the whole procedure repeated in each fold, or the final model on a separate test set."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statselect.design.samples.cells import CellSample, row_sample
+from statselect.design.samples.cells import row_sample
 from statselect.design.samples.rows import RowSample
 from statselect.design.samples.test_set import holdout_sample, with_every_candidate
 from statselect.errors import StatselectError
-from statselect.fitting.search import Search
-from statselect.resampling.folds import mean_and_error, pieces, total_weight
-from statselect.resampling.held_out import BASELINE, CURVE, HONEST, NAIVE, Scored, cross_validate, score
-from statselect.resampling.schemes import Scheme
+from statselect.families.base import Family
+from statselect.fitting.analysis import Analysis, kept
+from statselect.fitting.model_frame import ModelFrame
+from statselect.resampling.fitted import Fitted
+from statselect.resampling.folds import mean_and_error, pieces
+from statselect.resampling.held_out import BASELINE, CURVE, HONEST, NAIVE, Predicted, Scored, cross_validate, score
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Every held-out prediction, with the `sample` that its positions refer to. Trials are split by their outcome."""
+
+    frame: ModelFrame
+    sample: RowSample
+    predicted: Predicted
+    # Whether `sample` is a test frame, whose rows are all shown even if they could not be scored.
+    is_test: bool
+
+    @property
+    def family(self) -> Family:
+        return self.frame.family
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,13 +59,17 @@ class Validation:
     baseline_error: float
     folds: pd.DataFrame
     curve: pd.DataFrame
-    scored: Scored
-    _rows: Callable[[], pd.DataFrame] = field(compare=False)
+    _scored: Scored
+    _predict: Callable[[], HeldOut] = field(compare=False)
+
+    @cached_property
+    def _held_out(self) -> HeldOut:
+        return self._predict()
 
     @cached_property
     def rows(self) -> pd.DataFrame:
         """`actual`, `prediction` and `weight` for each row used; on a Dask frame, for a seeded sample."""
-        return self._rows()
+        return _row_table(self._held_out)
 
     @property
     def predictions(self) -> pd.Series:
@@ -68,53 +89,69 @@ class Validation:
         )
 
 
-def by_folds(search: Search, scheme: Scheme) -> Validation:
-    sample = search.study.sample(scheme, search.inner_scheme)
-    folds, rows = scheme.folds(sample), _curve_rows(search)
-    scored = cross_validate(search.procedure, search.outcome, folds, search.outcome.path.size[rows])
-    return _summarised(search, scheme.describe(len(folds)), scored, None)
+def validation(analysis: Analysis, cv: Any = None, groups: Any = None) -> Validation:
+    """Kept, unless `cv` or `groups` is an object that could change."""
+    if isinstance(cv, str | int | float) and isinstance(analysis.options.cv, type(cv)) and cv == analysis.options.cv:
+        cv = None
+    plain = all(isinstance(each, str | int | float | None) for each in (cv, groups))
+    with analysis.working():
+        return (_kept_by_folds if plain else _by_folds)(analysis, cv, groups)
 
 
-def on_test_rows(search: Search, test: Any) -> Validation:
-    outcome, options = search.outcome, search.options
-    test, lacking = with_every_candidate(search.design, outcome.terms, test)
-    sample = holdout_sample(search.design, search.study.rows, outcome.terms, test, options)
-    if (impossible := ~search.procedure.family.allows(sample.y)).any():
+def _by_folds(analysis: Analysis, cv: Any, groups: Any) -> Validation:
+    scheme = analysis.scheme(cv, groups)
+    folds = scheme.folds(analysis.sample(scheme))
+    scored = cross_validate(analysis.procedure, analysis.fitted, folds, analysis.path.size[_curve_rows(analysis)])
+    predict = partial(_held_out, analysis.frame, scored, None)
+    return _summarised(analysis, scheme.describe(len(folds)), scored, predict, folds.stands_for)
+
+
+_kept_by_folds = kept(_by_folds)
+
+
+def on_test_rows(analysis: Analysis, test: Any) -> Validation:
+    """The model as it stands, on other rows."""
+    fit, path, rows = analysis.fit, analysis.path, _curve_rows(analysis)
+    test, lacking = with_every_candidate(fit.design, fit.terms, test)
+    sample = holdout_sample(fit.design, fit.rows, fit.terms, test, fit.frame.options.missing == "impute")
+    _require_possible(analysis, sample)
+    parts = pieces(replace(sample, training=fit.rows))
+    if path.built is None:
+        fitted = replace(analysis.fitted, model=fit.model)
+        unknown = path.models[rows][:, lacking].any(axis=1)
+    else:
+        # The other models of the path have terms that the final design lacks.
+        fitted = Fitted(fit.candidates, fit.terms, fit.model, None)
+        unknown = rows != analysis.row
+    scored = score(fitted, fitted, path.size[rows], parts)
+    scored.totals[:, CURVE:][:, unknown] = np.nan
+    scored = replace(scored, terms=[fit.labels] * len(parts))
+    left_out = len(sample.rows.y) - len(sample)
+    unscored = f" ({left_out:,} more could not be scored)" if left_out else ""
+    predict = partial(_held_out, fit.frame, scored, sample)
+    return _summarised(analysis, f"a test set of {len(sample):,} rows{unscored}", scored, predict)
+
+
+def _require_possible(analysis: Analysis, sample: RowSample) -> None:
+    family = analysis.fit.family
+    if (impossible := ~family.allows(sample.y)).any():
         row = sample.positions[impossible.argmax()]
         raise StatselectError(
-            f"{search.design.formula.response.label} is {sample.rows.y[row]:g} in row {sample.rows.index[row]} of the "
-            f"test frame, which family={options.family!r} does not allow. Code it as in the rows that were fitted."
+            f"{analysis.fit.design.formula.response.label} is {sample.rows.y[row]:g} in row {sample.rows.index[row]} of "
+            f"the test frame, which family={family.name!r} does not allow. Code it as in the rows that were fitted."
         )
-    chosen = float(outcome.path.intercepts[outcome.row]), outcome.path.slopes[outcome.row]
-    scored = score(outcome, chosen, outcome.path.size[_curve_rows(search)], pieces(sample))
-    scored.totals[:, CURVE:][:, outcome.path.models[_curve_rows(search)][:, lacking].any(axis=1)] = np.nan
-    left_out = len(sample.rows.y) - len(sample)
-    description = f"a test set of {len(sample):,} rows" + (
-        f" ({left_out:,} more could not be scored)" if left_out else ""
-    )
-    return _summarised(search, description, scored, sample)
 
 
-def _curve_rows(search: Search) -> np.ndarray:
-    path = search.outcome.path
-    return path.rows_at(np.unique(path.size))
+def _curve_rows(analysis: Analysis) -> np.ndarray:
+    return analysis.path.rows_at(np.unique(analysis.path.size))
 
 
-def _summarised(search: Search, description: str, scored: Scored, test: RowSample | None) -> Validation:
-    path, rows, labels = search.outcome.path, _curve_rows(search), search.design.labels
-    errors, std_errors = mean_and_error(scored.totals, scored.weights)
-    training = path.deviance / total_weight(search.outcome.candidates.sample)
-    numbers, first, fold = np.unique(scored.folds, return_index=True, return_inverse=True)
-    weights, spelled = np.bincount(fold, scored.weights), {each.tobytes(): each for each in scored.models}
-    terms = {key: labels(model) for key, model in spelled.items()}
-    folds = {
-        "rows": np.bincount(fold, scored.rows).astype(int),
-        "error": np.bincount(fold, scored.totals[:, HONEST]) / weights,
-        "naive_error": np.bincount(fold, scored.totals[:, NAIVE]) / weights,
-        "baseline_error": np.bincount(fold, scored.totals[:, BASELINE]) / weights,
-        "n_terms": scored.models[first].sum(axis=1),
-        "terms": [terms[model.tobytes()] for model in scored.models[first]],
-    }
+def _summarised(
+    analysis: Analysis, description: str, scored: Scored, predict: Callable[[], HeldOut], parts: float | None = None
+) -> Validation:
+    path, rows = analysis.path, _curve_rows(analysis)
+    errors, std_errors = mean_and_error(scored.totals, scored.weights, parts)
+    training = path.deviance / analysis.fitted.candidates.sample.total_weight
     curve = {
         "n_terms": path.models[rows].sum(axis=1),
         "df": path.df[rows],
@@ -128,31 +165,66 @@ def _summarised(search: Search, description: str, scored: Scored, test: RowSampl
         error=float(errors[HONEST]),
         std_error=float(std_errors[HONEST]),
         r2=float(1 - errors[HONEST] / errors[BASELINE]) if errors[BASELINE] else np.nan,
-        training_error=float(training[search.outcome.row]),
+        training_error=float(training[analysis.row]),
         naive_error=float(errors[NAIVE]),
         baseline_error=float(errors[BASELINE]),
-        folds=pd.DataFrame(folds, index=pd.Index(numbers + 1, name="fold")),
+        folds=_fold_table(analysis, scored),
         curve=pd.DataFrame(curve, index=pd.Index(rows, name="step")),
-        scored=scored,
-        _rows=partial(_row_table, search, scored, test),
+        _scored=scored,
+        _predict=predict,
     )
 
 
-def _row_table(search: Search, scored: Scored, test: RowSample | None) -> pd.DataFrame:
-    sample = search.study.rows if test is None else test
-    totals, counts = np.zeros((2, len(sample.rows.y)))
-    if isinstance(scored.predicted[0][0], CellSample):
-        sample = row_sample(search.design, search.options.seed, ranked=True)
-    for held_out, *model in scored.predicted:
-        if isinstance(held_out, CellSample):
-            rows = held_out.rows_in(sample)
-            held_out, model = rows.positions, [rows.predictor(*model)]
-        totals[held_out] += search.procedure.family.mean(np.asarray(model[0]))
-        counts[held_out] += 1
-    shown = sample.positions if test is None else slice(None)
+def _fold_table(analysis: Analysis, scored: Scored) -> pd.DataFrame:
+    numbers, first, fold = np.unique(scored.folds, return_index=True, return_inverse=True)
+    weights = np.bincount(fold, scored.weights)
+    distinct = {id(each): each for each in scored.terms}
+    labels = {
+        key: each if isinstance(each, tuple) else analysis.frame.design.labels(each) for key, each in distinct.items()
+    }
+    terms = [labels[id(scored.terms[part])] for part in first]
+    table = {
+        "rows": np.bincount(fold, scored.rows).astype(int),
+        "error": np.bincount(fold, scored.totals[:, HONEST]) / weights,
+        "naive_error": np.bincount(fold, scored.totals[:, NAIVE]) / weights,
+        "baseline_error": np.bincount(fold, scored.totals[:, BASELINE]) / weights,
+        "n_terms": list(map(len, terms)),
+        "terms": terms,
+    }
+    return pd.DataFrame(table, index=pd.Index(numbers + 1, name="fold"))
+
+
+def _held_out(frame: ModelFrame, scored: Scored, test: RowSample | None) -> HeldOut:
+    sample = frame.rows if test is None else test
+    parts = []
+    for each in scored.predicted:
+        if not isinstance(each, Predicted):
+            fold, cells, model = each
+            sample = (
+                sample if sample.rows.ranks is not None else row_sample(frame.design, frame.options.seed, ranked=True)
+            )
+            rows = cells.rows_in(sample)
+            each = Predicted.of(fold, rows, rows.predictor(model))
+        parts += _by_outcome(each) if frame.family.stratified and (each.y % 1).any() else [each]
+    joined = (np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Predicted))
+    return HeldOut(frame, sample, Predicted(*joined), test is not None)
+
+
+def _by_outcome(trials: Predicted) -> list[Predicted]:
+    shares = {0.0: 1 - trials.y, 1.0: trials.y}
+    return [replace(trials, y=np.full(len(share), y), weights=trials.weights * share) for y, share in shares.items()]
+
+
+def _row_table(held_out: HeldOut) -> pd.DataFrame:
+    """A row that was held out several times gets the mean of its predictions."""
+    sample, predicted = held_out.sample, held_out.predicted
+    count = len(sample.rows.y)
+    totals = np.bincount(predicted.positions, predicted.weights * held_out.family.mean(predicted.predictor), count)
+    weights = np.bincount(predicted.positions, predicted.weights, count)
+    shown = slice(None) if held_out.is_test else sample.positions
     table = {
         "actual": sample.rows.y[shown],
-        "prediction": (totals / np.where(counts > 0, counts, np.nan))[shown],
+        "prediction": (totals / np.where(weights > 0, weights, np.nan))[shown],
         "weight": 1.0 if sample.rows.weights is None else sample.rows.weights[shown],
     }
     return pd.DataFrame(table, index=sample.rows.index[shown])

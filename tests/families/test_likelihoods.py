@@ -58,7 +58,9 @@ def test_weights_and_intervals_match_statsmodels(family):
 @pytest.mark.parametrize("seed", range(4))
 def test_bounds_never_exceed_the_fitted_deviance(family, seed):
     frame = outcomes(family, 120, seed).assign(twin=lambda d: d.a + d.b)
-    problem = ss.select("y ~ a + b + c + e + g + twin + offset(log(t))", frame, family=family).search.outcome.candidates
+    problem = ss.select(
+        "y ~ a + b + c + e + g + twin + offset(log(t))", frame, family=family
+    )._analysis.search.candidates
     model, terms = problem.model_of(np.random.default_rng(seed).random(6) < 0.6), np.arange(6)
     bounds, df, _ = model.trials(terms)
     exact = np.array([model.trial(term) for term in terms])
@@ -125,7 +127,7 @@ def test_units_do_not_matter():
 def test_folds_are_stratified_and_scored_by_deviance():
     frame = outcomes("binomial", 200).assign(y=np.arange(200) % 20 == 0)
     validation = ss.fit("y ~ a", frame, family="binomial").validate()
-    assert [frame.y.iloc[rows].sum() for rows, _ in validation.scored.predicted] == [1] * 10
+    assert [frame.y.iloc[rows].sum() for rows, _ in validation._scored.predicted] == [1] * 10
     assert validation.error == approx(
         -2 * np.log(np.where(frame.y, validation.predictions, 1 - validation.predictions)).mean()
     )

@@ -32,7 +32,7 @@ def test_stagewise_has_the_knots_of_lars():
 
 def test_lasso_matches_glmnet():
     problem, expected = (
-        ss.select("Salary ~ .", dataset("hitters"), method="lasso").search.outcome.candidates,
+        ss.select("Salary ~ .", dataset("hitters"), method="lasso")._analysis.search.candidates,
         from_r("lasso"),
     )
     path = lasso(replace(problem, sizes=-np.array(expected["penalties"], dtype=float)))

@@ -200,7 +200,7 @@ def test_ebic_stays_sparse_among_thousands_of_columns():
 def test_a_dropped_result_is_freed_without_the_garbage_collector():
     gc.disable()
     try:
-        problem = weakref.ref(ss.select("y ~ .", simulate(40, 100, 2)[0], criterion="bic").search.outcome.candidates)
+        problem = weakref.ref(ss.select("y ~ .", simulate(40, 100, 2)[0], criterion="bic")._analysis.search.candidates)
         assert problem() is None
     finally:
         gc.enable()

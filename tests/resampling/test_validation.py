@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, ShuffleS
 
 import statselect as ss
 from statselect.design import build
-from statselect.fitting import search
+from statselect.fitting import model_frame
 from statselect.resampling import loop
 
 from support import dataset, simulate, small
@@ -111,7 +111,7 @@ def test_groups_stay_together(cv):
         ss.select("y ~ .", frame, groups="unit").validate(cv),
         ss.fit("y ~ a", frame).validate(cv, "unit"),
     ):
-        for rows, _ in validation.scored.predicted:
+        for rows, _ in validation._scored.predicted:
             assert set(frame.unit.iloc[rows].value_counts()) == {5}
     with pytest.raises(ss.StatselectError, match="both sides"):
         ss.fit("y ~ a", frame, groups="unit").validate(np.arange(60) % 3)
@@ -152,9 +152,9 @@ def test_cells_of_many_rows_give_the_answer_of_the_rows(options, monkeypatch):
     )
     by_rows = ss.select("y ~ a + b + c + g", frame, method="forward", keep="g", **options).validate()
     monkeypatch.setattr(build, "MANY_ROWS", 1000)
-    monkeypatch.setattr(search, "MANY_ROWS", 1000)
+    monkeypatch.setattr(model_frame, "MANY_ROWS", 1000)
     by_cells = ss.select("y ~ a + b + c + g", frame, method="forward", keep="g", **options).validate()
-    assert not isinstance(by_cells.scored.predicted[0][0], np.ndarray)
+    assert not isinstance(by_cells._scored.predicted[0][0], np.ndarray)
     pd.testing.assert_frame_equal(by_cells.folds, by_rows.folds)
     pd.testing.assert_frame_equal(by_cells.curve, by_rows.curve)
     pd.testing.assert_series_equal(by_cells.predictions, by_rows.predictions)

@@ -1,7 +1,7 @@
-"""A partition's variables, evaluated and coded, and the positions of the rows that are used."""
+"""A partition's expressions, evaluated and coded, and the positions of the rows that are used."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Rows:
     groups: np.ndarray | None
     index: pd.Index
     used: np.ndarray
-    # The columns that imputation works from.
+    # The variables themselves, gaps and all.
     columns: dict[str, Vector]
     # How many used rows the partitions before this one have.
     start: int = 0
@@ -31,12 +31,18 @@ class Rows:
     ranks: np.ndarray | None = None
     # Vectors may be views of this frame. While it is held, pandas copies it before any write.
     source: pd.DataFrame | None = None
+    # "precision", "count", "sampling", or "trials" beside a proportion.
+    weight_type: str = "precision"
+    # Where the rows are in time order, the place of each one's period.
+    times: np.ndarray | None = None
+    # For a survival response, whose `y` marks the events: "stop", and perhaps "start" and the codes of "strata".
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "source": None}
 
-    def take(self, positions: np.ndarray, ranks: np.ndarray) -> "Rows":
-        taken = _combined([replace(self, columns={}, source=None)], lambda arrays: arrays[0][positions])
+    def take(self, positions: np.ndarray, ranks: np.ndarray | None = None) -> "Rows":
+        taken = _combined([replace(self, source=None)], lambda arrays: arrays[0][positions])
         return replace(taken, used=np.arange(len(positions)), index=self.index[positions], ranks=ranks)
 
     @staticmethod
@@ -52,9 +58,11 @@ def _combined(parts: list[Rows], combine: Callable[[list[np.ndarray]], np.ndarra
             return replace(values[0], codes=combine([value.codes for value in values]))
         if isinstance(values[0], list):
             return [each(list(column)) for column in zip(*values, strict=True)]
+        if isinstance(values[0], dict):
+            return {key: each([value[key] for value in values]) for key in values[0]}
         return combine(values) if isinstance(values[0], np.ndarray) else values[0]
 
-    names = [field.name for field in fields(Rows) if field.name != "used"]
+    names = [each.name for each in fields(Rows) if each.name != "used"]
     return replace(parts[0], **{name: each([getattr(part, name) for part in parts]) for name in names})
 
 

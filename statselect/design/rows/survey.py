@@ -23,18 +23,27 @@ from statselect.notices import Notice
 MAX_DISTINCT = 1_000_000
 
 
-def learn_transforms(partitions: Partitions[Marked], expressions: list[Expression], evaluator: Evaluator) -> None:
-    """One pass for each depth at which transforms are nested."""
+def learn_transforms(
+    partitions: Partitions[Marked], expressions: list[Expression], evaluator: Evaluator, counts: Expression | None
+) -> None:
+    """One pass for each depth at which transforms are nested. A row stands for as many as `counts` says."""
     while ready := {canonical(call): call for each in expressions for call in evaluator.ready_to_learn(each.node)}:
         calls = list(ready.values())
-        gather = partial(_points, calls, evaluator, partitions.distributed)
+        gather = partial(_points, calls, evaluator, partitions.distributed, counts)
         for call, points in zip(calls, partitions.reduce(gather, partial(_merged_points, calls)), strict=True):
             evaluator.learn(call, points)
 
 
-def _points(calls: list[Call], evaluator: Evaluator, condensed: bool, part: Marked) -> list[Points]:
+def _points(
+    calls: list[Call], evaluator: Evaluator, condensed: bool, counts: Expression | None, part: Marked
+) -> list[Points]:
     columns = {name: part.columns[name][part.used] for call in calls for name in Expression.of(call).columns}
-    return [evaluator.points(call, columns, len(part.used), condensed) for call in calls]
+    points = [evaluator.points(call, columns, len(part.used), condensed and counts is None) for call in calls]
+    if counts is None:
+        return points
+    weights = as_numbers(evaluator.vector(counts.node, part.columns, len(part.frame)))[part.used]
+    values = [as_numbers(evaluator.vector(call.arguments[0], columns, len(part.used))) for call in calls]
+    return [(x[np.isfinite(x)], weights[np.isfinite(x)]) for x in values]
 
 
 def _merged_points(calls: list[Call], parts: list[list[Points]]) -> list[Points]:
@@ -63,49 +72,61 @@ class Evaluated:
 
 @dataclass
 class Survey:
-    """The variables in the used rows. Keys are positions in the list of variables."""
+    """The expressions in the used rows. Keys are positions in the list of expressions."""
 
     used: list[int]
-    tally: Counter[tuple[str, str]]
+    tally: Counter[tuple[str, str]] = field(default_factory=Counter)
     labels: dict[int, tuple[str, ...]] = field(default_factory=dict)
     counts: dict[int, Counter[str]] = field(default_factory=dict)
     contrasts: dict[int, Contrast] = field(default_factory=dict)
     widths: dict[int, int] = field(default_factory=dict)
     groups: pd.Index | None = None
-    log_weight: float = 0.0
+    # The sums of the weights, of their squares and of their logarithms.
+    weight_sums: np.ndarray = field(default_factory=lambda: np.zeros(3))
 
     @classmethod
     def of(
-        cls, checked: dict[int, Expression], imputing: bool, weights: int | None, groups: str | None, part: Evaluated
+        cls,
+        checked: dict[int, Expression],
+        imputing: bool,
+        weights_index: int | None,
+        has_counts: bool,
+        groups: str | None,
+        part: Evaluated,
     ) -> "Survey":
         used, frame = part.marked.used, part.marked.frame
         survey = cls([len(used)], part.marked.tally)
+        cases = as_numbers(part.vectors[weights_index])[used] if has_counts and weights_index is not None else None
         for index, expression in checked.items():
             vector = part.vectors[index] if len(used) == len(frame) else part.vectors[index][used]
             if isinstance(vector, Levels):
-                _require_few_levels(expression, len(vector.labels))
-                counts = Counter(dict(zip(vector.labels, vector.counts().tolist(), strict=True)))
-                counts[MISSING_LEVEL] += len(used) - counts.total()
-                survey.labels[index], survey.counts[index] = vector.labels, counts
-                survey.contrasts[index] = vector.contrast
+                survey.count_levels(index, expression, vector, cases)
                 continue
             if vector.ndim == 2:
                 survey.widths[index] = vector.shape[1]
             _require_finite(expression, vector, part.marked, imputing)
-            if index == weights:
+            if index == weights_index:
                 if (vector < 0).any():
                     row = frame.index[used[np.argmax(vector < 0)]]
                     raise StatselectError(f"The weights in {expression.label} cannot be negative, as in row {row}.")
-                survey.log_weight = float(np.log(vector).sum())
+                survey.weight_sums = np.array([vector.sum(), vector @ vector, np.log(vector).sum()])
         if groups is not None:
             survey.groups = pd.Index(frame[groups].iloc[used].unique()).astype(object)
         return survey
 
+    def count_levels(self, index: int, expression: Expression, levels: Levels, cases: np.ndarray | None) -> None:
+        _require_few_levels(expression, len(levels.labels))
+        gaps, *counts = np.bincount(levels.codes + 1, cases, len(levels.labels) + 1).tolist()
+        self.counts[index] = Counter(dict(zip(levels.labels, counts, strict=True)))
+        self.counts[index][MISSING_LEVEL] += gaps
+        self.labels[index] = levels.labels
+        self.contrasts[index] = levels.contrast
+
     @classmethod
     def merged(cls, parts: list["Survey"]) -> "Survey":
         whole = cls([count for part in parts for count in part.used], sum((part.tally for part in parts), Counter()))
-        whole.log_weight = sum(part.log_weight for part in parts)
         for part in parts:
+            whole.weight_sums += part.weight_sums
             whole.contrasts |= part.contrasts
             whole.widths |= part.widths
         for index in whole.contrasts:
@@ -115,7 +136,16 @@ class Survey:
             whole.groups = parts[0].groups.append([part.groups for part in parts[1:]]).unique()
         return whole
 
-    def level_set(self, index: int, expression: Expression, min_count: int | None) -> tuple[LevelSet, list[Notice]]:
+    def level_sets(
+        self, predictors: list[Expression], min_count: int | None
+    ) -> tuple[dict[int, LevelSet], list[Notice]]:
+        level_sets, notices = {}, []
+        for index in sorted(index for index in self.labels if index < len(predictors)):
+            level_sets[index], about_levels = self._level_set(index, predictors[index], min_count)
+            notices += about_levels
+        return level_sets, notices
+
+    def _level_set(self, index: int, expression: Expression, min_count: int | None) -> tuple[LevelSet, list[Notice]]:
         counts = self.counts[index]
         labels = [text for text in dict.fromkeys([*self.labels[index], MISSING_LEVEL]) if counts[text]]
         _require_few_levels(expression, len(labels))

@@ -31,8 +31,10 @@ class Marked:
 class RowRule:
     rules: dict[str, ColumnRule]
     evaluator: Evaluator
+    # The left side as it was written, and the expressions that it is computed from.
     response: Expression
-    # The offsets and the weights, which are never imputed.
+    response_parts: list[Expression]
+    # The offsets, the strata and the weights, which are never imputed.
     required: list[Expression]
     # The predictors that could be missing.
     predictors: list[Expression]
@@ -43,9 +45,9 @@ class RowRule:
     def mark(self, raw: RawColumns) -> Marked:
         columns = raw.vectors | {name: rule.apply(raw.vectors[name]) for name, rule in self.rules.items()}
         count, tally = len(raw.frame), Counter[tuple[str, str]]()
-        usable = ~self._gaps(self.response, columns, count)
+        usable = ~np.any([self._gaps(part, columns, count) for part in self.response_parts], axis=0)
         tally["rows", "all"], tally["rows", "answered"] = count, int(usable.sum())
-        weights = columns[self.weights.columns[0]] if self.weights else None
+        weights = self.evaluator.vector(self.weights.node, columns, count) if self.weights else None
         if isinstance(weights, np.ndarray):
             tally["rows", "weightless"] = int((usable & (weights == 0)).sum())
             usable &= weights != 0

@@ -1,4 +1,4 @@
-"""Many rows, dealt at random into cells and reduced to a factor per cell.
+"""Many rows, dealt at random into cells and reduced to cross-products for each cell.
 
 Folds, inner folds and half-samples are all unions of cells, so after one pass no resampling touches the rows.
 The pass is the same for a frame in memory and for the partitions of a Dask frame.
@@ -12,10 +12,12 @@ import numpy as np
 
 from statselect.design.design import Design
 from statselect.design.rows.coded import Rows, shuffled, thinned
+from statselect.design.rows.weights import COUNTED
 from statselect.design.samples.rows import RowSample, chunk_rows, stand_in_levels
 from statselect.design.terms.encoder import Encoder
 from statselect.design.terms.hierarchy import Layout
 from statselect.numerics.cross_products import CrossProducts
+from statselect.numerics.linear_model import LinearModel
 from statselect.runtime import in_threads
 
 SAMPLED_ROWS = 20_000
@@ -25,7 +27,7 @@ _LARGEST_CHUNK = 2**23
 @dataclass(frozen=True)
 class Cells:
     products: list[CrossProducts]
-    # For each factor variable, the rows of each level in each cell.
+    # For each factor, the rows of each level in each cell.
     level_counts: dict[int, np.ndarray]
     # The rows whose level could be absent from a training set.
     rare: RowSample | None = None
@@ -41,10 +43,15 @@ class CellSample:
     layout: Layout
     cells: Cells
     members: np.ndarray
+    weight_type: str
     stand_ins: dict[int, np.ndarray] | None = None
 
     def __len__(self) -> int:
         return sum(self.cells.products[cell].rows for cell in self.members)
+
+    @property
+    def total_weight(self) -> float:
+        return sum(self.cells.products[cell].weight for cell in self.members)
 
     @cached_property
     def cross_products(self) -> CrossProducts:
@@ -63,12 +70,12 @@ class CellSample:
         }
         return replace(self, stand_ins=stand_ins or None)
 
-    def squared_errors(self, intercepts: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        errors = self.cross_products.squared_errors(intercepts, coefficients)
+    def squared_errors(self, models: LinearModel) -> np.ndarray:
+        errors = self.cross_products.squared_errors(models.intercept, models.slopes)
         if self.stand_ins and self.cells.rare:
             here = self.rows_in(self.cells.rare)
-            errors -= replace(here, stand_ins=None).cross_products.squared_errors(intercepts, coefficients)
-            errors += here.cross_products.squared_errors(intercepts, coefficients)
+            errors -= replace(here, stand_ins=None).cross_products.squared_errors(models.intercept, models.slopes)
+            errors += here.cross_products.squared_errors(models.intercept, models.slopes)
         return errors
 
     def rows_in(self, rows: RowSample) -> RowSample:
@@ -79,6 +86,16 @@ class CellSample:
 
 
 Sample = RowSample | CellSample
+
+
+def n_cases(sample: Sample) -> int:
+    """The observations that degrees of freedom are taken from: the rows, or the sum of their counts."""
+    return round(sample.total_weight) if sample.weight_type in COUNTED else len(sample)
+
+
+def effective_cases(sample: Sample) -> float:
+    """The n of the likelihood and the criteria. For sampling weights it is Kish's."""
+    return len(sample) if sample.weight_type == "precision" else sample.total_weight
 
 
 @dataclass(frozen=True)
@@ -147,7 +164,7 @@ def cell_sample(design: Design, count: int, seed: int) -> CellSample:
         rare = {index: scarce for index in spread if (scarce := spread[index] <= max(1, len(filled) // 5)).any()}
         if rare:
             cells = replace(cells, rare=dealer.gather(design, partial(_has_level, rare)))
-        design.cache["cells", count, seed] = CellSample(design.layout, cells, filled)
+        design.cache["cells", count, seed] = CellSample(design.layout, cells, filled, design.weight_type)
     return design.cache["cells", count, seed]
 
 

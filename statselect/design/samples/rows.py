@@ -1,17 +1,20 @@
 """Some of a design's rows, in memory: a training set, a held-out set, or all of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from statselect.design.rows.coded import Rows
+from statselect.design.rows.weights import COUNTED
 from statselect.design.terms.encoder import Encoder, Fills
 from statselect.design.terms.hierarchy import Layout
-from statselect.formula.values import Levels
+from statselect.formula.transforms import quantiles
+from statselect.formula.values import Levels, Vector
 from statselect.numerics.cross_products import CrossProducts
+from statselect.numerics.linear_model import LinearModel
 from statselect.runtime import in_threads
 
 # A design with up to this many values is built once, and its samples are slices of it.
@@ -24,17 +27,23 @@ class RowSample:
     layout: Layout
     rows: Rows
     positions: np.ndarray
-    # The numeric variables with gaps, and what fills them: learnt from these rows, or from the training rows.
+    # The numeric expressions with gaps, and what fills them: learnt from these rows, or from the training rows.
     imputed: tuple[int, ...] = ()
     borrowed_fills: Fills | None = None
     # For held-out rows, the level that stands in for each level of a factor.
     stand_ins: dict[int, np.ndarray] | None = None
-    known_products: CrossProducts | None = None
+    # A quicker way to the cross-products than reading the rows, which may give None.
+    shortcut: Callable[[], CrossProducts | None] | None = None
     # The whole design, a row of this for each row of the data.
     whole: np.ndarray | None = None
+    # Where the sample has only some of each row's counted cases: their number, and their mean response.
+    own_weights: np.ndarray | None = None
+    own_y: np.ndarray | None = None
+    # For held-out rows, those that the model was fitted to.
+    training: "RowSample | None" = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "whole": None}
+        return {**self.__dict__, "whole": None, "shortcut": None}
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -43,35 +52,88 @@ class RowSample:
     def width(self) -> int:
         return int(self.layout.blocks.starts[-1])
 
+    @property
+    def weight_type(self) -> str:
+        return self.rows.weight_type
+
     @cached_property
     def y(self) -> np.ndarray:
-        return self.rows.y[self.positions]
+        return self.rows.y[self.positions] if self.own_y is None else self.own_y
 
     @cached_property
     def weights(self) -> np.ndarray:
+        if self.own_weights is not None:
+            return self.own_weights
         return np.ones(len(self)) if self.rows.weights is None else self.rows.weights[self.positions]
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(len(self) if self.rows.weights is None else self.weights.sum())
+
+    @property
+    def counts(self) -> np.ndarray | None:
+        """The cases that each row stands for, if the weights count them."""
+        return self.weights if self.weight_type in COUNTED else None
 
     @cached_property
     def offset(self) -> np.ndarray:
         return np.zeros(len(self)) if self.rows.offset is None else self.rows.offset[self.positions]
 
+    @property
+    def groups(self) -> np.ndarray | None:
+        return None if self.rows.groups is None else self.rows.groups[self.positions]
+
+    @property
+    def times(self) -> np.ndarray | None:
+        return None if self.rows.times is None else self.rows.times[self.positions]
+
+    @cached_property
+    def extras(self) -> dict[str, np.ndarray]:
+        return {name: values[self.positions] for name, values in self.rows.extras.items()}
+
+    def variable(self, name: str) -> Vector:
+        """A column of the data in these rows, gaps and all."""
+        return self.rows.columns[name][self.positions]
+
     @cached_property
     def cross_products(self) -> CrossProducts:
-        cross_products = self.known_products or CrossProducts.merged(
-            in_threads(self._products_of, list(self._chunks()))
-        )
-        return replace(cross_products, coarse=self.layout.coarse)
+        known = self.shortcut() if self.shortcut else None
+        products = known or CrossProducts.merged(in_threads(self._products_of, list(self._chunks())))
+        return replace(products, coarse=self.layout.coarse)
 
-    def subset(self, members: np.ndarray | slice, cross_products: CrossProducts | None = None) -> "RowSample":
-        return replace(self, positions=self.positions[members], known_products=cross_products)
+    def subset(
+        self, members: np.ndarray | slice, shortcut: Callable[[], CrossProducts | None] | None = None
+    ) -> "RowSample":
+        return replace(
+            self,
+            positions=self.positions[members],
+            shortcut=shortcut,
+            own_weights=None if self.own_weights is None else self.own_weights[members],
+            own_y=None if self.own_y is None else self.own_y[members],
+        )
+
+    def cases(self) -> np.ndarray:
+        """Each row's counted cases: one line of counts, or for trials a line of failures and a line of successes."""
+        counts = self.weights.round().astype(np.int64)
+        if self.weight_type != "trials":
+            return counts[None]
+        successes = (self.y * counts).round().astype(np.int64)
+        return np.array([counts - successes, successes])
+
+    def with_cases(self, cases: np.ndarray) -> "RowSample":
+        """The sample that has only some of `cases()`."""
+        counts = cases.sum(axis=0)
+        members = np.flatnonzero(counts)
+        y = cases[1, members] / counts[members] if len(cases) == 2 else self.y[members]
+        return replace(self.subset(members), own_weights=counts[members].astype(float), own_y=y)
 
     def for_resampling(self) -> "RowSample":
         """The same rows, with the design built once if it is small and the same in every fold."""
         if self.whole is not None or self.imputed or len(self.rows.y) * self.width > _KEPT_WHOLE:
             return self
         whole = np.empty((len(self.rows.y), self.width + 1))
-        whole[self.rows.used] = replace(self, positions=self.rows.used).columns().T
-        return replace(self, whole=whole, known_products=self.__dict__.get("cross_products"))
+        whole[self.rows.used] = replace(self, positions=self.rows.used, own_weights=None, own_y=None).columns().T
+        return replace(self, whole=whole, shortcut=partial(self.__dict__.get, "cross_products"))
 
     def as_seen_by(self, training: "RowSample") -> "RowSample":
         """These rows with the training rows' fills, and their commonest level for each level that they lack."""
@@ -81,12 +143,12 @@ class RowSample:
             if (stand_in := stand_in_levels(training.level_counts(index))) is not None
         }
         fills = training.fills if self.imputed else None
-        return replace(self, stand_ins=stand_ins or None, borrowed_fills=fills, known_products=None)
+        return replace(self, stand_ins=stand_ins or None, borrowed_fills=fills, shortcut=None, training=training)
 
     def level_counts(self, index: int) -> np.ndarray:
         levels = self.rows.vectors[index]
         assert isinstance(levels, Levels)
-        return np.bincount(levels.codes[self.positions], minlength=len(levels.labels))
+        return np.bincount(levels.codes[self.positions], self.counts, len(levels.labels)).astype(np.int64)
 
     @cached_property
     def fills(self) -> Fills:
@@ -102,7 +164,9 @@ class RowSample:
             column = self.rows.columns[name]
             here = column[self.positions]
             if isinstance(here, Levels):
-                fills[name] = here.labels[int(here.counts().argmax())]
+                fills[name] = here.labels[int(np.bincount(here.codes + 1, self.counts, 2)[1:].argmax())]
+            elif self.counts is not None and (known := ~np.isnan(here)).any():
+                fills[name] = quantiles((here[known], self.counts[known]), np.array(0.5)).item()
             else:
                 # A fold in which the column is empty gets a constant, whose value then does not matter.
                 fills[name] = float(np.nanmedian(column if np.isnan(here).all() else here))  # type: ignore[arg-type]
@@ -120,12 +184,14 @@ class RowSample:
     def columns(self, part: slice = slice(None)) -> np.ndarray:
         """A fresh array with a row for each design column, and a last one for the response less its offset."""
         positions = self.positions[part]
-        if self.whole is not None and not self.stand_ins:
+        if self.whole is not None and not self.stand_ins and self.own_y is None:
             return self.whole[positions].T
         rows = _as_slice(positions)
         out = np.empty((self.width + 1, len(positions)))
         self.encoder.fill(self._vectors, rows, out)
-        out[-1] = self.rows.y[rows] if self.rows.offset is None else self.rows.y[rows] - self.rows.offset[rows]
+        out[-1] = self.rows.y[rows] if self.own_y is None else self.own_y[part]
+        if self.rows.offset is not None:
+            out[-1] -= self.rows.offset[rows]
         return out
 
     def some_columns(self, columns: np.ndarray) -> np.ndarray:
@@ -147,14 +213,14 @@ class RowSample:
             chunk.__dict__["_vectors"] = self._vectors
             yield chunk
 
-    def predictors(self, intercepts: np.ndarray, coefficients: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """The linear predictor of each model, a row each, for one chunk of the rows at a time."""
-        used = np.flatnonzero(coefficients.any(axis=0))
-        for part, chunk in zip(self._chunks(), self.chunked(), strict=True):
-            yield part, coefficients[:, used] @ chunk.some_columns(used) + intercepts[:, None] + chunk.offset
+    def predictors(self, models: LinearModel) -> Iterator[tuple["RowSample", np.ndarray]]:
+        """One chunk of the rows at a time, with its linear predictor under a model, or under each of a batch."""
+        used = models.columns
+        for chunk in self.chunked():
+            yield chunk, models.predictor(chunk.some_columns(used), used) + chunk.offset
 
-    def predictor(self, intercept: float, coefficients: np.ndarray) -> np.ndarray:
-        return np.concatenate([eta[0] for _, eta in self.predictors(np.array([intercept]), coefficients[None])])
+    def predictor(self, models: LinearModel) -> np.ndarray:
+        return np.concatenate([predictor for _, predictor in self.predictors(models)], axis=-1)
 
     def _chunks(self) -> Iterator[slice]:
         size = chunk_rows(self.width)

@@ -12,7 +12,8 @@ import numpy as np
 
 from statselect.design.terms.encoder import Coding, LevelSet
 from statselect.errors import listing
-from statselect.formula.terms import Expression
+from statselect.formula.contrasts import patsy_contrast
+from statselect.formula.terms import Expression, Term
 
 Indices = tuple[int, ...]
 
@@ -33,6 +34,11 @@ class _StandIn:
 
     def eval(self, state: Any, data: Any) -> Any:
         return self.value
+
+
+def indexed_terms(terms: Sequence[Term], expressions: Sequence[Expression]) -> list[Indices]:
+    position = {expression: index for index, expression in enumerate(expressions)}
+    return [tuple([position[expression] for expression in term]) for term in terms]
 
 
 def code_terms(
@@ -101,6 +107,5 @@ def _one_row(expression: Expression, level_set: LevelSet) -> Any:
     if reference is not None and reference not in level_set.labels:
         levels = listing(map(repr, level_set.labels))
         raise expression.node.error(f"There is no level {reference!r} in the rows used. The levels are {levels}.")
-    contrast = getattr(builtins, name if len(level_set.labels) > 1 else "Treatment")
-    settings = [] if reference is None else [reference]
-    return builtins.C(level_set.labels[:1], contrast(*settings), levels=level_set.labels)
+    contrast = patsy_contrast(name if len(level_set.labels) > 1 else "Treatment", reference)
+    return builtins.C(level_set.labels[:1], contrast, levels=level_set.labels)

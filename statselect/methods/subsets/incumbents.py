@@ -21,7 +21,7 @@ class Incumbents:
     def __init__(self, candidates: Candidates, criterion: str | None, count: int = 1) -> None:
         self.candidates, self.criterion, self.count = candidates, criterion, count
         full = candidates.full if candidates.full_model_fits else None
-        self.base = full.deviance if full and candidates.family.least_squares else 0.0
+        self.base = full.deviance if full and candidates.family.from_cross_products else 0.0
         self.sizes = np.arange(min(candidates.max_df, full.df if full else candidates.columns) + 1)
         self.best = np.full(len(self.sizes), np.inf)
         # A model is of interest if its deviance is at most this. The kernel's threads read it as it changes.
@@ -59,8 +59,10 @@ class Incumbents:
                 candidates.criteria.deviance_at(self.criterion, self.score, self.sizes) if known else target + np.inf
             )
         excess = np.maximum(target - self.base, 0)
-        margin = np.minimum(_RELATIVE_ERROR, 0.01 / candidates.rows + 1e-7 * bool(self.base)) * excess
-        margin += candidates.floor + (2 * np.sqrt(candidates.floor * excess) if candidates.family.least_squares else 0)
+        margin = np.minimum(_RELATIVE_ERROR, 0.01 / candidates.cases + 1e-7 * bool(self.base)) * excess
+        margin += candidates.floor + (
+            2 * np.sqrt(candidates.floor * excess) if candidates.family.from_cross_products else 0
+        )
         self._to_hold = target * (1 + 1e-10) + margin
         # Nothing beats an exact fit, and its ties are without number.
         self.limits[:] = np.where(target <= candidates.floor * (1 + 1e-9), -np.inf, self._to_hold)

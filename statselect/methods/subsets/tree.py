@@ -66,7 +66,7 @@ class Tree:
         node = replace(node, free=free)
         few = room <= 2 or (room == 3 and np.count_nonzero(node.free) > _MANY_TERMS)
         wide = node.upper is None and widths[node.fixed | node.free].sum() >= candidates.residual_df(0)
-        if not candidates.family.least_squares and not wide and room > 1:
+        if not candidates.family.from_cross_products and not wide and room > 1:
             return self._cut_down(node, node.free)
         lower = self._fit(node.fixed, node.lower)
         assert isinstance(lower, LeastSquares) or wide or room <= 1
@@ -107,7 +107,7 @@ class Tree:
             return []
         term = int(np.where(branchable, without, -1).argmax())
         node = replace(node, least=upper.deviance, upper=upper, without=without)
-        if candidates.family.least_squares and node.lower and self._adds_nothing(node.lower, term):
+        if candidates.family.from_cross_products and node.lower and self._adds_nothing(node.lower, term):
             return [self._without(node, term)]
         return [replace(self._without(node, term), least=max(without[term], node.least)), self._with(node, term)]
 
@@ -140,7 +140,7 @@ class Tree:
     @property
     def _doubt(self) -> float:
         """Near-aliases leave this much rounding in a bound."""
-        return 1 - min(1e-7, 0.01 / self.candidates.rows)
+        return 1 - min(1e-7, 0.01 / self.candidates.cases)
 
     def _alive(self, least: float, low: int, stop: int) -> bool:
         return bool((least * self._doubt <= self.incumbents.limits[max(low, 0) : stop]).any())

@@ -61,7 +61,7 @@ def _intervals(
 
 def terms(contest: Contest) -> Chart:
     methods = [name for name in ranking(contest).index if name not in BENCHMARKS]
-    chosen = np.array([contest[name].search.outcome.terms for name in methods])
+    chosen = np.array([contest[name]._analysis.fit.terms for name in methods])
     if not chosen.any():
         raise NotApplicable("No method chose a term.")
     counts = chosen.sum(axis=0)
@@ -69,7 +69,7 @@ def terms(contest: Contest) -> Chart:
     beyond_all = np.count_nonzero(counts > chosen.all(axis=1).sum())
     wanted = np.count_nonzero(counts) if np.count_nonzero(counts) <= _MOST_TERMS else max(beyond_all, 10)
     order = np.argsort(-counts, kind="stable")[: min(_MOST_TERMS, wanted)]
-    labels = [contest.study.design.term_labels[term] for term in order]
+    labels = [contest.frame.design.term_labels[term] for term in order]
 
     def draw(figure: Figure) -> None:
         ruler = Ruler("", -0.6, len(methods) - 0.4)

@@ -31,7 +31,7 @@ def along(context: Context, by_size: bool = False) -> tuple[np.ndarray, Ruler]:
         label, x = "Components", path.columns["components"]
     elif context.result.method == "best_subset":
         label, x = "Columns in the model", path.df
-    elif by_size and context.method.subset:
+    elif by_size and context.method.refits:
         label, x = "Terms in the model", path.size
     else:
         label, x = "Step", np.arange(len(path))
@@ -75,7 +75,7 @@ def terms_by_model(context: Context) -> Chart:
 
 def criteria(context: Context) -> Chart:
     context.require_path()
-    if not context.method.subset:
+    if not context.method.refits:
         raise NotApplicable('Cross-validation alone tunes this method. Use "cv".')
     path, best = context.result.path, context.result.agreement("criterion")["step"]
     shown = {name: name for name in INFORMATION if name in best} | ({"cv": "cv_error"} if "cv" in best else {})
@@ -124,7 +124,7 @@ def _near_the_best(values: np.ndarray, best: int, chosen: int) -> Ruler:
 def coefficient_path(context: Context) -> Chart:
     context.require_path()
     path, row = context.outcome.path, context.outcome.row
-    values, (x, across) = path.slopes * context.standardisers, along(context)
+    values, (x, across) = path.fitted.slopes * context.standardisers, along(context)
     reach = np.abs(values).max(axis=0)
     # The columns that matter at the choice come first, and get the colours.
     order = np.lexsort((-reach, -np.abs(values[row])))[: min(_MOST_LINES, np.count_nonzero(reach))]

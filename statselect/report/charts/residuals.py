@@ -20,7 +20,7 @@ _Values = tuple[str, np.ndarray]
 def against_fitted(context: Context) -> Chart:
     table = context.influence
     # With two outcomes, only the plain residuals have local means of zero under a good model.
-    plain = (context.family.least_squares and not context.scale.weighted) or context.result.event is not None
+    plain = (context.family.from_cross_products and not context.scale.weighted) or context.result.event is not None
     up = ("Residual", table["residual"].to_numpy()) if plain else _standardised(context)
     across = _fitted(context)
 
@@ -45,7 +45,7 @@ def quantiles(context: Context) -> Chart:
     caption = sentences(
         "Normal errors follow the line through the quartiles.",
         "Residuals of this family need not, so look only for rows far from the rest."
-        * (not context.family.least_squares),
+        * (not context.family.from_cross_products),
     )
     return _chart(context, "Normal Q-Q", caption, ("Normal quantile", normal), (label, values), np.abs(values), guide)
 
@@ -59,14 +59,14 @@ def scale_location(context: Context) -> Chart:
 
 
 def leverage(context: Context) -> Chart:
-    if not context.method.subset:
+    if not context.method.refits:
         raise NotApplicable("Shrunk estimates have no leverage.")
     table, parameters = context.influence, len(context.result.coefficients)
     hat, distance = table["leverage"].to_numpy(), table["cooks_distance"].to_numpy()
     if np.ptp(hat) < 1e-12:
         raise NotApplicable("Every row has the same leverage.")
     # Cook's distance is a function of the two axes only for least squares.
-    contours = context.family.least_squares
+    contours = context.family.from_cross_products
 
     def guide(axes: Axes) -> None:
         axes.axhline(0, color=GREY, linewidth=0.8)
@@ -92,7 +92,7 @@ def _standardised(context: Context) -> _Values:
     values = context.influence["standardised"].to_numpy()
     if not np.isfinite(values).any():
         raise StatselectError("No row has a residual that is free to vary.")
-    return f"Standardised {'' if context.family.least_squares else 'deviance '}residual", values
+    return f"Standardised {'' if context.family.from_cross_products else 'deviance '}residual", values
 
 
 def _chart(

@@ -38,7 +38,7 @@ def column_title(context: Context, column: int) -> str:
 def importance(context: Context) -> Chart:
     if not context.result.terms:
         raise NotApplicable("The model has no terms.")
-    values, subset = context.importance.head(MOST_ROWS), context.method.subset
+    values, subset = context.importance.head(MOST_ROWS), context.method.refits
     if subset:
         uncentred = "uncentred " * (context.scale.least_squares and not context.design.formula.intercept)
         label = f"Fall in {uncentred}{context.scale.explained.replace('Dev', 'dev')} without the term"
@@ -67,7 +67,7 @@ def effects(context: Context) -> Chart:
         raise NotApplicable("The model has no finite slopes.")
     labels = [column_title(context, column) for column in shown["column"]]
     low, high = (shown[end].to_numpy() * context.standardisers[shown["column"]] for end in ("conf_low", "conf_high"))
-    unit = f"log {context.family.ratio}" if context.family.ratio else "standard deviations of the response"
+    unit = f"log {context.family.words.ratio}" if context.family.words.ratio else "standard deviations of the response"
 
     def draw(figure: Figure) -> None:
         ruler = Ruler.around("Standardised effect", shown["standardised"], low, high, 0)
@@ -75,14 +75,14 @@ def effects(context: Context) -> Chart:
         axes.axvline(0, color=GREY, linewidth=0.8)
         if 0 < singles < len(shown):
             axes.axhline(singles - 0.5, color=PALE, linewidth=0.8, linestyle="--")
-        if context.method.subset:
+        if context.method.refits:
             axes.hlines(rows, low, high, BLUE)
         axes.plot(shown["standardised"], rows, "o", color=BLUE, markersize=3.2)
 
     caption = sentences(
-        f"The effect of one standard deviation of each column, as {'a' if context.family.ratio else 'a number of'}",
-        f"{unit}{', with its 95% interval' * context.method.subset}.",
-        "The intervals ignore the selection." * (context.method.subset and context.searched),
+        f"The effect of one standard deviation of each column, as {'a' if context.family.words.ratio else 'a number of'}",
+        f"{unit}{', with its 95% interval' * context.method.refits}.",
+        "The intervals ignore the selection." * (context.method.refits and context.searched),
         "Terms of several columns are below the dashed line; a level is measured against its reference."
         * (0 < singles < len(shown)),
         first_of(len(shown), len(ranked), "columns" + ", taking each term's largest first" * bool(several.any())),
@@ -121,11 +121,11 @@ def stability(context: Context) -> Chart:
 
 
 def loadings(context: Context) -> Chart:
-    if "loadings" not in context.outcome.path.findings or context.result.loadings.empty:
+    if context.outcome.path.loadings is None or context.result.loadings.empty:
         raise NotApplicable("Only pcr and pls have loadings.")
     table = context.result.loadings.iloc[:, :2]
     rows = largest(table.abs().max(axis=1).to_numpy(), 20)
-    columns = context.outcome.path.findings["loadings"][0]
+    columns = context.outcome.path.loadings[0]
     shown, labels = table.iloc[rows], [column_title(context, columns[row]) for row in rows]
 
     def draw(figure: Figure) -> None:

@@ -1,6 +1,7 @@
 """A selection's report. Each section is a generator of blocks, in a file of its own."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from statselect.report.context import Context
 from statselect.report.document import Document, Section, attempt
@@ -14,7 +15,6 @@ from statselect.report.sections.residuals import residuals
 from statselect.report.sections.stability import stability
 from statselect.report.sections.validation import validation
 from statselect.report.words import shortened
-from statselect.statistics.analysis import Result
 
 _WRITERS = {
     "answer": answer,
@@ -28,10 +28,10 @@ _WRITERS = {
 }
 
 
-def selection_document(result: Result, title: str | None, names: Sequence[str]) -> Document:
+def selection_document(result: Any, title: str | None, names: Sequence[str]) -> Document:
     context = Context(result, names)
     sections = [
         Section(name, SECTIONS[name], attempt(f"The {name} section", _WRITERS[name](context))) for name in names
     ]
     title = f"A model of {context.scale.response}" if title is None else str(title)
-    return Document.of(title, shortened(result.search.study.source, 160), sections)
+    return Document.of(title, shortened(result._analysis.frame.source, 160), sections)

@@ -27,7 +27,7 @@ _NEARLY_ALL = 0.95
 
 def answer(context: Context) -> Iterator[Block]:
     proved = context.result.optimal and not context.by_hand
-    yield Paragraph(sentences(headline(context.search), "It is proved the best by that rule." * bool(proved)), "lead")
+    yield Paragraph(sentences(headline(context.analysis), "It is proved the best by that rule." * bool(proved)), "lead")
     yield from attempt("The error on new rows", _accuracy(context))
     yield Paragraph(_terms(context))
     if warnings := list(islice(_warnings(context), _MOST_WARNINGS)):
@@ -142,7 +142,7 @@ def _warnings(context: Context) -> Iterator[str]:
     yield from (notice.text for notice in result.notices if notice.kind == "imputed" and not notice.serious)
     yield from _doubtful_terms(context)
     # Without an intercept, unrelated columns have a high VIF merely because their means are not zero.
-    centred = context.method.subset and context.design.formula.intercept
+    centred = context.method.refits and context.design.formula.intercept
     if centred and len(inflated := context.vif[context.vif > _HIGH_VIF].sort_values(ascending=False)):
         yield f"Other terms nearly duplicate {names(inflated.index, 4)}, so their separate effects are hard to tell."
     influence = optional(lambda: context.influence) if "residuals" in context.sections else None

@@ -18,11 +18,11 @@ _MOST_COEFFICIENTS = 400
 def coefficients(context: Context) -> Iterator[Block]:
     result = context.result
     yield Code([shortened(result.formula, 2000)])
-    fit = "The fit is exact." if context.exact else f"On the rows used: {_lower(fit_in_words(context.search))}"
+    fit = "The fit is exact." if context.exact else f"On the rows used: {_lower(fit_in_words(context.analysis))}"
     yield Paragraph(sentences(fit, _reading(context) * bool(result.terms)))
     yield from charts(SELECTION_CHARTS, context, "importance", "effects")
     by_term: dict[str, dict[str, str]] = {}
-    notes = [_errors(context), "" if context.exact or not result.terms else p_value_caveat(context.search)]
+    notes = [_errors(context), "" if context.exact or not result.terms else p_value_caveat(context.analysis)]
     if context.selects and result.terms and not context.exact:
         try:
             by_term["p adjusted"] = {term: p_value(value) for term, value in context.adjusted.items()}
@@ -38,7 +38,7 @@ def coefficients(context: Context) -> Iterator[Block]:
     if len(result.terms) > 1 and np.isfinite(context.vif).any():
         by_term["VIF"] = {term: fixed(vif, 1) if np.isfinite(vif) else ABSENT for term, vif in context.vif.items()}
         kind = "variance inflation" if context.design.formula.intercept else "uncentred variance inflation"
-        whose = "" if context.method.subset else " that least squares would suffer"
+        whose = "" if context.method.refits else " that least squares would suffer"
         notes.append(f"VIF is the {kind}{whose} among the model's terms, per column.")
     if len(result.coefficients):
         yield coefficient_table(context, _MOST_COEFFICIENTS, by_term, sentences(*notes))
@@ -49,7 +49,7 @@ def _lower(fit: str) -> str:
 
 
 def _reading(context: Context) -> str:
-    scale, ratio = context.scale, context.family.ratio
+    scale, ratio = context.scale, context.family.words.ratio
     if ratio:
         what = f"the odds that {scale.outcome} is {context.result.event}" if context.result.event else "the rate"
         change = f"Each {ratio} multiplies {what}"
@@ -68,11 +68,15 @@ def _errors(context: Context) -> str:
     options = context.options
     if context.exact:
         return "An exact fit has no standard errors or p-values."
-    if options.cov_type == "nonrobust":
+    if context.analysis.fit.cov_type == "nonrobust":
         return "Standard errors allow for overdispersion." * any(
             notice.kind == "overdispersion" for notice in context.result.notices
         )
-    kind = f"clustered by {options.groups}" if options.cov_type == "cluster" else f"robust ({options.cov_type})"
+    kind = (
+        f"clustered by {options.groups}"
+        if context.analysis.fit.cov_type == "cluster"
+        else f"robust ({context.analysis.fit.cov_type})"
+    )
     return sentences(
         f"Standard errors, intervals and p-values are {kind}.",
         "The search itself used the ordinary likelihood and tests." * context.searched,

@@ -20,7 +20,7 @@ _MOST_WARNINGS = 3
 
 
 def comparison_document(contest: Contest, title: str | None) -> Document:
-    study = contest.study
+    study = contest.frame
     errors = [
         comparison_table(contest),
         *charts(COMPARISON_CHARTS, contest, "errors", "differences"),
@@ -50,7 +50,7 @@ def _answer(contest: Contest) -> Iterator[Block]:
     yield KeyFigures(
         [
             (simplest, "the simplest of the best"),
-            (f"{len(terms):,} of {len(contest.study.design.term_labels):,}", "terms in its model"),
+            (f"{len(terms):,} of {len(contest.frame.design.term_labels):,}", "terms in its model"),
             (error, f"its {measure} on new rows"),
             (baseline, f"that of {scale.guess}"),
         ]
@@ -73,14 +73,14 @@ def _answer(contest: Contest) -> Iterator[Block]:
 def _terms(contest: Contest) -> Iterator[Block]:
     if not (methods := _ran(contest)):
         return
-    results, total = [contest[name] for name in methods], len(contest.study.design.term_labels)
-    common = contest.study.design.labels(np.all([result.search.outcome.terms for result in results], axis=0))
+    results, total = [contest[name] for name in methods], len(contest.frame.design.term_labels)
+    common = contest.frame.design.labels(np.all([result._analysis.fit.terms for result in results], axis=0))
     if len(methods) > 1:
         yield Paragraph(f"Every method chose {names(common, 20)}." if common else "No term was chosen by every method.")
     yield from charts(COMPARISON_CHARTS, contest, "terms")
     columns = {
         "Method": methods,
-        "Chosen": [rule_in_words(result.search) for result in results],
+        "Chosen": [rule_in_words(result._analysis.search) for result in results],
         "Count": [whole(len(result.terms)) for result in results],
         "Terms": ["every term" if len(each.terms) == total else names(each.terms, 30) for each in results],
     }
@@ -89,8 +89,8 @@ def _terms(contest: Contest) -> Iterator[Block]:
 
 
 def _methods(contest: Contest) -> Iterator[Block]:
-    design = contest.study.design
-    titles = [contest[name].search.procedure.method.title for name in contest if name not in BENCHMARKS]
+    design = contest.frame.design
+    titles = [contest[name]._analysis.search.method.title for name in contest if name not in BENCHMARKS]
     benchmarks = [f"the {name} model" for name in BENCHMARKS if name in contest.results]
     yield Paragraph(
         sentences(
@@ -104,4 +104,4 @@ def _methods(contest: Contest) -> Iterator[Block]:
         )
     )
     yield Heading("To reproduce this report")
-    yield from reproduction(comparison_call(contest), design, contest.study.options)
+    yield from reproduction(comparison_call(contest), design, contest.frame.options)

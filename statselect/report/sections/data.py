@@ -6,7 +6,6 @@ import numpy as np
 
 from statselect.design.design import Design
 from statselect.errors import counted
-from statselect.methods.catalogue import FIXED
 from statselect.notices import Notice
 from statselect.options import Options
 from statselect.report.context import Context
@@ -29,7 +28,7 @@ def data(context: Context) -> Iterator[Block]:
 
 
 def rows_and_notices(design: Design, options: Options, notices: Sequence[Notice]) -> Iterator[Block]:
-    given = options.method == FIXED
+    given = options.method == "auto"
     counts = {
         "Rows in the data": design.n_data_rows,
         "Rows dropped": design.n_data_rows - design.n_rows,

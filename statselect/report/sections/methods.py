@@ -74,7 +74,7 @@ def methods(context: Context) -> Iterator[Block]:
             definition = (_THROUGH_THE_ORIGIN if origin and name in _THROUGH_THE_ORIGIN else _CRITERIA)[name]
             yield Paragraph(definition.format(size=size))
     yield Heading("To reproduce this report")
-    yield from reproduction(selection_call(context.search), context.design, context.options)
+    yield from reproduction(selection_call(context.analysis), context.design, context.options)
     if not context.outcome.proved:
         yield Paragraph(
             "This search was stopped by its time limit, so another run may reach a different model.", "note"
@@ -86,7 +86,7 @@ def _model(context: Context) -> Iterator[str]:
     dropped = design.n_data_rows - design.n_rows
     unusable = "incomplete" + " or of zero weight" * (options.weights is not None)
     yield (
-        f"We modelled {context.scale.response} by {_MODELS.get(options.family, options.family)}"
+        f"We modelled {context.scale.response} by {_MODELS.get(context.family.name, context.family.name)}"
         f"{' without an intercept' * (not design.formula.intercept)} on {counted(design.n_rows, 'row')}"
         f"{f', after dropping {dropped:,} as {unusable}' * (dropped > 0)}."
     )
@@ -120,11 +120,11 @@ def _choice(context: Context) -> Iterator[str]:
         f"{context.method.title} {rule_in_words(context.search)} chose "
         f"{' and '.join(tuned + terms)}."
     )
-    if not context.method.subset and context.selects:
+    if not context.method.refits and context.selects:
         yield "A term counted as chosen if any of its columns had a non-zero coefficient."
-    if context.method.subset and design.encoder.level_sets:
+    if context.method.refits and design.encoder.level_sets:
         yield "Factors entered and left whole."
-    if context.method.subset and any(design.layout.margins.values()):
+    if context.method.refits and any(design.layout.margins.values()):
         yield f"Interactions {'and powers needed their' if options.hierarchy else 'needed their factor'} margins."
     if design.layout.keep.any():
         yield f"Every model held {names(design.labels(design.layout.keep))}."
@@ -137,12 +137,12 @@ def _choice(context: Context) -> Iterator[str]:
 def _checks(context: Context) -> Iterator[str]:
     """Only what this report shows."""
     options, sections = context.options, context.sections
-    if options.cov_type == "cluster":
+    if context.analysis.fit.cov_type == "cluster":
         yield f"Standard errors were clustered by {options.groups}."
-    elif options.cov_type != "nonrobust":
-        yield f"Standard errors were heteroskedasticity-consistent ({options.cov_type})."
-    elif context.family.may_overdisperse and context.result.estimates.scale != 1:
-        yield f"Standard errors allowed for a Pearson dispersion of {number(context.result.estimates.scale)}."
+    elif context.analysis.fit.cov_type != "nonrobust":
+        yield f"Standard errors were heteroskedasticity-consistent ({context.analysis.fit.cov_type})."
+    elif not context.family.from_cross_products and context.analysis.fit.estimates.scale != 1:
+        yield f"Standard errors allowed for a Pearson dispersion of {number(context.analysis.fit.estimates.scale)}."
     if {"answer", "validation"} & set(sections) and (found := optional(lambda: context.validation)):
         where = "in each training set" if len(found.folds) > 1 else "on the other rows"
         repeated = f", repeating the whole procedure {where}" * context.searched
@@ -157,10 +157,10 @@ def _checks(context: Context) -> Iterator[str]:
 
 
 def _tests(context: Context) -> str:
-    if not context.method.subset:
+    if not context.method.refits:
         return ""
-    tests = "t-tests and partial F-tests" if context.family.least_squares else "likelihood-ratio tests"
-    robust = context.options.cov_type != "nonrobust"
+    tests = "t-tests and partial F-tests" if context.family.from_cross_products else "likelihood-ratio tests"
+    robust = context.analysis.fit.cov_type != "nonrobust"
     return sentences(
         f"The search itself used the ordinary likelihood, and its tests are ordinary {tests}.",
         "Robust standard errors enter only the table of coefficients and the adjusted p-values." * robust,

@@ -25,12 +25,12 @@ def path(context: Context) -> Iterator[Block]:
     if not context.searched:
         return
     yield Paragraph(_overview(context))
-    kinds = ("path", "criteria") if context.method.subset else ("coefficient_path", "path", "variance", "loadings")
+    kinds = ("path", "criteria") if context.method.refits else ("coefficient_path", "path", "variance", "loadings")
     yield from charts(SELECTION_CHARTS, context, *kinds)
     yield _steps(context)
     yield from _loadings(context)
     yield from attempt("The reasons for leaving terms out", _left_out(context))
-    if context.method.subset:
+    if context.method.refits:
         yield from attempt("The runners-up", runners_up(context))
         yield from attempt("The agreement of other searches", agreement(context))
 
@@ -39,7 +39,7 @@ def _overview(context: Context) -> str:
     result, outcome = context.result, context.outcome
     rule = "was picked by hand" if context.by_hand else f"was chosen {rule_in_words(context.search)}"
     text = f"The path holds {counted(len(outcome.path), 'model')}, and the one at step {outcome.row:,} {rule}."
-    if context.exact and context.method.subset:
+    if context.exact and context.method.refits:
         text += " The criteria of an exact fit rest on a floor under its error, so only their order has meaning."
     if result.optimal is None:
         return text
@@ -49,10 +49,10 @@ def _overview(context: Context) -> str:
 
 
 def _steps(context: Context) -> Table:
-    whole_path, subset, row = context.result.path, context.method.subset, context.outcome.row
+    whole_path, subset, row = context.result.path, context.method.refits, context.outcome.row
     near = [each for each in range(row - 3 * subset, row + 3 * subset + 1) if 0 <= each < len(whole_path)]
     shown = whole_path.iloc[spread_over(len(whole_path), _MOST_STEPS if subset else _MOST_PENALTIES, near)]
-    intercept, least_squares = context.design.formula.intercept, context.family.least_squares
+    intercept, least_squares = context.design.formula.intercept, context.family.from_cross_products
     columns = {"Step": list(map(whole, shown["step"]))}
     if subset:
         changes = zip(shown["action"], shown["term"], strict=True)
@@ -93,7 +93,7 @@ def _steps(context: Context) -> Table:
 
 
 def _loadings(context: Context) -> Iterator[Block]:
-    if "loadings" not in context.outcome.path.findings or context.result.loadings.empty:
+    if context.outcome.path.loadings is None or context.result.loadings.empty:
         return
     count = int(np.clip(context.outcome.path.columns["components"][context.outcome.row], 2, 6))
     loadings = context.result.loadings.iloc[:, :count]
@@ -108,7 +108,7 @@ def _left_out(context: Context) -> Iterator[Block]:
     if not len(absent) and not design.left_out:
         return
     shown = absent[_nearest_first(context, absent)[:_MOST_REASONS]]
-    reasons = [(design.term_labels[term], context.result.reasons.of(term)) for term in shown]
+    reasons = [(design.term_labels[term], context.result._reasons.of(term)) for term in shown]
     reasons += [(name, f"left out before the search: {why}") for name, why in design.left_out.items()][:_MOST_REASONS]
     more = len(absent) + len(design.left_out) - len(reasons)
     yield Heading("Terms left out")
@@ -122,7 +122,7 @@ def _left_out(context: Context) -> Iterator[Block]:
 
 def _nearest_first(context: Context, absent: np.ndarray) -> np.ndarray:
     outcome = context.outcome
-    if not context.method.subset or not len(absent):
+    if not context.method.refits or not len(absent):
         return np.argsort(-outcome.path.models[:, absent].sum(axis=0), kind="stable")
     model = outcome.candidates.model_of(outcome.terms)
     deviance, df, exact = model.trials(absent)

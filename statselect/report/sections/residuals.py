@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from statselect.errors import counted
-from statselect.families.residuals import FULL_LEVERAGE
+from statselect.families.robust import FULL_LEVERAGE
 from statselect.report.charts import SELECTION_CHARTS, charts
 from statselect.report.charts.points import largest
 from statselect.report.context import Context
@@ -22,11 +22,11 @@ def residuals(context: Context) -> Iterator[Block]:
             f"Of {counted(len(rows), 'row')}, {f'{outlying:,}' if outlying else 'none'}",
             f"{'have' if outlying > 1 else 'has'} a standardised residual beyond ±3.",
             f"Normal errors would give about {fixed(0.0027 * len(rows), int(len(rows) < 1000))}."
-            * (context.family.least_squares and outlying > 0),
+            * (context.family.from_cross_products and outlying > 0),
             f"A row of leverage 1 fixes a coefficient by itself and has no standardised residual: {names(pinned, 6)}."
             * (len(pinned) > 0),
             "Shrunk estimates have no leverage or Cook's distance, so residuals are scaled by their overall spread."
-            * (not context.method.subset),
+            * (not context.method.refits),
             "Rows are named by the data's index.",
             context.sampling_note,
         )

@@ -39,7 +39,7 @@ def stability(context: Context) -> Iterator[Block]:
         _MOST_ESTIMATES
     )
     # A separated fit has no finite estimates to spread.
-    if len(numeric) and not len(context.result.estimates.runaway):
+    if len(numeric) and not len(context.analysis.fit.estimates.runaway):
         starts = dict(zip(context.design.term_labels, context.design.layout.blocks.starts, strict=False))
         spreads = [apart(row) for row in numeric[["low", "median", "high"]].to_numpy()]
         columns = {
@@ -67,5 +67,5 @@ def _how_many(some: int, chosen: int) -> str:
 
 
 def subsample(context: Context) -> str:
-    share = training_share(context.search)
+    share = training_share(context.analysis)
     return f"{'half' if share == 0.5 else percent(share)} of the {'groups' if context.design.n_groups else 'rows'}"

@@ -32,7 +32,7 @@ def validation(context: Context) -> Iterator[Block]:
 
 def _errors(context: Context) -> Table:
     found, scale = context.validation, context.scale
-    fixed_part = "terms" if context.method.subset else "tuning"
+    fixed_part = "terms" if context.method.refits else "tuning"
     rows = {
         "Training": (found.training_error, "The rows that fitted the model"),
         "Naive": (found.naive_error, f"Held-out rows, but with the {fixed_part} chosen from all rows"),

@@ -1,0 +1,53 @@
+"""Residuals that follow each other: along the rows as they stand, and so slowly that no test can allow for it."""
+
+import numpy as np
+
+from statselect.fitting.dependence import residuals_of
+from statselect.fitting.fit import Fit
+from statselect.fitting.time_order import serial_correlation
+from statselect.numerics.serial import effective_length
+
+_MOST_ROWS = 50_000
+# Series worth fewer independent values than these are hard to tell from random walks. Fitting shortens residuals' memory.
+_WANDERING_COLUMN, _WANDERING_RESIDUALS = 30, 60
+
+
+def is_exact(fit: Fit) -> bool:
+    if not fit.family.from_cross_products or fit.estimates.shrunk:
+        return False
+    return bool(fit.classical.scale * fit.classical.test_df <= fit.candidates.floor * (1 + 1e-6))
+
+
+def row_order_correlation(fit: Fit) -> float | None:
+    """The residuals' clear autocorrelation in the order of the rows, where nothing else accounts for it."""
+    design, options = fit.design, fit.frame.options
+    accounted_for = options.time != "auto" or fit.frame.dependence.time or design.n_groups
+    if accounted_for or design.partitions.distributed or is_exact(fit) or design.weight_type in ("count", "trials"):
+        return None
+    rows = fit.rows if len(fit.rows) <= _MOST_ROWS else fit.rows.subset(slice(_MOST_ROWS))
+    # In a file that is sorted by the response, the order says nothing of time.
+    orderings = [rows.y, *rows.extras.values()]
+    if any((np.diff(each) >= 0).all() or (np.diff(each) <= 0).all() for each in orderings):
+        return None
+    return serial_correlation(residuals_of(fit.model, rows, fit.family), np.arange(len(rows)), options.seed)
+
+
+def wandering_terms(fit: Fit) -> np.ndarray:
+    """The terms that drift as slowly as the residuals do. Two random walks look related whatever the standard errors."""
+    found = np.zeros_like(fit.terms)
+    if not fit.terms.any() or (fit.frame.dependence.time is None and row_order_correlation(fit) is None):
+        return found
+    rows = fit.rows
+    periods = np.arange(len(rows)) if rows.times is None else np.unique(rows.times, return_inverse=True)[1]
+    sizes = np.bincount(periods)
+    residuals = residuals_of(fit.model, rows, fit.family)
+    if serial_correlation(residuals, periods, 0) is None:
+        return found
+    if effective_length(np.bincount(periods, residuals) / sizes) >= _WANDERING_RESIDUALS:
+        return found
+    columns, owner = fit.estimates.columns, fit.design.layout.blocks.owner
+    for term in np.unique(owner[columns]):
+        own = columns[owner[columns] == term]
+        part = fit.model.slopes[own] @ rows.some_columns(own)
+        found[term] = effective_length(np.bincount(periods, part) / sizes) < _WANDERING_COLUMN
+    return found

@@ -1,0 +1,65 @@
+"""P-values of whole terms: the classical ones, and ones that survive the search."""
+
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from statselect.fitting.analysis import Analysis, kept
+from statselect.fitting.fit import Fit
+from statselect.fitting.persistence import wandering_terms
+from statselect.methods.term_tests import drop_tests, wald_tests
+from statselect.resampling.halves import SPLITS, combined_p_values
+from statselect.statistics import stability
+
+_WANDERS = "withheld: it drifts as slowly as the residuals do, so no test can tell it from an unrelated series"
+_OWN_LEVELS = "withheld: errors that are clustered by group cannot test the groups' own levels"
+
+
+@kept
+def inference(analysis: Analysis) -> pd.DataFrame:
+    """A `note` column appears if a p-value is withheld."""
+    fit, (names, chosen) = analysis.fit, stability.units(analysis)
+    names, terms = list(compress(names, chosen)), np.flatnonzero(fit.terms)
+    by_variable = stability.by_variable(analysis)
+    tested = [terms_using(fit, name) for name in names] if by_variable else list(terms[:, None])
+    classical = classical_p_values(fit, tested)
+    adjusted = classical.copy()
+    if analysis.search and names:
+        splits = np.array([half.p_values for half in stability.halves(analysis, SPLITS)])
+        adjusted = combined_p_values(splits)[chosen]
+    index = pd.Index(names, name="variable" if by_variable else "term", dtype=object)
+    table = pd.DataFrame({"p_value": classical, "p_adjusted": adjusted}, index=index)
+    notes = _reasons_to_withhold(fit, tested)
+    return table.assign(p_adjusted=np.where(notes == "", adjusted, np.nan), note=notes) if any(notes) else table
+
+
+def terms_using(fit: Fit, variable: str) -> np.ndarray:
+    return np.array(
+        [term for term in np.flatnonzero(fit.terms) if variable in fit.design.formula.terms[term].variables]
+    )
+
+
+def classical_p_values(fit: Fit, tested: list[np.ndarray]) -> np.ndarray:
+    """For each set of the chosen terms, the test that agrees with the table of coefficients."""
+    estimates, owner = fit.estimates, fit.design.layout.blocks.owner
+    if estimates.shrunk or not tested:
+        return np.full(len(tested), np.nan)
+    if fit.family.from_cross_products and fit.cov_type == "nonrobust":
+        return drop_tests(fit.candidates, fit.terms, tested, 1.0)
+    p_values = wald_tests(estimates, owner, tested)
+    # An infinite estimate has no Wald test, but the likelihood ratio still has its own.
+    infinite = owner[estimates.runaway[estimates.runaway >= 0]]
+    if (separated := np.array([np.isin(each, infinite).any() for each in tested])).any():
+        p_values[separated] = drop_tests(fit.candidates, fit.terms, tested, estimates.scale)[separated]
+    return np.where([_untestable(fit)[each].any() for each in tested], np.nan, p_values)
+
+
+def _untestable(fit: Fit) -> np.ndarray:
+    return fit.frame.group_level_terms(fit.terms) & fit.estimates.from_sums
+
+
+def _reasons_to_withhold(fit: Fit, tested: list[np.ndarray]) -> np.ndarray:
+    wandering, untestable = wandering_terms(fit), _untestable(fit)
+    notes = [_OWN_LEVELS if untestable[each].any() else _WANDERS if wandering[each].any() else "" for each in tested]
+    return np.array(notes, dtype=object)
