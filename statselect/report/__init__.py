@@ -31,7 +31,7 @@ def write_selection_report(
     from statselect.report.sections import selection_document
     from statselect.report.writing import write
 
-    return write(selection_document(result, title, request.sections), request)
+    return write(selection_document(result, title, request.sections), request, result._analysis)
 
 
 def write_comparison_report(contest: "Contest", path: FilePath, title: str | None, templates: FilePath | None) -> Path:

@@ -1,6 +1,6 @@
 """A report before it has a format. Every string is plain text, and `template` names the partial that lays it out."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import TYPE_CHECKING, ClassVar, Literal
@@ -61,6 +61,8 @@ class Cell:
     kind: Literal["number", "short", "long"]
     # The room to leave on its right, in digits, so that the decimal points of its column line up.
     padding: float = 0
+    # The number that the text rounds, for formats that hold numbers. A percentage's is the share: 0.12 for 12%.
+    value: float | None = None
 
 
 Role = Literal["plain", "chosen", "term", "level"]
@@ -102,7 +104,21 @@ class Charts:
     items: Sequence[Chart]
 
 
-Block = Heading | Paragraph | Points | Code | KeyFigures | Table | Charts
+@dataclass(frozen=True)
+class Folded:
+    """Reference matter, closed on a screen until its title is clicked. Print and the other formats show it all."""
+
+    template: ClassVar[str] = "folded"
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block = Heading | Paragraph | Points | Code | KeyFigures | Table | Charts | Folded
+
+
+def unfolded(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from unfolded(block.blocks) if isinstance(block, Folded) else [block]
 
 
 @dataclass(frozen=True)
@@ -124,6 +140,8 @@ class Document:
         tables, charts = count(1), count(1)
 
         def numbered(block: Block) -> Block:
+            if isinstance(block, Folded):
+                return replace(block, blocks=list(map(numbered, block.blocks)))
             if isinstance(block, Charts):
                 return Charts([replace(chart, number=next(charts)) for chart in block.items])
             return replace(block, number=next(tables)) if isinstance(block, Table) else block
@@ -133,7 +151,7 @@ class Document:
 
     @property
     def charts(self) -> list[Chart]:
-        blocks = (block for section in self.sections for block in section.blocks)
+        blocks = (block for section in self.sections for block in unfolded(section.blocks))
         return [chart for block in blocks if isinstance(block, Charts) for chart in block.items]
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 from statselect.errors import StatselectError, require_one_of
@@ -19,29 +20,47 @@ SECTIONS = {
     "data": "Data",
     "methods": "Methods",
 }
-_FORMATS = {".html": HTML, ".htm": HTML, ".md": MARKDOWN, ".markdown": MARKDOWN}
+WORD, WORKBOOK = "docx", "xlsx"
+_FORMATS = {".html": HTML, ".htm": HTML, ".md": MARKDOWN, ".markdown": MARKDOWN, ".docx": WORD, ".xlsx": WORKBOOK}
 
 
 @dataclass(frozen=True)
 class Request:
     path: Path
+    format: str
     sections: tuple[str, ...]
-    templates: Templates
+    # Jinja's for a page, and a house style for Word.
+    templates: Templates | Path | None
 
     @classmethod
     def checked(cls, path: FilePath, sections: Iterable[str] | None, templates: FilePath | None) -> "Request":
         target = _path("The report's path", path)
         if target.suffix.lower() not in _FORMATS:
             raise StatselectError(
-                f"A report's name must end in .html or .md; got {target.name!r}. "
-                "For a PDF, print the HTML; for Word, convert the Markdown with pandoc."
+                f"A report's name must end in .html, .md, .docx or .xlsx; got {target.name!r}. "
+                "For a PDF, print the HTML."
             )
         if not os.path.isdir(target.parent):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
             raise StatselectError(f"Cannot write {path}: there is no folder {target.parent}. Choose another place.")
         if os.path.isdir(target):  # noqa: PTH112
             raise StatselectError(f"Cannot write {path}: it is a folder. Choose another name.")
         folder = None if templates is None else _path("templates", templates)
-        return cls(target, _sections(sections), Templates(_FORMATS[target.suffix.lower()], folder))
+        format_ = _FORMATS[target.suffix.lower()]
+        return cls(target, format_, _sections(sections), _templates(format_, folder))
+
+
+def _templates(format_: str, folder: Path | None) -> Templates | Path | None:
+    """This also finds out whether the format's library is installed."""
+    if format_ == WORD:
+        from statselect.report.word import house_style
+
+        return house_style(folder)
+    if format_ == WORKBOOK:
+        import_module("statselect.report.workbook")
+        if folder is not None:
+            raise StatselectError("A workbook has no templates. Leave out templates, or write .html, .md or .docx.")
+        return None
+    return Templates(format_, folder)
 
 
 def _path(name: str, value: object) -> Path:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from statselect.report.document import Cell, Column, Role, Row, Table
+from statselect.report.words import Rounded
 
 # The width of a decimal point, in digits.
 _POINT = 0.5
@@ -39,10 +40,14 @@ def spread_over(total: int, most: int, wanted: Iterable[int]) -> np.ndarray:
 
 def _cells(texts: list[str], numeric: bool) -> list[Cell]:
     if not numeric:
-        return [Cell(text, "long" if len(text) > _SHORT else "short") for text in texts]
+        return [Cell(str(text), "long" if len(text) > _SHORT else "short", value=_value(text)) for text in texts]
     tails = [len(text.partition(".")[2]) + _POINT * ("." in text) for text in texts]
     longest = max(tails, default=0)
     return [
-        Cell(text, "number", longest - tail if any(map(str.isdigit, text)) else 0)
+        Cell(str(text), "number", longest - tail if any(map(str.isdigit, text)) else 0, _value(text))
         for text, tail in zip(texts, tails, strict=True)
     ]
+
+
+def _value(text: str) -> float | None:
+    return text.value if isinstance(text, Rounded) else None

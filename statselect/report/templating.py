@@ -13,6 +13,9 @@ from statselect.errors import StatselectError, listing
 from statselect.report.words import visible
 
 HTML, MARKDOWN = "html", "md"
+# A wheel has the templates inside the package, and a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parents[1]
+_OURS = (_PACKAGE / "templates", _PACKAGE.parent / "templates")
 # What GitHub or pandoc would read as markup. An underscore inside a word is safe in both.
 _MARKUP = re.compile(r"""[\\`*\[\]<>|$&~^#@{}]|(?<![^\W_])_|_(?![^\W_])|(?<=-)-|(?<=\.)\.(?=\.)|:(?=//)""")
 _OPENS_A_BLOCK = re.compile(r"^([-+=:%(](?= |\w+\) |$))|^(\d+|[a-zA-Z]|[ivxlcdm]+|[IVXLCDM]+)([.)])(?= |$)")
@@ -23,7 +26,7 @@ class Templates:
 
     def __init__(self, format_: str, folder: Path | None = None) -> None:
         self.format, self.folder = format_, folder
-        ours = jinja2.PackageLoader("statselect")
+        ours = jinja2.FileSystemLoader(_OURS)
         loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"statselect": ours})]
         loaders += [ours] if folder is None else [jinja2.FileSystemLoader(folder), ours]
         self.environment = jinja2.Environment(

@@ -16,22 +16,37 @@ def visible(text: object) -> str:
     return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
+class Rounded(str):
+    """A number's text, which remembers the number for the tables of a workbook."""
+
+    value: float
+
+    @classmethod
+    def of(cls, value: float, text: str) -> "Rounded":
+        rounded = cls(text)
+        rounded.value = float(value)
+        return rounded
+
+
 def number(value: float, digits: int = 3) -> str:
-    """To significant digits, though a whole part is never rounded away."""
+    """To significant digits, though a whole part is never rounded away.
+
+    The minus sign is the keyboard's, so that a table pastes into a spreadsheet as numbers.
+    """
     if not math.isfinite(value):
         return ABSENT
     if value == 0:
-        return "0"
+        return Rounded.of(0, "0")
     mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
     if -5 < int(exponent) < 12:
         return fixed(value, max(0, digits - 1 - int(exponent)))
-    return f"{mantissa}e{int(exponent)}".replace("-", "−")
+    return Rounded.of(value, f"{mantissa}e{int(exponent)}")
 
 
 def fixed(value: float, decimals: int = 2) -> str:
     if not abs(value) < 1e12:
         return number(value)
-    return f"{value:z,.{decimals}f}".replace("-", "−")
+    return Rounded.of(value, f"{value:z,.{decimals}f}")
 
 
 def alike(values: Iterable[float], digits: int = 3) -> list[str]:
@@ -58,12 +73,12 @@ def whole(value: float) -> str:
 
 def p_value(value: float) -> str:
     if value < 1e-4:
-        return "<0.0001"
+        return Rounded.of(value, "<0.0001")
     return fixed(value, 4 if value < 0.00095 else 3)
 
 
 def percent(share: float, decimals: int = 0) -> str:
-    return f"{fixed(100 * share, decimals)}%" if math.isfinite(share) else ABSENT
+    return Rounded.of(share, f"{fixed(100 * share, decimals)}%") if math.isfinite(share) else ABSENT
 
 
 def shortened(text: str, most: int) -> str:

@@ -12,10 +12,11 @@ from markupsafe import Markup
 
 from statselect.errors import StatselectError
 from statselect.files.atomic import write_bytes
+from statselect.fitting.analysis import Analysis
 from statselect.report.charts.output import as_png, as_svg
 from statselect.report.document import Document
-from statselect.report.request import Request
-from statselect.report.templating import HTML
+from statselect.report.request import WORD, Request
+from statselect.report.templating import HTML, Templates
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,23 @@ class Image:
     height: int = 0
 
 
-def write(document: Document, request: Request) -> Path:
-    (_write_html if request.templates.format == HTML else _write_markdown)(document, request)
-    return request.path
+def write(document: Document, request: Request, analysis: Analysis | None = None) -> Path:
+    """`analysis` is the model that a workbook scores with."""
+    path, templates = request.path, request.templates
+    if isinstance(templates, Templates):
+        (_write_html if request.format == HTML else _write_markdown)(document, path, templates)
+    elif request.format == WORD:
+        from statselect.report import word
+
+        word.write(document, path, templates)
+    else:
+        from statselect.report import workbook
+
+        workbook.write(document, path)
+    return path
 
 
-def _write_html(document: Document, request: Request) -> None:
+def _write_html(document: Document, path: Path, templates: Templates) -> None:
     # As an image, each SVG is a document of its own, so its ids and styles cannot clash with another's.
     images = {}
     for chart in document.charts:
@@ -38,25 +50,25 @@ def _write_html(document: Document, request: Request) -> None:
         images[chart.number] = Image(
             Markup(f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"), width, height
         )
-    write_bytes(request.path, request.templates.render("report", document=document, images=images).encode())
+    write_bytes(path, templates.render("report", document=document, images=images).encode())
 
 
-def _write_markdown(document: Document, request: Request) -> None:
+def _write_markdown(document: Document, path: Path, templates: Templates) -> None:
     """A figure is named by its content, so new ones never overwrite those that the old report shows."""
-    folder = request.path.with_name(f"{request.path.stem}_files")
+    folder = path.with_name(f"{path.stem}_files")
     files, images = {}, {}
     for chart in document.charts:
         png = as_png(chart)
         name = f"{chart.kind}-{_digest(png)}.png"
         files[folder / name], images[chart.number] = png, Image(_link(f"{folder.name}/{name}"))
-    text = request.templates.render("report", document=document, images=images)
+    text = templates.render("report", document=document, images=images)
     old = _our_figures(folder)
     try:
         if files:
             _make(folder)
-        for path in files.keys() - old:
-            write_bytes(path, files[path])
-        write_bytes(request.path, text.encode())
+        for figure in files.keys() - old:
+            write_bytes(figure, files[figure])
+        write_bytes(path, text.encode())
     except BaseException:
         _remove(folder, files.keys() - old)
         raise

@@ -48,7 +48,7 @@ def test_sections_left_out_are_not_computed(sections, allowed, simple, page_of, 
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("r.pdf", {}, "must end in .html or .md"),
+        ("r.pdf", {}, "must end in .html, .md, .docx or .xlsx"),
         ("absent/r.html", {}, "no folder"),
         ("r.html", {"sections": ["residual"]}, "Did you mean 'residuals'"),
         ("r.html", {"sections": []}, "sections is empty"),
