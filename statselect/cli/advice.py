@@ -6,6 +6,7 @@ from collections.abc import Collection
 _VALUE = r"""(?:"(?P<text>[^"\n]*)"|'(?P<other>[^'\n]*)'|(?P<word>\w+(?:\.\d+)?))?"""
 _REWORDED = {
     "Pass your own functions with functions={'name': function}.": "Compute it as a column of the data.",
+    'original_scale="mean"': "--mean",
     "Each of methods": "Each of --methods",
     "Each of sections": "Each of --sections",
     " of predict_intervals": "",

@@ -3,53 +3,70 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from dataclasses import Field, fields
+from typing import Annotated, Any, get_args
 
 import typer
 
+from statselect import options
+from statselect.files.options import ReadingOptions
+
+# For each keyword, its type on the command line and its help.
 Flags = Mapping[str, tuple[Any, str]]
 
-SEARCH: Flags = {
-    "criterion": (str, "aic, aicc, bic, ebic, cp, bic_cp, adj_r2, pvalue, cv or cv_1se.  [default: auto]"),
-    "p_enter": (float, "The p-value at which a term enters.  [default: 0.05]"),
-    "p_remove": (float, "The p-value above which a term leaves.  [default: 0.10]"),
-    "stop_early": (bool, "Stop at the first step that does not improve."),
-    "start": (list[str], "Where a mixed search starts: null, full or terms.  [default: null]"),
-    "keep": (list[str], "Terms that every model holds, separated by commas."),
-    "max_terms": (int, "The most terms that the model may have."),
-    "hierarchy": (bool, "Whether a:b needs a and b.  [default: hierarchy]"),
-    "all_sizes": (bool, "Make best subset prove its model of every size."),
-    "time_limit": (float, "Seconds before best subset settles for the best so far.  [default: 60]"),
-    "l1_ratio": (float, "The lasso's share of the elastic net's penalty.  [default: 0.5]"),
-}
-MODEL: Flags = {
-    "family": (str, "gaussian, binomial or poisson.  [default: gaussian]"),
-    "weights": (str, "A column of precision weights."),
-    "cov_type": (str, "nonrobust, HC0 to HC3, or cluster.  [default: nonrobust]"),
-    "missing": (str, "auto, drop or impute.  [default: auto]"),
-    "min_level_count": (int, "Pool the levels that have fewer rows than this."),
-    "cv": (str, "A number of folds, loo, a fraction, or a column of fold labels.  [default: 10]"),
-    "groups": (str, "A column whose rows stay together."),
-    "seed": (int, "The seed of every random split.  [default: 0]"),
-    "n_jobs": (int, "The cores to use.  [default: all]"),
-    "progress": (bool, "Show progress.  [default: on a terminal]"),
+# The catalogue itself would bring in NumPy, and slow --help down.
+METHODS = (
+    "forward, backward, mixed, best_subset, discover, stagewise, ridge, lasso, group_lasso, elastic_net, "
+    "relaxed_lasso, pcr, pls"
+)
+# A function cannot be typed in, and compare takes several methods.
+_NOT_SHARED = ("functions", "method")
+_SPELLINGS = {"no_time": ["--no-time"]}
+
+
+def _flag(option: Field[Any]) -> tuple[Any, str]:
+    types = set(get_args(option.type) or [option.type]) - {type(None)}
+    text = option.metadata["help"]
+    if option.type == tuple[str, ...] or tuple[str, ...] in types:
+        kind: Any = list[str]
+        text += " Separate terms with commas."
+    else:
+        kind = types.pop() if types in ({bool}, {int}, {float}) else str
+    if option.default is None or option.default is False or option.default == ():
+        return kind, text
+    return kind, f"{text}  [default: {'yes' if option.default is True else option.default}]"
+
+
+def _in_scope(*scopes: str) -> dict[str, tuple[Any, str]]:
+    chosen = [each for each in fields(options.Options) if each.metadata["scope"] in scopes]
+    return {each.name: _flag(each) for each in chosen if each.name not in _NOT_SHARED}
+
+
+SEARCH: Flags = _in_scope(options.SEARCH, options.METHOD)
+MODEL: Flags = _in_scope(options.MODEL) | {
+    "no_time": (bool, "Treat the rows as independent, even if a date orders them."),
     "scheduler": (str, "The address of a Dask scheduler, for Parquet input."),
 }
-READING: Flags = {
-    "sheet": (str, "A workbook's sheet, by name or by position from 1."),
-    "encoding": (str, "The encoding of a file that is not UTF-8."),
-    "sep": (str, "The character between cells."),
-    "decimal": (str, "The decimal mark."),
-    "date_order": (str, "dmy, mdy or ymd."),
-    "header_row": (int, "The line that holds the column names, from 1."),
-    "skip_rows": (int, "Rows under the header to leave out, such as units."),
-}
+READING: Flags = {each.name: _flag(each) for each in fields(ReadingOptions)}
 REPORT: Flags = {
     "title": (str, "The report's title."),
-    "templates": (str, "A folder of templates that override the report's."),
+    "templates": (str, "A folder of templates that override the report's, or a .docx file with a house style."),
 }
 SECTIONS: Flags = {"sections": (list[str], "The report's sections, separated by commas.  [default: all]")}
-KEYWORDS = {*SEARCH, *MODEL, *READING, *REPORT, *SECTIONS, "method", "methods", "level", "original_scale"}
+TEST: Flags = {"test": (str, "A file of separate rows, on which the report also tests the model.")}
+KEYWORDS = {
+    *SEARCH,
+    *MODEL,
+    *READING,
+    *REPORT,
+    *SECTIONS,
+    *TEST,
+    "method",
+    "methods",
+    "level",
+    "original_scale",
+    "times",
+}
 
 
 def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -58,7 +75,7 @@ def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
         shared = {
-            name: Annotated[kind | None, typer.Option(help=text, show_default=False)]
+            name: Annotated[kind | None, typer.Option(*_SPELLINGS.get(name, ()), help=text, show_default=False)]
             for group in groups
             for name, (kind, text) in group.items()
         }
@@ -83,7 +100,7 @@ def split_lists(texts: list[str]) -> list[str]:
     """Split at the commas and plus signs that are outside brackets and quotes."""
     items = []
     for text in texts:
-        depth, start = 0, 0
+        depth = start = 0
         for match in re.finditer(r"""`[^`]*`|"[^"]*"|'[^']*'|[()\[\],+]""", text):
             depth += {"(": 1, "[": 1, ")": -1, "]": -1}.get(match[0], 0)
             if match[0] in ",+" and not depth:

@@ -29,7 +29,10 @@ def input_files(path: str) -> list[str]:
 @contextmanager
 def opened(path: str, flags: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
     """Yield the frame, and the keyword arguments that the flags stand for."""
-    options, reading = shared.given(flags, shared.SEARCH, shared.MODEL), shared.given(flags, shared.READING)
+    options = shared.given(flags, shared.SEARCH, shared.MODEL)
+    reading = shared.given(flags, shared.READING)
+    if options.pop("no_time", False) or options.get("time", "").lower() == "false":
+        options["time"] = False
     scheduler = options.pop("scheduler", None)
     if options.get("start") in (["null"], ["full"]):
         options["start"] = options["start"][0]

@@ -1,22 +1,27 @@
 """The choices that settle an ambiguous file. Each is a keyword and, with dashes, a flag."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from numbers import Integral
+from typing import Any
 
 from statselect.errors import StatselectError, require_one_of
 
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "tab": "\t", "\\t": "\t"}
 
 
+def _option(default: Any, help_: str) -> Any:
+    return field(default=default, metadata={"help": help_})
+
+
 @dataclass(frozen=True)
 class ReadingOptions:
-    sheet: str | int | None = None
-    encoding: str = "utf-8-sig"
-    sep: str | None = None
-    decimal: str | None = None
-    date_order: str | None = None
-    header_row: int | None = None
-    skip_rows: int | None = None
+    sheet: str | int | None = _option(None, "A workbook's sheet, by name or by position from 1.")
+    encoding: str = _option("utf-8-sig", "The encoding of a file that is not UTF-8.")
+    sep: str | None = _option(None, "The character between cells.")
+    decimal: str | None = _option(None, "The decimal mark.")
+    date_order: str | None = _option(None, "dmy, mdy or ymd.")
+    header_row: int | None = _option(None, "The line that holds the column names, from 1.")
+    skip_rows: int | None = _option(None, "Rows under the header to leave out, such as units.")
 
     def __post_init__(self) -> None:
         try:
@@ -38,12 +43,18 @@ class ReadingOptions:
             if count is not None and not (isinstance(count, Integral) and least <= count < 10**9):
                 raise StatselectError(f"{flag} must be a whole number of rows, {least} or more; got {count!r}.")
 
+    @classmethod
+    def checked(cls, **given: Any) -> "ReadingOptions":
+        for name in given:
+            require_one_of("A reading option", name, [option.name for option in fields(cls)])
+        return cls(**given)
+
     @property
     def separator(self) -> str | None:
         return None if self.sep is None else SEPARATOR_NAMES.get(str(self.sep), str(self.sep))
 
     def refuse(self, names: set[str], kind_of_file: str) -> None:
         """Raise if one of the named options is set, since ignoring it would hide a mistake."""
-        for field in fields(self):
-            if field.name in names and getattr(self, field.name) != field.default:
-                raise StatselectError(f"--{field.name.replace('_', '-')} does not apply to {kind_of_file}. Remove it.")
+        for option in fields(self):
+            if option.name in names and getattr(self, option.name) != option.default:
+                raise StatselectError(f"--{option.name.replace('_', '-')} does not apply to {kind_of_file}. Remove it.")

@@ -1,23 +1,31 @@
 """Scoring new rows. A predictor holds no training rows, and needs only the chosen terms' columns."""
 
+import sys
 import warnings
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from traceback import walk_stack
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from statselect.design.columns.from_file import read_by_rules
+from statselect.design.columns.kinds import ColumnRule
 from statselect.design.new_rows import NewRows
 from statselect.design.samples.rows import chunk_rows
 from statselect.design.terms.encoder import Encoder
 from statselect.errors import StatselectError, StatselectWarning, counted
 from statselect.families import FAMILIES
 from statselect.families.estimates import Estimates
+from statselect.files.atomic import FilePath
+from statselect.files.options import ReadingOptions
 from statselect.fitting.fit import Fit
 from statselect.fitting.spread import Spread, spread_of
 from statselect.formula.logs import Logarithm
 from statselect.formula.terms import Expression
 from statselect.options import Options, require_number
+from statselect.scoring.ranges import Ranges
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,13 +51,17 @@ class Predictor:
     # For each alias, how far the training rows themselves stray from its relation.
     slack: np.ndarray
 
+    # The optional parts. First, the ranges of the training rows.
+    ranges: Ranges | None = None
     # How the variance of a new observation follows the prediction, where it clearly does.
     spread: Spread | None = None
 
     @classmethod
     def of(cls, fit: Fit) -> "Predictor":
-        design, terms, estimates = fit.design, np.flatnonzero(fit.terms), fit.estimates
-        columns, encoder = design.layout.blocks.columns(terms), design.encoder.only(terms.tolist())
+        design, estimates = fit.design, fit.estimates
+        terms = np.flatnonzero(fit.terms)
+        columns = design.layout.blocks.columns(terms)
+        encoder = design.encoder.only(terms.tolist())
         imputing = fit.frame.options.missing == "impute"
         fills = dict(fit.rows.typical_values(encoder.numeric_columns)) if imputing else None
         renumbered = {name: np.searchsorted(columns, getattr(estimates, name)) for name in ("columns", "aliases")}
@@ -71,21 +83,32 @@ class Predictor:
             column_names=[design.column_names[column] for column in columns],
             estimates=replace(estimates, model=model, runaway=runaway, **renumbered),
             slack=_slack(fit),
+            ranges=Ranges.of(design, encoder),
             spread=spread_of(fit),
         )
 
     def lenient(self, fit: Fit) -> "Predictor":
         """A predictor that scores as cross-validation does: an unseen level is the commonest, and aliases are zero."""
-        whole, level_sets = fit.design.encoder.expressions, {}
+        whole = fit.design.encoder.expressions
+        level_sets = {}
         for index, level_set in self.encoder.level_sets.items():
             counts = fit.rows.level_counts(whole.index(self.encoder.expressions[index]))
             level_sets[index] = replace(level_set, stand_in=int(counts.argmax()))
         estimates = replace(self.estimates, aliases=np.empty(0, dtype=np.intp), relations=np.empty(0))
         encoder = replace(self.encoder, level_sets=level_sets)
-        return replace(self, encoder=encoder, estimates=estimates, slack=np.empty(0))
+        return replace(self, encoder=encoder, estimates=estimates, slack=np.empty(0), ranges=None)
 
     def __repr__(self) -> str:
         return f"<Predictor {self.formula}, fitted to {counted(self.n_rows, 'row')}>"
+
+    def read_rows(self, path: FilePath, **options: Any) -> pd.DataFrame:
+        """Read a file of new rows by the model's own types, with the options of `read_table`.
+
+        `read_table` goes by a column's values, so it takes a batch that holds only the level 1.10 for the number 1.1.
+        """
+        used = [name for expression in (*self.encoder.expressions, *self.offsets) for name in expression.columns]
+        rules = dict.fromkeys([*used, *filter(None, [self.weights])], ColumnRule()) | self.encoder.rules
+        return read_by_rules(path, ReadingOptions.checked(**options), rules)
 
     def predict(self, new: Any, *, original_scale: bool = False) -> pd.Series:
         """Predict each row of `new`. A row that cannot be scored is NaN, and `predict_intervals` says why."""
@@ -107,31 +130,47 @@ class Predictor:
                 f"original_scale undoes a logarithm, and the response {self.response.label} is not one."
             )
         rows = NewRows.read(new, self.encoder, self.offsets, self.fills)
-        family, predictor = FAMILIES[self.family].of(Options()), self._linear_predictor(rows, level is not None)
-        scores = {"prediction": predictor[0]}
+        family = FAMILIES[self.family].of(Options())
+        predictor, variance = self._linear_predictor(rows, level is not None)
+        scores = {"prediction": predictor}
         if level is not None:
-            weights = rows.weights(self.weights)
-            noise = self.estimates.scale / np.where(weights > 0, weights, self.typical_weight) * family.additive_noise
-            if self.spread is not None:
-                noise = noise * self.spread.multiplier(predictor[0])
-            reach = self.estimates.quantile(level) * np.sqrt(predictor[1] + noise)
-            scores |= {"low": predictor[0] - reach, "high": predictor[0] + reach}
+            if family.additive_noise:
+                variance = variance + self._noise(rows, predictor)
+            reach = self.estimates.quantile(level) * np.sqrt(variance)
+            scores |= {"low": predictor - reach, "high": predictor + reach}
         undo = logarithm.undo if logarithm else family.mean
         table = pd.DataFrame({name: undo(values) for name, values in scores.items()}, index=rows.index)
-        if rows.failed.any():
-            first = int(rows.failed.argmax())
-            warnings.warn(
-                f"{counted(int(rows.failed.sum()), 'row')} of {len(table):,} could not be scored, such as row "
-                f"{rows.index[first]}: {rows.notes[first]}. The note column of predict_intervals has each reason.",
-                StatselectWarning,
-                stacklevel=3,
-            )
-        return table if level is None else table.assign(note=rows.notes)
+        notes = self._notes(rows)
+        return table if level is None else table.assign(note=notes)
+
+    def _noise(self, rows: NewRows, predictor: np.ndarray) -> np.ndarray:
+        """The variance of each new observation about its mean."""
+        weights = rows.weights(self.weights)
+        noise = self.estimates.scale / np.where(weights > 0, weights, self.typical_weight)
+        return noise if self.spread is None else noise * self.spread.multiplier(predictor)
+
+    def _notes(self, rows: NewRows) -> np.ndarray:
+        """Each row's note, and one warning for them all."""
+        outside = self.ranges.notes(rows, self.encoder) if self.ranges else {}
+        notes = rows.notes.copy()
+        notes[list(outside)] = list(outside.values())
+        troubles = {"could not be scored": np.flatnonzero(rows.failed).tolist(), "needed extrapolation": sorted(outside)}
+        sentences = [
+            f"{counted(len(at), 'row')} of {len(notes):,} {trouble}, such as row {rows.index[at[0]]}: {notes[at[0]]}."
+            for trouble, at in troubles.items()
+            if len(at)
+        ]
+        if sentences:
+            text = f"{' '.join(sentences)} The note column of predict_intervals has each reason."
+            warnings.warn(text, StatselectWarning, stacklevel=_outside_the_package())
+        return notes
 
     def _linear_predictor(self, rows: NewRows, with_variance: bool) -> np.ndarray:
         """Its value and its variance in each row."""
-        estimates, width = self.estimates, len(self.column_names)
-        result, size = np.zeros((2, len(rows.index))), chunk_rows(width)
+        estimates = self.estimates
+        width = len(self.column_names)
+        result = np.zeros((2, len(rows.index)))
+        size = chunk_rows(width)
         for start in range(0, len(rows.index), size):
             part = slice(start, start + size)
             block = np.empty((width, len(rows.index[part])))
@@ -142,13 +181,20 @@ class Predictor:
                 result[1, part] = (estimates.standardised(x) ** 2).sum(axis=1)
             for alias, relation, slack in zip(estimates.aliases, estimates.relations, self.slack, strict=True):
                 # The training rows say nothing about a row that breaks a relation which they all obey.
-                broken, size_of_parts = np.zeros(len(rows.index), dtype=bool), np.abs(relation[1:]) @ np.abs(x)
+                broken = np.zeros(len(rows.index), dtype=bool)
+                size_of_parts = np.abs(relation[1:]) @ np.abs(x)
                 typical = abs(relation[0]) + np.abs(relation[1:]) @ np.abs(estimates.centre)
                 allowed = slack + 1e-7 * (size_of_parts + typical)
                 broken[part] = np.abs(block[alias] - relation[0] - relation[1:] @ x) > allowed
                 rows.fail(broken, f"the effect of {self.column_names[alias]} could not be estimated")
         result[:, rows.failed] = np.nan
         return result
+
+
+def _outside_the_package() -> int:
+    """The stack level of the user's own line, for a warning. Python shows each line's warning once."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe(1)))
+    return 1 + sum(1 for _ in takewhile(lambda name: name.startswith("statselect."), modules))
 
 
 def _slack(fit: Fit) -> np.ndarray:

@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,9 @@ from pytest import approx
 import statselect as ss
 from statselect.cli import main
 from statselect.cli.advice import naming_flags
-from statselect.cli.flags import KEYWORDS, split_lists
+from statselect.cli.flags import KEYWORDS, METHODS, split_lists
+from statselect.methods import catalogue
+from statselect.options import Options
 
 from support import dataset, small
 
@@ -138,6 +141,20 @@ def test_value_labels_are_applied_as_the_model_has_them(run):
 )
 def test_advice_names_flags(message, expected):
     assert naming_flags(message, KEYWORDS) == (expected or message)
+
+
+def test_every_option_and_method_is_in_the_help(run):
+    text = run("select", "--help")[1]
+    assert all(f"--{each.name.replace('_', '-')}" in text for each in fields(Options) if each.name != "functions")
+    assert set(catalogue.METHODS) <= set(METHODS.split(", "))
+
+
+@pytest.mark.parametrize("flags, time", [([], "auto"), (["--no-time"], False), (["--time", "a"], "a")])
+def test_time_can_be_named_or_turned_off(run, flags, time):
+    frame = small().assign(day=pd.date_range("2020-01-01", periods=80), y=lambda rows: rows.c.cumsum())
+    frame.to_csv("days.csv", index=False)
+    printed = json.loads(run("fit", "days.csv", "y ~ b", "--json", *flags)[1])
+    assert printed["std_errors"] == approx(ss.fit("y ~ b", frame, time=time).coefficients["std_error"].to_dict())
 
 
 def test_reports(run, tmp_path):

@@ -140,6 +140,7 @@ def test_bad_options(options, hint):
         ss.fit("sqrt(price) ~ a", frame()).predict_intervals(frame(), **options)
 
 
+@pytest.mark.filterwarnings("ignore:.*extrapolation")
 def test_a_test_frame_is_read_as_new_rows_are():
     rows = frame()
     fit, test = ss.fit("y ~ scale(a) + g", rows[:60]), rows[60:]

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import pickle
 from pathlib import Path
@@ -93,14 +94,29 @@ def test_own_functions_are_passed_again(tmp_path):
         (lambda text: "", "cut short"),
         (lambda text: "[1, 2]", "not a statselect model"),
         (lambda text: text.replace('"n_rows": 80', '"n_rows": 81'), "edited"),
-        (lambda text: text.replace('"version": 1', '"version": "1"'), "edited"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": "2"'), "edited"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade"),
     ],
 )
 def test_spoilt_files(spoil, hint, tmp_path):
     path = tmp_path / "model.json"
     ss.fit("y ~ a", frame()).save(path)
     path.write_text(spoil(path.read_text()))
+    with pytest.raises(ss.StatselectError, match=hint):
+        ss.load(path)
+
+
+@pytest.mark.parametrize(
+    "change, hint",
+    [({"shrinkage": [1]}, "Upgrade"), ({"family": "weibull"}, "Upgrade"), ({"coefficients": None}, "damaged")],
+)
+def test_a_file_outside_the_schema_is_refused(change, hint, tmp_path):
+    path = tmp_path / "model.json"
+    ss.fit("y ~ a", frame()).save(path)
+    content = json.loads(path.read_text())
+    content["model"] |= change
+    content["checksum"] = hashlib.sha256(json.dumps(content["model"], sort_keys=True).encode()).hexdigest()
+    path.write_text(json.dumps(content))
     with pytest.raises(ss.StatselectError, match=hint):
         ss.load(path)
 

@@ -1,0 +1,115 @@
+"""A predictor as the records of `schema`, and back."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from statselect.design.columns.kinds import ColumnRule
+from statselect.design.terms.encoder import Encoder, LevelSet
+from statselect.errors import StatselectError, listing
+from statselect.families.estimates import Estimates
+from statselect.fitting.spread import Spread
+from statselect.formula.evaluation import Evaluator
+from statselect.formula.names import ColumnNames
+from statselect.formula.parser import parse_expression
+from statselect.formula.syntax import Call, canonical, walk
+from statselect.formula.terms import Expression
+from statselect.numerics.linear_model import LinearModel
+from statselect.scoring import schema
+from statselect.scoring.predictor import Predictor
+from statselect.scoring.ranges import Ranges
+
+# Each optional part of a predictor, and the class that takes its record's fields as keywords.
+PARTS: dict[str, Callable[..., Any]] = {"ranges": Ranges, "spread": Spread}
+_PLAIN = ("formula", "terms", "family", "n_rows", "event", "weights", "typical_weight", "fills")
+_ESTIMATES = ("centre", "root", "scale", "test_df", "aliases", "relations", "runaway", "converged")
+
+
+def to_record(predictor: Predictor) -> schema.Model:
+    encoder, estimates = predictor.encoder, predictor.estimates
+    used = [*encoder.expressions, *predictor.offsets]
+    calls = [part for expression in used for part in walk(expression.node) if isinstance(part, Call)]
+    states = encoder.evaluator.states
+    return schema.Model.model_validate(
+        {
+            **{name: getattr(predictor, name) for name in (*_PLAIN, *PARTS)},
+            "columns": encoder.rules,
+            "response": _written(predictor.response),
+            "offsets": list(map(_written, predictor.offsets)),
+            "expressions": [_written(each, encoder.level_sets.get(at)) for at, each in enumerate(encoder.expressions)],
+            "own_functions": sorted({call.function for call in calls} & encoder.evaluator.functions.keys()),
+            "learnt": {key: states[key] for key in map(canonical, calls) if key in states},
+            "codings": [
+                [[{"expression": at, "coding": _sparse(matrix)} for at, matrix in product] for product in term]
+                for term in encoder.codings
+            ],
+            "coefficients": {
+                **{name: getattr(estimates, name) for name in _ESTIMATES},
+                "names": predictor.column_names,
+                "estimated": estimates.columns,
+                "intercept": float(estimates.model.intercept),
+                "slopes": estimates.model.slopes[estimates.columns],
+                "nuisance": float(estimates.model.nuisance),
+                "slack": predictor.slack,
+            },
+        }
+    )
+
+
+def from_record(record: schema.Model, functions: Mapping[str, Callable[..., Any]]) -> Predictor:
+    if lacking := [name for name in record.own_functions if name not in functions]:
+        raise StatselectError(
+            f"This model's formula calls your own {listing(lacking)}, and code is never saved. "
+            f"Open it in Python with load(path, functions={{{lacking[0]!r}: ...}})."
+        )
+    encoder = Encoder(
+        rules={name: ColumnRule(**dict(column)) for name, column in record.columns.items()},
+        evaluator=Evaluator({name: functions[name] for name in record.own_functions}, record.learnt),
+        expressions=list(map(_parsed, record.expressions)),
+        level_sets={at: LevelSet(**dict(each.levels)) for at, each in enumerate(record.expressions) if each.levels},
+        codings=[
+            tuple(tuple((piece.expression, _dense(piece.coding)) for piece in product) for product in term)
+            for term in record.codings
+        ],
+    )
+    parts = {name: build(**dict(part)) for name, build in PARTS.items() if (part := getattr(record, name))}
+    return Predictor(
+        **{name: getattr(record, name) for name in _PLAIN},
+        **parts,
+        response=_parsed(record.response),
+        offsets=list(map(_parsed, record.offsets)),
+        encoder=encoder,
+        column_names=record.coefficients.names,
+        estimates=_estimates(record.coefficients),
+        slack=record.coefficients.slack,
+    )
+
+
+def _estimates(saved: schema.Coefficients) -> Estimates:
+    slopes = np.zeros(len(saved.names))
+    slopes[saved.estimated] = saved.slopes
+    model = LinearModel.of(saved.intercept, slopes, saved.nuisance)
+    return Estimates(model, saved.estimated, **{name: getattr(saved, name) for name in _ESTIMATES})
+
+
+def _written(expression: Expression, levels: LevelSet | None = None) -> dict[str, Any]:
+    return {"text": expression.label, "columns": expression.columns, "levels": levels}
+
+
+def _parsed(saved: schema.Expression) -> Expression:
+    return Expression.of(ColumnNames(saved.columns).resolve(parse_expression(saved.text)))
+
+
+def _sparse(matrix: np.ndarray | None) -> dict[str, Any] | None:
+    if matrix is None:
+        return None
+    return {"shape": matrix.shape, "at": np.flatnonzero(matrix), "values": matrix[matrix != 0]}
+
+
+def _dense(saved: schema.SparseMatrix | None) -> np.ndarray | None:
+    if saved is None:
+        return None
+    matrix = np.zeros(saved.shape)
+    matrix.flat[saved.at] = saved.values
+    return matrix
