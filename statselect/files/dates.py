@@ -8,9 +8,12 @@ import pandas as pd
 
 from statselect.errors import StatselectError
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
+MONTH_NAMES = (
+    "January", "February", "March", "April", "May", "June",
+    "July", "August", "September", "October", "November", "December",
+)  # fmt: skip
 _MONTHS = {
-    name[:length]: str(number) for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, len(name))
+    name[:length].lower(): str(number) for number, name in enumerate(MONTH_NAMES, 1) for length in (3, 4, len(name))
 }
 _TIME = (
     r"(?:(?:T|,?\s+)(?P<hour>\d\d?)(?P<minutes>:\d\d(?::\d\d(?:\.\d+)?)?)"

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from statselect.errors import StatselectError
+from statselect.files.dates import MONTH_NAMES
 from statselect.formula.values import Levels, as_numbers
 
+DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MILLISECONDS_A_DAY = 86_400_000
 
 
@@ -33,10 +35,19 @@ def as_date(x: Any) -> np.ndarray:
     return _elapsed(x, "D")
 
 
-CALENDAR: dict[str, Callable[[Any], np.ndarray]] = {
+def _named(part: str, names: tuple[str, ...]) -> Callable[[Any], Levels]:
+    """Sorted, as R's factor of the names is, so that the reference level is the same."""
+    return lambda x: Levels(np.nan_to_num(np.atleast_1d(CALENDAR[part](x))).astype(int) - 1, names).with_labels(
+        sorted(names)
+    )
+
+
+CALENDAR: dict[str, Callable[[Any], Any]] = {
     "year": lambda x: 1970 + _elapsed(x, "Y"),
     "month": lambda x: 1 + _elapsed(x, "M") % 12,
     # Monday is 1 and Sunday 7, as in ISO 8601. 1970 began on a Thursday.
     "weekday": lambda x: 1 + (_elapsed(x, "D") + 3) % 7,
     "hour": lambda x: _elapsed(x, "h") % 24,
+    "weekdays": _named("weekday", DAY_NAMES),
+    "months": _named("month", MONTH_NAMES),
 }

@@ -21,7 +21,7 @@ ALTERNATIVES = {
     "ln": "Write log(x).",
     **dict.fromkeys(["s", "cr", "lo", "pspline"], "For a natural spline, write ns(x, df=4)."),
     **dict.fromkeys(["levels", "nlevels"], "Write the levels, or their number, themselves."),
-    **dict.fromkeys(["wday", "weekdays", "dow"], "Write weekday(x), which is 1 on Monday."),
+    **dict.fromkeys(["wday", "dow"], "Write weekday(x), which is 1 on Monday."),
     **dict.fromkeys(
         ["lag", "lead", "shift", "diff", "cumsum", "rank", "ave", "rollmean"],
         "It depends on the other rows, so compute it as a column of the data.",

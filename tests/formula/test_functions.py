@@ -30,6 +30,13 @@ def test_the_parts_of_a_date(function, expected):
     assert list(fit.model.params) == approx(list(ss.fit("y ~ expected", frame[1:]).model.params))
 
 
+@pytest.mark.parametrize("function, names", [("weekdays", MOMENTS.dt.day_name()), ("months", MOMENTS.dt.month_name())])
+def test_the_names_of_days_and_months(function, names):
+    frame = small(400).assign(t=MOMENTS.mask(MOMENTS.index == 0), g=names)
+    fit = ss.fit(f"y ~ {function}(t)", frame)
+    assert list(fit.model.params) == approx(list(ss.fit("y ~ g", frame[1:]).model.params))
+
+
 def test_a_time_zone_is_pointed_out():
     frame = small(400).assign(t=MOMENTS.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"))
     assert "in UTC, not Asia/Tokyo" in notices(ss.fit("y ~ hour(t)", frame))
