@@ -1,12 +1,13 @@
 """Recognising a response that is a logarithm, so that it can be undone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from math import e, log
 
 import numpy as np
-from scipy.special import logsumexp
 
+from statselect.errors import StatselectError
 from statselect.formula.syntax import Call, Chain, Literal, Node, ungrouped
+from statselect.formula.terms import Expression
 
 _BASES = {"log": e, "log1p": e, "log2": 2.0, "log10": 10.0}
 
@@ -17,8 +18,10 @@ class Logarithm:
 
     log_of_base: float
     shift: float
-    # What undoing it is multiplied by. 1 gives a median, and `smearing_of` gives the factor for a mean.
+    # What undoing it is multiplied by. 1 gives a median, and the smearing factor a mean.
     smearing: float = 1.0
+    # How the formula spells x.
+    of_what: str = field(default="", compare=False)
 
     @classmethod
     def of(cls, node: Node) -> "Logarithm | None":
@@ -26,7 +29,8 @@ class Logarithm:
             case Call(function="I", arguments=[inner]):
                 return cls.of(inner)
             case Call(function=name, arguments=[inner, *more], keywords=named) if name.removeprefix("np.") in _BASES:
-                base, shift = _BASES[name.removeprefix("np.")], float(name.endswith("1p"))
+                base = _BASES[name.removeprefix("np.")]
+                shift = float(name.endswith("1p"))
             case _:
                 return None
         match [*more, *named.values()]:
@@ -35,21 +39,31 @@ class Logarithm:
             case [_, *_]:
                 return None
         match ungrouped(inner):
-            case Chain(operators=["+"], operands=[_, Literal(value=float(added))] | [Literal(value=float(added)), _]):
+            case Chain(operators=["+"], operands=[x, Literal(value=float(added))] | [Literal(value=float(added)), x]):
                 shift += added
-            case Chain(operators=["-"], operands=[_, Literal(value=float(taken))]):
+            case Chain(operators=["-"], operands=[x, Literal(value=float(taken))]):
                 shift -= taken
-        return cls(log(base), shift)
+            case x:
+                pass
+        return cls(log(base), shift, of_what=x.text)
 
     def undo(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
             return self.smearing * np.exp(values * self.log_of_base) - self.shift
 
-    def smearing_of(self, actual: np.ndarray, fitted: np.ndarray, counts: np.ndarray | None = None) -> float:
-        """The factor that makes the fitted values add up to the actual ones, once both are out of the logarithm.
 
-        It is Duan's smearing estimate with each row weighted by its prediction, which keeps totals right when the
-        spread changes with the level.
-        """
-        totals = [logsumexp(values * self.log_of_base, b=counts) for values in (actual, fitted)]
-        return float(np.exp(totals[0] - totals[1]))
+def undoing(response: Expression, original_scale: object, smearing: float | None) -> Logarithm | None:
+    """The logarithm that the option `original_scale` asks to undo, if it asks."""
+    wants_mean = isinstance(original_scale, str) and original_scale == "mean"
+    if not wants_mean and not (np.ndim(original_scale) == 0 and original_scale in (None, False, True, "median")):
+        raise StatselectError(f'original_scale must be False, True (for the median) or "mean"; got {original_scale!r}.')
+    if not original_scale:
+        return None
+    logarithm = Logarithm.of(response.node)
+    if logarithm is None:
+        raise StatselectError(f"original_scale undoes a logarithm, and the response {response.label} is not one.")
+    if not wants_mean:
+        return logarithm
+    if smearing is None:
+        raise StatselectError('This model lacks the factor that original_scale="mean" needs. Fit and save it again.')
+    return replace(logarithm, smearing=smearing)

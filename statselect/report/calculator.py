@@ -1,0 +1,66 @@
+"""What a workbook's Score sheet starts with: a typical row, and the levels that each drop-down list offers."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from statselect.design.columns.kinds import DATE, ColumnRule
+from statselect.design.terms.encoder import Encoder
+from statselect.errors import StatselectError, StatselectWarning
+from statselect.fitting.fit import Fit
+from statselect.formula.factors import FACTOR_FUNCTIONS
+from statselect.formula.syntax import Call, Name
+from statselect.formula.values import Levels
+from statselect.report.score_sheet import Calculator
+from statselect.scoring.predictor import Predictor
+
+_ROWS_TO_TRY = 200
+
+
+def calculator(fit: Fit, predictor: Predictor) -> Calculator:
+    model = predictor.exported()
+    rules = {name: model.encoder.rules.get(name, ColumnRule()) for name in model.columns}
+    levels = {name: found for name, rule in rules.items() if (found := _levels(fit, model.encoder, name, rule))}
+    candidates = _candidates(fit, rules, levels)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", StatselectWarning)
+        predictions = predictor.predict(candidates).to_numpy()
+    first = [int(np.isfinite(predictions).argmax())]
+    undone = {}
+    for scale, title in ((True, "median"), ("mean", "mean")):
+        with suppress(StatselectError):
+            unlogged = predictor.exported(scale)
+            assert unlogged.logarithm is not None
+            undone[f"{title} {unlogged.outcome}"] = unlogged.logarithm
+    return Calculator(model, candidates.iloc[first], levels, undone, predictions[first].tolist())
+
+
+def _levels(fit: Fit, encoder: Encoder, name: str, rule: ColumnRule) -> Sequence[str | float]:
+    column = fit.rows.variable(name)
+    if isinstance(column, Levels):
+        return [text for text, count in zip(column.labels, column.counts(), strict=True) if count]
+    for expression in encoder.expressions:
+        match expression.node:
+            case Call(function=function, arguments=[Name(name=used), *_]) if used == name and rule.kind != DATE:
+                if function in (*FACTOR_FUNCTIONS, "relevel"):
+                    return np.unique(column[np.isfinite(column)]).tolist()
+    return []
+
+
+def _candidates(fit: Fit, rules: Mapping[str, ColumnRule], levels: Mapping[str, Sequence[str | float]]) -> pd.DataFrame:
+    """Each variable's median or commonest level. Real rows follow, in case the model cannot score that mixture."""
+    typical, real = fit.rows.typical_values(rules), fit.rows.subset(slice(_ROWS_TO_TRY))
+    columns = {}
+    for name, rule in rules.items():
+        column, value = real.variable(name), typical[name]
+        if isinstance(column, Levels):
+            columns[name] = pd.Series([value, *column.mapped(column.labels, np.array(None))], dtype=object)
+            continue
+        if name in levels:
+            value = min(levels[name], key=lambda level: abs(float(level) - float(typical[name])))
+        numbers = pd.Series(np.append(float(value), column))
+        columns[name] = pd.to_datetime(numbers, unit="D").dt.round("ms") if rule.kind == DATE else numbers
+    return pd.DataFrame(columns, index=range(len(real) + 1))
