@@ -18,11 +18,9 @@ _CURRENCY = (
     "(?:US|CA|AU|NZ|HK|[ACRS])?[$]|[€£¥₹₩₽₺₪₦₱฿]|Rs[.]?|kr[.]?|zł|Kč|USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD|NZD|HKD|SGD"
     "|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|UAH|TRY|BRL|MXN|ARS|CLP|COP|ZAR|NGN|KES|EGP|AED|SAR|ILS|KRW|IDR|MYR|THB|VND|PKR"
 )
-# Any word after a space is a unit. Without the space it must be a known one, since 2a and 4th are labels.
-_JOINED_UNITS = (
-    "%|°[CF]?|[kmµμn]g|g|[kcmµμn]m[2²³]?|m[2²³]?|[mcd][lL]|lbs?|oz|ft|mi|cc|min|hrs?|ms|mph|km/h|[kMGT]B|kWh?"
-)
-_SPACED_UNIT = r"(?!(?i:[ap]m|plus)$)(?:(?:sq|cu|fl)\.? )?(?:[%°]|[^\W\d_])(?:[^\W\d_]|[/²³°])*\.?"
+# A word after a number is its unit: 12 kg, 3yrs, 5 mg/dL. But 2a, 4th and 9 AM are labels.
+_WORD = r"(?!(?i:[ap]m|plus|st|nd|rd|th)$)(?:(?:sq|cu|fl)\.? )?[^\W\d_]+[23]?(?:/[^\W\d_]+[23]?)*\.?"
+_UNIT = rf"\s?(?:%|°[CF]?|[℃℉]|[gkKLlm]|m[23])|(?:\s|(?=[^\W\d_]{{2}})){_WORD}"
 _is_currency = re.compile(_CURRENCY).fullmatch
 # Stand-ins for the unit of a number that has none, where its spelling says something about the others.
 _ZERO, _LOSS = "0", "()"
@@ -34,7 +32,7 @@ def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:
     return re.compile(
         rf"(?:(?P<before>{_CURRENCY})\s*)?(?:(?P<bracket>\()|(?P<sign>[-+−]?))(?:(?P<inside>{_CURRENCY})\s*)?"
         rf"(?=[{mark}]?\d)(?P<whole>\d*|{grouped})(?P<fraction>[{mark}]\d*)?(?P<exponent>[eE][-+]?\d{{1,4}})?"
-        rf"(?P<minus>-)?(?P<after>\s?(?:{_CURRENCY}|{_JOINED_UNITS})|\s{_SPACED_UNIT})?(?(bracket)\))"
+        rf"(?P<minus>-)?(?P<after>\s?(?:{_CURRENCY})|{_UNIT})?(?(bracket)\))"
     )
 
 

@@ -1,6 +1,7 @@
 """The codings of a factor, as R and patsy spell them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -38,6 +39,7 @@ def with_base(contrast: Contrast, base: Any) -> Contrast:
 CONTRASTS: dict[str, Callable[..., Contrast]] = {
     **{name: partial(_patsy_contrast, name) for name in ("Treatment", "Sum", "Helmert", "Diff", "Poly")},
     **{f"contr.{name.lower()}": partial(_r_contrast, name) for name in ("Treatment", "Sum", "Helmert", "Poly")},
+    "contr.SAS": lambda n=None: replace(_r_contrast("Treatment", n), position=-1),
 }
 
 

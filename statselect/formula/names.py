@@ -73,8 +73,9 @@ class ColumnNames:
         """In `raw=T` and `C(g, Treatment)`, the word keeps its meaning whatever the columns are called."""
         if node.text in _FLAGS:
             return Literal(node.source, node.start, node.end, _FLAGS[node.text])
-        if may_be_contrast and node.text in CONTRASTS:
-            return Call(node.source, node.start, node.end, node.text, [], {})
+        # R lets C(g, sum) stand for C(g, contr.sum).
+        if may_be_contrast and (contrast := CONTRASTS.keys() & {node.text, f"contr.{node.text}"}):
+            return Call(node.source, node.start, node.end, contrast.pop(), [], {})
         return self.resolve(node, True)
 
 

@@ -26,6 +26,7 @@ same_span <- c(
 )
 # R's predict learns these again from the new rows, so only the fit is a reference.
 relearnt <- c(
+  "y ~ C(factor(g), contr.SAS)", "y ~ C(factor(k), sum)",
   "y ~ C(factor(g), contr.treatment(3))", "y ~ C(factor(k), contr.treatment(6, base = 3))",
   "y ~ C(factor(k + 1), contr.treatment, base = 2)", "y ~ C(factor(g), contr.sum(3))", "y ~ C(factor(k), contr.poly(6))",
   "y ~ cut(x, 3)", "y ~ cut(k, 5)", "y ~ cut(k, breaks = 5, right = FALSE)", "y ~ cut(z, 4, labels = FALSE)",
