@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 
+from statselect.export import categories
 from statselect.export.arithmetic import Number
-from statselect.export.tree import Expr, call
+from statselect.export.categories import Category, Table
+from statselect.export.tree import Expr, call, named, shown_as
+from statselect.formula.calendar import DAY_NAMES, MONTH_NAMES
 
 _MILLISECONDS_A_DAY = 86_400_000
 # From 1 March of the year 0, since a year that starts in March ends with its leap day.
@@ -44,4 +47,24 @@ CALENDAR = {
         "hour": lambda days: _divided(_elapsed(days, 24), 24)[1],
         "as.Date": _elapsed,
     }.items()
+}
+
+
+def _by_name(name: str, part: str, names: tuple[str, ...]) -> Callable[[Number], Category]:
+    def of_date(x: Number) -> Category:
+        position = CALENDAR[part](x)
+
+        def looked_up(table: Table, other: Expr, gap: Expr) -> Expr:
+            by_position = {str(at): table[text] for at, text in enumerate(names, 1) if text in table}
+            shown = categories.of_text(named(name, [x.finite], position.finite)).lookup(table, other, gap)
+            return shown_as(shown, categories.of_number(position).lookup(by_position, other, gap))
+
+        return Category(looked_up, names)
+
+    return of_date
+
+
+NAMED_PARTS = {
+    "weekdays": _by_name("weekdays", "weekday", DAY_NAMES),
+    "months": _by_name("months", "month", MONTH_NAMES),
 }

@@ -11,7 +11,7 @@ import numpy as np
 from statselect.errors import StatselectError
 from statselect.export import arithmetic, bases, categories, maths
 from statselect.export.arithmetic import Number
-from statselect.export.calendar import CALENDAR
+from statselect.export.calendar import CALENDAR, NAMED_PARTS
 from statselect.export.categories import Category
 from statselect.export.tree import FALSE, NULL, TRUE, lifted, shown_as
 from statselect.formula import operators
@@ -140,10 +140,11 @@ def _on_numbers(function: Callable[..., Number]) -> Callable[..., Number]:
 
 
 _MATHS = {**maths.OF_ONE_NUMBER, "log": maths.log, "round": maths.rounded}
-_OF_NUMBERS: dict[str, Callable[..., Number]] = {
+_OF_NUMBERS: dict[str, Callable[..., Any]] = {
     **_MATHS,
     **{f"np.{name}": function for name, function in _MATHS.items()},
     **CALENDAR,
+    **NAMED_PARTS,
     "ceiling": _MATHS["ceil"],
     "as.numeric": lambda x: Number(x.finite, x.infinity),
     "as.integer": _MATHS["trunc"],

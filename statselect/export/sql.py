@@ -40,7 +40,7 @@ def query(prediction: Expr, table: str | Sequence[str], dialect: str) -> str:
 def _name_parts(table: object) -> list[str]:
     parts = table.split(".") if isinstance(table, str) else list(table) if isinstance(table, list | tuple) else []
     if not parts or not all(isinstance(part, str) and part for part in parts):
-        raise StatselectError(f'table must be a name, such as "cases" or "sales.cases"; got {table!r}.')
+        raise StatselectError(f'table must be a name, such as "cases" or "sales.cases"; got {repr(table)[:60]}.')
     return parts
 
 

@@ -55,9 +55,9 @@ class Book:
 
     def value(self, sheet: Any, row: int, column: int, value: Any, **style: Any) -> None:
         """A number, date or truth as such, a gap as an empty cell, and whatever a cell would damage as text."""
-        if isinstance(value, str):
+        if isinstance(value, str) and value:
             self.text(sheet, row, column, value, **style)
-        elif pd.isna(value) is True:
+        elif isinstance(value, str) or pd.isna(value) is True:
             sheet.write_blank(row, column, None, self.format(**style) if style else None)
         elif isinstance(value, bool):
             sheet.write_boolean(row, column, value, self.format(**style))

@@ -20,7 +20,8 @@ from statselect.scoring.predictor import Predictor
 _ROWS_TO_TRY = 200
 
 
-def calculator(fit: Fit, predictor: Predictor) -> Calculator:
+def calculator(fit: Fit) -> Calculator:
+    predictor = Predictor.of(fit)
     model = predictor.exported()
     rules = {name: model.encoder.rules.get(name, ColumnRule()) for name in model.columns}
     levels = {name: found for name, rule in rules.items() if (found := _levels(fit, model.encoder, name, rule))}

@@ -16,6 +16,7 @@ from statselect.report.document import (
     Charts,
     Code,
     Document,
+    Folded,
     Heading,
     KeyFigures,
     Paragraph,
@@ -115,7 +116,9 @@ class _Writer:
                 case Charts():
                     for chart in block.items:
                         self._chart(chart)
-                case _:
+                case Folded():
+                    if not isinstance(next(iter(block.blocks), None), Heading | Table | Charts):
+                        self.paragraph(block.title, "Report Label")
                     self.blocks(block.blocks)
 
     def _caption(self, kind: str, number: int, title: str, rest: str = "") -> Any:

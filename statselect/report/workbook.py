@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,14 @@ from statselect.report.document import (
     Charts,
     Code,
     Document,
+    Folded,
     Heading,
     KeyFigures,
     Paragraph,
     Points,
     Section,
     Table,
+    unfolded,
 )
 from statselect.report.score_sheet import ACCENT, GREY, HEADER, Calculator
 from statselect.report.words import ABSENT, shortened, visible
@@ -44,7 +46,7 @@ _NUMBER = re.compile(
 
 
 def write(document: Document, path: Path, calculator: Calculator | None = None) -> None:
-    tables = [block for section in document.sections for block in _unfolded(section.blocks) if isinstance(block, Table)]
+    tables = [block for section in document.sections for block in unfolded(section.blocks) if isinstance(block, Table)]
     names = [_sheet_name(table) for table in tables]
     with new_book(path) as book:
         book.workbook.set_properties({"title": visible(document.title)[:255]})
@@ -55,21 +57,16 @@ def write(document: Document, path: Path, calculator: Calculator | None = None) 
         for name, table in zip(names, tables, strict=True):
             _write_table(book, book.workbook.add_worksheet(name), table)
         front.sections(document.sections[:1])
-        if others := [section for section in document.sections[1:] if any(map(_is_text, _unfolded(section.blocks)))]:
+        if others := [section for section in document.sections[1:] if any(map(_is_text, unfolded(section.blocks)))]:
             _TextSheet(book, _NOTES).sections(others)
         if calculator:
             score_sheet.write(book, score, calculator)
         contents = {score_sheet.NAME: "Score: predict for your own rows"} if calculator else {}
         front.links(contents | {name: _caption(table) for name, table in zip(names, tables, strict=True)})
-        front.charts(block for section in document.sections[:1] for block in section.blocks)
+        front.charts(block for section in document.sections[:1] for block in unfolded(section.blocks))
         for sheet in book.workbook.worksheets():
             sheet.set_paper(9)
             sheet.fit_to_pages(1, 0)
-
-
-def _unfolded(blocks: Iterable[Block]) -> Iterator[Block]:
-    for block in blocks:
-        yield from _unfolded(block.blocks) if hasattr(block, "blocks") else [block]
 
 
 def _is_text(block: Block) -> bool:
@@ -109,7 +106,7 @@ class _TextSheet:
     def sections(self, sections: Sequence[Section]) -> None:
         for section in sections:
             self.heading(section.title)
-            for block in _unfolded(section.blocks):
+            for block in section.blocks:
                 self._block(block)
 
     def _block(self, block: Block) -> None:
@@ -129,6 +126,11 @@ class _TextSheet:
             case KeyFigures():
                 for value, meaning in block.items:
                     self.line(f"{value}  {meaning}", bold=True, indent=1)
+            case Folded():
+                if any(map(_is_text, block.blocks[:1])):
+                    self.line(block.title, bold=True)
+                for inner in block.blocks:
+                    self._block(inner)
             case Table():
                 self._link(_sheet_name(block), _caption(block))
 
@@ -191,7 +193,7 @@ def _write_across(book: Book, sheet: Any, row: int, widths: Sequence[int], text:
 
 
 def _write_cell(book: Book, sheet: Any, row: int, column: int, cell: Cell, style: dict[str, Any]) -> None:
-    value = getattr(cell, "value", None)
+    value = cell.value
     if value is not None and math.isfinite(value) and cell.text:
         book.value(sheet, row, column, float(value), **style, num_format=_number_format(cell.text))
     elif not cell.text or (cell.kind == "number" and cell.text == ABSENT):

@@ -1,6 +1,8 @@
 import csv
+from datetime import datetime
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -69,3 +71,24 @@ def test_a_refusal_writes_nothing(name, rows, message, save, tmp_path):
     with pytest.raises(StatselectError, match=message):
         write_scored(tmp_path / name, source, SCORES)
     assert list(tmp_path.iterdir()) == [source] and source.read_text() == "x\n" + "1\n" * rows
+
+
+def test_a_scored_workbook_has_types_and_no_formulas(save, tmp_path):
+    source = save("id,=x,day,n,ok\n00123,=1+1,2024-03-01,1.5,true\n12345678901234567890,<r>&</r>,1850-01-01,NA,false\n")
+    write_scored(tmp_path / "out.xlsx", source, SCORES)
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [[cell.value for cell in row] for row in sheet] == [
+        ["id", "=x", "day", "n", "ok", "prediction", "note"],
+        ["00123", "=1+1", datetime(2024, 3, 1), 1.5, True, -1.5, None],
+        ["12345678901234567890", "<r>&</r>", "1850-01-01 00:00:00", None, False, None, "x is missing"],
+    ]
+    assert not any(cell.data_type == "f" for row in sheet for cell in row)
+
+
+def test_more_than_a_sheet_holds_is_refused(save, tmp_path, monkeypatch):
+    with pytest.raises(StatselectError, match="at most 32,767 characters"):
+        write_scored(tmp_path / "out.xlsx", save(f"n,x\n1,a\n2,{'b' * 40_000}\n"), SCORES)
+    monkeypatch.setattr("statselect.files.spreadsheet.MAX_ROWS", 2)
+    with pytest.raises(StatselectError, match=r"Write a \.csv"):
+        write_scored(tmp_path / "out.xlsx", save("x\n1\n2\n"), SCORES)
+    assert not (tmp_path / "out.xlsx").exists()
