@@ -36,6 +36,7 @@ def opened(path: str, flags: dict[str, Any]) -> Iterator[tuple[Any, dict[str, An
     scheduler = options.pop("scheduler", None)
     if options.get("start") in (["null"], ["full"]):
         options["start"] = options["start"][0]
+    source: list[str] = []  # Python that gives the same frame, for the report's section on reproducing it.
     with ExitStack() as cluster:
         if scheduler or is_many(path):
             if reading:
@@ -44,9 +45,18 @@ def opened(path: str, flags: dict[str, Any]) -> Iterator[tuple[Any, dict[str, An
         else:
             from statselect.files.reading import read_table
 
-            frame = numbered_from_one(read_table(path, **reading))
+            table = read_table(path, **reading)
+            frame = numbered_from_one(table)
+            arguments = [repr(path), *(f"{name}={value!r}" for name, value in reading.items())]
+            source.append(f"data = ss.read_table({', '.join(arguments)})")
+            if frame is not table:
+                source.append("data.index += 1")
         if "cv" in options:
             frame, options["cv"] = _folds(frame, options["cv"])
+        if source:
+            if hasattr(options.get("cv"), "name"):
+                source.append(f"cv = data.pop({options['cv'].name!r})")
+            frame.attrs["statselect_source"] = source
         yield frame, options
 
 

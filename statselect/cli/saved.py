@@ -13,6 +13,7 @@ from statselect.errors import StatselectError
 from statselect.files.atomic import refuse_overwriting, require_writable, write_bytes
 
 Model = Annotated[Path, typer.Argument(help="A model that select or fit saved.")]
+_DIALECTS = "ansi, sqlite, duckdb, postgres, mysql, sqlserver, bigquery, snowflake or spark"
 Median = Annotated[bool, typer.Option("--original-scale", help="Undo a log response, which gives a median.")]
 Mean = Annotated[bool, typer.Option("--mean", help="Undo a log response so that sums are right.")]
 
@@ -47,9 +48,7 @@ def predict(
 
 def export(
     model: Model,
-    sql: Annotated[
-        str | None, typer.Option(metavar="DIALECT", help="Give a query, such as in ansi, postgres or sqlite.")
-    ] = None,
+    sql: Annotated[str | None, typer.Option(metavar="DIALECT", help=f"Give a query in one of {_DIALECTS}.")] = None,
     table: Annotated[str | None, typer.Option(help="The table that the query reads.  [default: data]")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here.  [default: print]")] = None,
     original_scale: Median = False,
@@ -65,10 +64,12 @@ def export(
         text = predictor.equation(original_scale=scale)
     else:
         text = predictor.to_sql("data" if table is None else table, sql, original_scale=scale)
+    content = f"{text}\n".encode()
     if output is None:
-        print(text)
+        # As bytes, so that the console's encoding cannot change a level inside the query.
+        sys.stdout.buffer.write(content)
     else:
-        write_bytes(output, f"{text}\n".encode())
+        write_bytes(output, content)
         print(f"Wrote {output}", file=sys.stderr)
 
 

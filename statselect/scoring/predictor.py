@@ -2,10 +2,11 @@
 
 import sys
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from traceback import walk_stack
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,17 +16,21 @@ from statselect.design.columns.kinds import ColumnRule
 from statselect.design.new_rows import NewRows
 from statselect.design.samples.rows import chunk_rows
 from statselect.design.terms.encoder import Encoder
-from statselect.errors import StatselectError, StatselectWarning, counted
+from statselect.errors import StatselectWarning, counted
 from statselect.families import FAMILIES
 from statselect.families.estimates import Estimates
 from statselect.files.atomic import FilePath
 from statselect.files.options import ReadingOptions
 from statselect.fitting.fit import Fit
+from statselect.fitting.smearing import smearing_of
 from statselect.fitting.spread import Spread, spread_of
-from statselect.formula.logs import Logarithm
+from statselect.formula.logs import undoing
 from statselect.formula.terms import Expression
 from statselect.options import Options, require_number
 from statselect.scoring.ranges import Ranges
+
+if TYPE_CHECKING:
+    from statselect.export.model import Model
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,6 +60,8 @@ class Predictor:
     ranges: Ranges | None = None
     # How the variance of a new observation follows the prediction, where it clearly does.
     spread: Spread | None = None
+    # Under a log response, what turns the median into the mean.
+    smearing: float | None = None
 
     @classmethod
     def of(cls, fit: Fit) -> "Predictor":
@@ -85,6 +92,7 @@ class Predictor:
             slack=_slack(fit),
             ranges=Ranges.of(design, encoder),
             spread=spread_of(fit),
+            smearing=smearing_of(fit),
         )
 
     def lenient(self, fit: Fit) -> "Predictor":
@@ -110,25 +118,46 @@ class Predictor:
         rules = dict.fromkeys([*used, *filter(None, [self.weights])], ColumnRule()) | self.encoder.rules
         return read_by_rules(path, ReadingOptions.checked(**options), rules)
 
-    def predict(self, new: Any, *, original_scale: bool = False) -> pd.Series:
+    def predict(self, new: Any, *, original_scale: bool | str = False) -> pd.Series:
         """Predict each row of `new`. A row that cannot be scored is NaN, and `predict_intervals` says why."""
         return self._score(new, None, original_scale)["prediction"]
 
-    def predict_intervals(self, new: Any, level: float = 0.95, *, original_scale: bool = False) -> pd.DataFrame:
+    def predict_intervals(self, new: Any, level: float = 0.95, *, original_scale: bool | str = False) -> pd.DataFrame:
         """Return `prediction`, `low`, `high` and `note` for each row of `new`.
 
         For least squares the interval is for a new observation; for other families, it is for the mean.
-        `original_scale` undoes a log response, which makes the prediction a median rather than a mean.
+        `original_scale` undoes a log response, which gives a median; "mean" gives predictions whose sums are right.
         """
         require_number("level", level, "between 0 and 1, such as 0.95", lambda value: 0 < value < 1)
         return self._score(new, level, original_scale)
 
-    def _score(self, new: Any, level: float | None, original_scale: bool) -> pd.DataFrame:
-        logarithm = Logarithm.of(self.response.node) if original_scale else None
-        if original_scale and logarithm is None:
-            raise StatselectError(
-                f"original_scale undoes a logarithm, and the response {self.response.label} is not one."
-            )
+    def to_sql(self, table: str | Sequence[str], dialect: str = "ansi", *, original_scale: bool | str = False) -> str:
+        """A SELECT of the table's columns and `prediction`, which is NULL in a row that cannot be scored."""
+        return self.exported(original_scale).to_sql(table, dialect)
+
+    def equation(self, digits: int = 10, *, original_scale: bool | str = False) -> str:
+        """The model as plain arithmetic on the data's columns, with its coefficients to `digits` digits."""
+        return self.exported(original_scale).equation(digits)
+
+    def exported(self, original_scale: bool | str = False) -> "Model":
+        from statselect.export.model import Model
+
+        logarithm = undoing(self.response, original_scale, self.smearing)
+        link = FAMILIES[self.family].link_name
+        return Model(
+            self.encoder,
+            self.offsets,
+            self.fills,
+            self.estimates,
+            self.slack,
+            link,
+            self.response,
+            self.event,
+            logarithm,
+        )
+
+    def _score(self, new: Any, level: float | None, original_scale: bool | str) -> pd.DataFrame:
+        logarithm = undoing(self.response, original_scale, self.smearing)
         rows = NewRows.read(new, self.encoder, self.offsets, self.fills)
         family = FAMILIES[self.family].of(Options())
         predictor, variance = self._linear_predictor(rows, level is not None)
@@ -138,8 +167,12 @@ class Predictor:
                 variance = variance + self._noise(rows, predictor)
             reach = self.estimates.quantile(level) * np.sqrt(variance)
             scores |= {"low": predictor - reach, "high": predictor + reach}
-        undo = logarithm.undo if logarithm else family.mean
-        table = pd.DataFrame({name: undo(values) for name, values in scores.items()}, index=rows.index)
+        scores = {name: family.mean(values) for name, values in scores.items()}
+        if logarithm:
+            # The interval is for one observation, so only the prediction is smeared.
+            plain = replace(logarithm, smearing=1.0)
+            scores = {name: (logarithm if name == "prediction" else plain).undo(each) for name, each in scores.items()}
+        table = pd.DataFrame(scores, index=rows.index)
         notes = self._notes(rows)
         return table if level is None else table.assign(note=notes)
 
@@ -154,7 +187,10 @@ class Predictor:
         outside = self.ranges.notes(rows, self.encoder) if self.ranges else {}
         notes = rows.notes.copy()
         notes[list(outside)] = list(outside.values())
-        troubles = {"could not be scored": np.flatnonzero(rows.failed).tolist(), "needed extrapolation": sorted(outside)}
+        troubles = {
+            "could not be scored": np.flatnonzero(rows.failed).tolist(),
+            "needed extrapolation": sorted(outside),
+        }
         sentences = [
             f"{counted(len(at), 'row')} of {len(notes):,} {trouble}, such as row {rows.index[at[0]]}: {notes[at[0]]}."
             for trouble, at in troubles.items()

@@ -22,7 +22,7 @@ from statselect.scoring.ranges import Ranges
 
 # Each optional part of a predictor, and the class that takes its record's fields as keywords.
 PARTS: dict[str, Callable[..., Any]] = {"ranges": Ranges, "spread": Spread}
-_PLAIN = ("formula", "terms", "family", "n_rows", "event", "weights", "typical_weight", "fills")
+_PLAIN = ("formula", "terms", "family", "n_rows", "event", "weights", "typical_weight", "fills", "smearing")
 _ESTIMATES = ("centre", "root", "scale", "test_df", "aliases", "relations", "runaway", "converged")
 
 

@@ -103,6 +103,7 @@ class Model(Record):
     codings: list[list[list[Piece]]]
     coefficients: Coefficients
 
-    # The optional parts. Each has a line in `records.PARTS`.
+    # The optional parts. Each record among them has an entry in `records.PARTS`.
+    smearing: float | None = None
     ranges: Ranges | None = None
     spread: Spread | None = None

@@ -23,7 +23,8 @@ def test_fits_and_predicts_as_r_does(case, tmp_path):
         assert sorted(fit.coefficients["estimate"]) == approx(case["estimates"], rel=1e-6, abs=1e-9)
     new = DATA[:5] if case["relearnt"] else NEW
     scores = fit.predict_intervals(new)
-    for column in ("prediction", "high"):
+    # Where the residuals' spread follows the prediction, so do our intervals, and lm's do not.
+    for column in ["prediction"] if fit.predictor.spread else ["prediction", "high"]:
         assert list(scores[column]) == approx(np.array(case[column], float), nan_ok=True)
     fit.save(tmp_path / "model.json")
     assert ss.load(tmp_path / "model.json").predict_intervals(new).equals(scores)

@@ -1,7 +1,9 @@
 import io
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import fields
 
 import numpy as np
@@ -155,6 +157,19 @@ def test_time_can_be_named_or_turned_off(run, flags, time):
     frame.to_csv("days.csv", index=False)
     printed = json.loads(run("fit", "days.csv", "y ~ b", "--json", *flags)[1])
     assert printed["std_errors"] == approx(ss.fit("y ~ b", frame, time=time).coefficients["std_error"].to_dict())
+
+
+def test_export_and_the_mean(run, tmp_path):
+    run("fit", "credit.csv", "log(Limit) ~ Income + Ethnicity", "--save", "model.json")
+    model, credit = ss.load("model.json"), dataset("credit")
+    assert run("export", "model.json")[:2] == (0, f"{model.equation()}\n")
+    assert run("export", "model.json", "--sql", "sqlite", "--table", "cards", "--mean", "-o", "q.sql")[0] == 0
+    assert run("predict", "model.json", "credit.csv", "--mean", "-o", "scored.xlsx")[0] == 0
+    with closing(sqlite3.connect(":memory:")) as database:
+        credit.to_sql("cards", database)
+        by_query = pd.read_sql((tmp_path / "q.sql").read_text(), database)
+    for scored in (by_query, ss.read_table("scored.xlsx")):
+        assert list(scored["prediction"]) == approx(list(model.predict(credit, original_scale="mean")))
 
 
 def test_reports(run, tmp_path):
