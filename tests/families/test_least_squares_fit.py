@@ -19,7 +19,7 @@ def test_matches_statsmodels(cov_type, weights, formula):
     frame = weighted()
     fit = ss.fit(formula, frame, weights=weights, cov_type=cov_type, groups="unit")
     robust = {"cov_kwds": {"groups": frame.unit}} if cov_type == "cluster" else {}
-    expected = smf.wls(formula, frame, weights=frame.w if weights else 1.0).fit(cov_type=cov_type, **robust)
+    expected = smf.wls(formula, frame, weights=frame.w if weights else 1.0).fit(cov_type=cov_type, use_t=True, **robust)
     table = np.column_stack([expected.params, expected.bse, expected.tvalues, expected.pvalues, expected.conf_int()])
     assert fit.coefficients.drop(columns="term").to_numpy() == approx(table)
     for name in ("bse", "pvalues", "rsquared", "fvalue", "aic", "condition_number", "resid"):

@@ -27,8 +27,8 @@ def test_a_factor_has_its_spread_by_column():
 
 def test_halves_keep_groups_whole_and_draw_without_replacement():
     frame = small(60).assign(unit=np.arange(60) // 5)
-    search = ss.select("y ~ .", frame, groups="unit").search
-    draws = [search.procedure.scheme.share(search.study.rows, 0.5, draw) for draw in (1, 2)]
+    analysis = ss.select("y ~ .", frame, groups="unit")._analysis
+    draws = [analysis.scheme().halves(analysis.frame.rows, 0.5, draw).held_out[0] for draw in (1, 2)]
     assert all(frame.unit[rows].value_counts().tolist() == [5] * 6 for rows in draws) and set(draws[0]) != set(draws[1])
 
 
@@ -65,7 +65,7 @@ def test_a_given_model_has_the_partial_f_tests_unadjusted():
     table = ss.fit(formula, credit).inference()
     assert list(table["p_value"]) == approx(list(anova_lm(smf.ols(formula, credit).fit(), typ=2)["PR(>F)"][:3]))
     assert list(table["p_adjusted"]) == list(table["p_value"])
-    robust = smf.ols(formula, credit).fit(cov_type="HC1").wald_test_terms(scalar=True).table["pvalue"][1:]
+    robust = smf.ols(formula, credit).fit(cov_type="HC1", use_t=True).wald_test_terms(scalar=True).table["pvalue"][1:]
     assert list(ss.fit(formula, credit, cov_type="HC1").inference()["p_value"]) == approx(list(robust))
 
 

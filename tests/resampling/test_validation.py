@@ -1,3 +1,4 @@
+from statselect.resampling.held_out import Predicted
 import threading
 
 import numpy as np
@@ -111,8 +112,8 @@ def test_groups_stay_together(cv):
         ss.select("y ~ .", frame, groups="unit").validate(cv),
         ss.fit("y ~ a", frame).validate(cv, "unit"),
     ):
-        for rows, _ in validation._scored.predicted:
-            assert set(frame.unit.iloc[rows].value_counts()) == {5}
+        for part in validation._scored.predicted:
+            assert set(frame.unit.iloc[part.positions].value_counts()) == {5}
     with pytest.raises(ss.StatselectError, match="both sides"):
         ss.fit("y ~ a", frame, groups="unit").validate(np.arange(60) % 3)
 
@@ -145,7 +146,7 @@ def test_backward_survives_folds_that_are_too_short():
     assert np.isfinite(ss.select("y ~ .", simulate(20, 18, 2)[0], method="backward", criterion="cp").validate(4).error)
 
 
-@pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"groups": "unit"}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"groups": "unit", "criterion": "bic"}], ids=str)
 def test_cells_of_many_rows_give_the_answer_of_the_rows(options, monkeypatch):
     frame = small(3000).assign(
         w=np.resize([1.0, 2], 3000), unit=np.arange(3000) // 7, g=["rare"] + ["p", "q"] * 1499 + ["p"]
@@ -154,7 +155,7 @@ def test_cells_of_many_rows_give_the_answer_of_the_rows(options, monkeypatch):
     monkeypatch.setattr(build, "MANY_ROWS", 1000)
     monkeypatch.setattr(model_frame, "MANY_ROWS", 1000)
     by_cells = ss.select("y ~ a + b + c + g", frame, method="forward", keep="g", **options).validate()
-    assert not isinstance(by_cells._scored.predicted[0][0], np.ndarray)
+    assert not isinstance(by_cells._scored.predicted[0], Predicted)
     pd.testing.assert_frame_equal(by_cells.folds, by_rows.folds)
     pd.testing.assert_frame_equal(by_cells.curve, by_rows.curve)
     pd.testing.assert_series_equal(by_cells.predictions, by_rows.predictions)

@@ -175,6 +175,8 @@ def _require_finite(expression: Expression, vector: np.ndarray, part: Marked, im
             return
     bad = ~np.isfinite(vector.reshape(len(vector), -1 if vector.size else 1)).all(axis=1)
     unknown = np.any([is_missing(part.columns[name][part.used]) for name in expression.columns], axis=0) & imputing
+    # Only a missing value is imputed. An infinite one is an error even beside a gap.
+    unknown &= ~np.isinf(vector.reshape(len(bad), -1 if vector.size else 1)).any(axis=1)
     if len(bad) and unknown.all() and bad.all():
         raise expression.node.error("This has no value in the rows used, so there is nothing to impute. Leave it out.")
     if (bad & ~unknown).any():
