@@ -2,7 +2,13 @@
 
 from statselect.families.base import Family
 from statselect.families.binomial import Binomial
+from statselect.families.cox import Cox
+from statselect.families.gamma import Gamma
 from statselect.families.gaussian import Gaussian
+from statselect.families.negative_binomial import NegativeBinomial
 from statselect.families.poisson import Poisson
+from statselect.families.tweedie import Tweedie
 
-FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Gaussian, Binomial, Poisson)}
+FAMILIES: dict[str, type[Family]] = {
+    family.name: family for family in (Gaussian, Binomial, Poisson, NegativeBinomial, Gamma, Tweedie, Cox)
+}

@@ -13,6 +13,8 @@ from statselect.design.samples.rows import RowSample
 from statselect.families.estimates import Estimates
 from statselect.notices import Notice
 from statselect.numerics.linear_model import LinearModel
+from statselect.numerics.objective import Objective
+from statselect.numerics.survival import Baseline
 from statselect.numerics.tails import log_chi2_tail
 from statselect.options import CV_CRITERIA, Options
 
@@ -109,6 +111,18 @@ class Family(ABC):
 
     def event(self, design: Design) -> str | None:
         """The outcome whose probability the model gives, if it gives one."""
+        return None
+
+    def objective(self, sample: Any) -> Objective:
+        """The deviance of some rows as a function of their linear predictor, unless the cross-products will do."""
+        raise NotImplementedError
+
+    def fitted_as(self, model: LinearModel) -> "Family":
+        """The family with a fit's own nuisance parameter, for `unit_deviance` and `statsmodels_result`."""
+        return self
+
+    def baseline(self, sample: RowSample, model: LinearModel) -> Baseline | None:
+        """For survival times, the cumulative hazard of a row whose linear predictor is 0."""
         return None
 
     @abstractmethod

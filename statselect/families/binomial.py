@@ -7,17 +7,18 @@ import numpy as np
 from scipy import special
 
 from statselect.design.design import Design
-from statselect.design.samples.rows import RowSample
+from statselect.design.samples.passes import at_hand
 from statselect.errors import StatselectError, listing
 from statselect.families.base import Words
 from statselect.families.estimates import Estimates
-from statselect.families.likelihood import Likelihood
+from statselect.families.generalised import Generalised
+from statselect.families.responses import require
 from statselect.notices import Notice
 from statselect.numerics.dispersion import LEVEL, excess_variation_p_value
-from statselect.numerics.linear_model import LinearModel
+from statselect.numerics.observations import CanonicalObservations
 
 
-class Binomial(Likelihood):
+class Binomial(Generalised):
     name = "binomial"
     words = Words("logistic regression", "probability", "odds ratio", "odds")
     link_name = "logit"
@@ -27,21 +28,21 @@ class Binomial(Likelihood):
     weight_types = ("count", "trials")
     metrics = ("auc", "brier", "calibration_slope", "calibration_intercept")
     stratified = True
+    observations = CanonicalObservations
 
     def check_response(self, design: Design) -> None:
-        rows, name = design.partitions.parts[0], design.formula.response.label
-        y = rows.y[rows.used]
+        name = design.formula.response.label
         if len(design.outcomes) > 2:
             raise StatselectError(
-                f"The response {name} holds labels ({listing(map(repr, design.outcomes), 5)}), and "
-                f'family="binomial" needs two outcomes. Name the event, as in I({name} == {design.outcomes[-1]!r}) ~ ...'
+                f'The response {name} holds labels ({listing(map(repr, design.outcomes), 5)}), and family="binomial" '
+                f"needs two outcomes. Name the event, as in I({name} == {design.outcomes[-1]!r}) ~ ..."
             )
-        if rows.weights is None or design.weight_type == "count":
-            self.require(
-                design, (y == 0) | (y == 1), "0 and 1, True and False, two labels, or a share of weights= trials"
-            )
-        self.require(design, self.allows(y), "a share of the trials from 0 to 1")
-        if y.max() == 0 or y.min() == 1:
+        if design.roles.weights is None or design.weight_type == "count":
+            wanted = "0 and 1, True and False, two labels, or a share of weights= trials"
+            found = require(design, self.name, wanted, _is_zero_or_one)
+        else:
+            found = require(design, self.name, "a share of the trials from 0 to 1", self.allows)
+        if found.most == 0 or found.least == 1:
             raise StatselectError(f"{name} has one class in all the rows used. A model needs both outcomes.")
 
     def allows(self, y: np.ndarray) -> np.ndarray:
@@ -57,32 +58,32 @@ class Binomial(Likelihood):
     def link(self, mean: Any) -> Any:
         return special.logit(mean)
 
-    def cumulant(self, predictor: np.ndarray) -> np.ndarray:
-        return np.maximum(predictor, 0) + np.log1p(np.exp(-np.abs(predictor)))
+    def first_mean(self, y: np.ndarray, average: float) -> np.ndarray:
+        return (y + np.clip(average, 0.1, 0.9)) / 2
 
-    def variance(self, mean: np.ndarray) -> np.ndarray:
-        return mean * (1 - mean)
+    def loss(self, y: np.ndarray, predictor: np.ndarray, mean: np.ndarray, nuisance: Any) -> np.ndarray:
+        """log(1 + exp(η)) − yη, from the likelier outcome's probability, which is accurate."""
+        return np.maximum(predictor, 0) - np.log(np.maximum(mean, 1 - mean)) - y * predictor
 
-    def conjugate(self, mean: np.ndarray) -> np.ndarray:
+    def least_loss(self, y: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore"):
-            return mean * np.log(mean + 1e-300) + (1 - mean) * np.log(1 - mean + 1e-300)
-
-    def likelihood_constant(self, sample: RowSample, log_weight: float) -> float:
-        return 0.0
+            return -y * np.log(y + 1e-300) - (1 - y) * np.log(1 - y + 1e-300)
 
     def saturated(self, y: np.ndarray) -> np.ndarray:
         """Every trial is an observation, so a row of them has the deviance that they would have one to a row."""
         return np.zeros_like(y)
 
-    def deviance_residuals(self, sample: RowSample, predictor: np.ndarray, model: LinearModel) -> np.ndarray:
-        """A row of trials is measured from its own share."""
-        squares = np.maximum(self.unit_deviance(sample.y, predictor) + 2 * self.conjugate(sample.y), 0)
-        return np.sign(sample.y - self.mean(predictor)) * np.sqrt(sample.weights * squares)
+    def derivatives(self, y: np.ndarray, mean: np.ndarray, nuisance: Any) -> tuple[np.ndarray, np.ndarray]:
+        return y - mean, mean * (1 - mean)
 
-    def is_overdispersed(self, sample: RowSample, estimates: Estimates) -> bool:
+    def likelihood_constant(self, sample: Any, log_weight: float) -> float:
+        return 0.0
+
+    def is_overdispersed(self, sample: Any, estimates: Estimates) -> bool:
         """Only events out of several trials can be."""
         if sample.weight_type != "trials" or estimates.shrunk:
             return False
+        sample = at_hand(sample)
         parts = [(part.predictor, part.leverage) for part in self.contributions(sample, estimates)]
         predictor, leverage = np.concatenate(parts, axis=1)
         trials = sample.weights
@@ -100,3 +101,7 @@ class Binomial(Likelihood):
         from statsmodels.genmod.families import Binomial
 
         return Binomial()
+
+
+def _is_zero_or_one(y: np.ndarray) -> np.ndarray:
+    return (y == 0) | (y == 1)

@@ -4,65 +4,42 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from statselect.design.design import Design
+from statselect.design.samples.passes import at_hand
 from statselect.design.samples.rows import RowSample
-from statselect.errors import StatselectError
 from statselect.families.base import Model, Words
+from statselect.families.counts import Counts
 from statselect.families.estimates import Estimates
-from statselect.families.likelihood import Likelihood
 from statselect.notices import Notice
 from statselect.numerics.dispersion import LEVEL, excess_variation_p_value
+from statselect.numerics.observations import CanonicalObservations
 from statselect.options import QUASI_CRITERIA
 
-# exp of more than this would overflow in a sum of squares.
-_LARGEST_PREDICTOR = 300
 
-
-class Poisson(Likelihood):
+class Poisson(Counts):
     name = "poisson"
     words = Words("Poisson regression", "mean count", "rate ratio", "rate")
-    link_name = "log"
-    criteria = (*Likelihood.criteria, *QUASI_CRITERIA)
+    criteria = (*Counts.criteria, *QUASI_CRITERIA)
+    observations = CanonicalObservations
 
-    def check_response(self, design: Design) -> None:
-        rows, name = design.partitions.parts[0], design.formula.response.label
-        if design.outcomes:
-            raise StatselectError(f'family="poisson" needs counts, but {name} holds labels. Try family="binomial".')
-        self.require(design, self.allows(rows.y[rows.used]), "counts of zero or more")
-        if not rows.y[rows.used].any():
-            raise StatselectError(f"{name} is zero in every row used, so there is nothing to model.")
+    def loss(self, y: np.ndarray, predictor: np.ndarray, mean: np.ndarray, nuisance: Any) -> np.ndarray:
+        return mean - y * predictor
 
-    def allows(self, y: np.ndarray) -> np.ndarray:
-        return y >= 0
+    def derivatives(self, y: np.ndarray, mean: np.ndarray, nuisance: Any) -> tuple[np.ndarray, np.ndarray]:
+        return y - mean, mean
 
-    def mean(self, predictor: np.ndarray) -> np.ndarray:
-        return np.exp(np.minimum(predictor, _LARGEST_PREDICTOR))
-
-    cumulant = mean
-
-    def link(self, mean: Any) -> Any:
-        return np.log(mean)
-
-    def variance(self, mean: np.ndarray) -> np.ndarray:
-        return mean
-
-    def conjugate(self, mean: np.ndarray) -> np.ndarray:
-        with np.errstate(invalid="ignore"):
-            return mean * np.log(mean + 1e-300) - mean
-
-    def likelihood_constant(self, sample: RowSample, log_weight: float) -> float:
-        return float(2 * sample.weights @ (special.gammaln(sample.y + 1) - self.conjugate(sample.y)))
-
-    def estimates(self, sample: RowSample, terms: np.ndarray) -> Estimates:
+    def estimates(self, sample: Any, terms: np.ndarray) -> Estimates:
         estimates = super().estimates(sample, terms)
-        return self.with_pearson_dispersion(sample, estimates) if self._varies_more(sample, estimates) else estimates
+        if not self._varies_more(at_hand(sample), estimates):
+            return estimates
+        widened = self.with_pearson_dispersion(sample, estimates)
+        return widened if widened.scale > 1 else estimates
 
-    def dispersion(self, sample: RowSample, model: Model) -> float:
-        return max(self.pearson_dispersion(sample, model.fitted(), model.df), 1.0)
+    def dispersion(self, sample: Any, model: Model) -> float:
+        return max(super().dispersion(sample, model), 1.0)
 
-    def is_overdispersed(self, sample: RowSample, estimates: Estimates) -> bool:
+    def is_overdispersed(self, sample: Any, estimates: Estimates) -> bool:
         return estimates.scale > 1
 
     def _varies_more(self, sample: RowSample, estimates: Estimates) -> bool:
@@ -74,9 +51,7 @@ class Poisson(Likelihood):
         predictor, leverage = np.concatenate(parts, axis=1)
         copies = np.ones(len(sample)) if sample.counts is None else sample.counts
         observed, expected = exposure * sample.y, exposure * self.mean(predictor)
-        if excess_variation_p_value(observed, expected, np.inf, leverage / copies, copies) >= LEVEL:
-            return False
-        return self.with_pearson_dispersion(sample, estimates).scale > 1
+        return excess_variation_p_value(observed, expected, np.inf, leverage / copies, copies) < LEVEL
 
     def notices(self, design: Design, estimates: Estimates) -> Iterator[Notice]:
         yield from super().notices(design, estimates)

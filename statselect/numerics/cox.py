@@ -33,6 +33,11 @@ class CoxExpansion(Expansion):
         per_risk = values.T * (self.sets.weights / self.totals)
         return (self.sets.exposures(per_risk.T).T * self.risk).T
 
+    def squared_distances(self, columns: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """`shares` of each row's own squared distance from the `means` of the risk sets."""
+        across = np.einsum("ij,ji->j", columns, self.shares(means))
+        return self.working * _squared_lengths(columns) - 2 * across + self.shares(_squared_lengths(means.T))
+
     def information(self, matrix: Matrix) -> np.ndarray:
         means = self.means(matrix.dense())
         means *= np.sqrt(self.sets.weights)[:, None]
@@ -67,6 +72,14 @@ class PartialLikelihood(Objective):
         deviance = 2 * float(sets.weights @ np.log(totals) - sets.observed @ relative) - self.constant
         return CoxExpansion(deviance, sets.observed - expected, expected, sets, risk, totals)
 
+    def deviances(self, predictors: np.ndarray) -> np.ndarray:
+        """That of each row of `predictors`."""
+        if self.sets.has_late_entries or self.sets.stratified or predictors.ndim == 1:
+            return np.apply_along_axis(self.deviance, -1, predictors)
+        relative = np.maximum(predictors - predictors.max(axis=1, keepdims=True), -_WIDEST_RANGE)
+        totals = self.sets.sums(np.multiply(np.exp(relative).T, self.weights[:, None], order="C"))
+        return 2 * (self.sets.weights @ np.log(totals) - relative @ self.sets.observed) - self.constant
+
     def first_guess(self) -> np.ndarray:
         return self.offset
 
@@ -76,11 +89,14 @@ class PartialLikelihood(Objective):
     def information_slope(self, predictor: np.ndarray, nuisance: float, columns: np.ndarray) -> np.ndarray:
         """The trace is a sum of variances, and a row moves each by its squared distance from the mean, less that."""
         here = self.at(predictor)
-        squares = np.einsum("ij,ij->j", columns, columns)
         means = here.means(columns)
-        mean_squares = here.means(squares[None])[:, 0]
-        by_event = 2 * np.einsum("ij,ij->i", means, means) - mean_squares
-        return here.working * squares - 2 * np.einsum("ij,ji->j", columns, here.shares(means)) + here.shares(by_event)
+        variances = here.means(_squared_lengths(columns)[None])[:, 0] - _squared_lengths(means.T)
+        return here.squared_distances(columns, means) - here.shares(variances)
+
+    def leverage(self, predictor: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Each row's part of the trace of the information."""
+        here = self.at(predictor)
+        return np.maximum(here.squared_distances(columns, here.means(columns)), 0)
 
     def cumulative_hazard(self, predictor: np.ndarray) -> np.ndarray:
         """At each event time of each stratum, that of a row whose predictor is 0."""
@@ -103,3 +119,7 @@ class PartialLikelihood(Objective):
         event = self.sets.event
         residuals[event] += self.schoenfeld_residuals(predictor, columns) * self.weights[event, None]
         return residuals
+
+
+def _squared_lengths(columns: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", columns, columns)

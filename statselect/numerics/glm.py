@@ -1,48 +1,58 @@
-"""A generalised linear model that terms enter and leave.
+"""A model fitted by maximum likelihood, which terms enter and leave.
 
-Rank does not depend on the working weights, so a least-squares model of the same columns keeps track of it.
-One Newton step towards a neighbouring model gives means that satisfy that model's score equations, and so a
-lower bound on its deviance. A search then fits only the neighbours whose bound could win.
+Rank does not depend on the working weights, so a least-squares model of the same columns keeps track of it. One
+Newton step towards each neighbouring model bounds that model's deviance, and a search fits only those that could win.
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack
 
 from statselect.numerics.blocks import Blocks
 from statselect.numerics.cross_products import CrossProducts
+from statselect.numerics.firth import firth
+from statselect.numerics.fitter import Fitter, Maximum
 from statselect.numerics.least_squares import LeastSquares
 from statselect.numerics.linear_model import LinearModel
-from statselect.numerics.newton import DEVIANCE_FLOOR, SAFE_PIVOT, Maximum, Observations, cholesky
+from statselect.numerics.neighbours import newton_steps
+from statselect.numerics.newton import DEVIANCE_FLOOR
 
-_VALUES_AT_ONCE = 2**18
-# A start beyond this has rows whose fitted variance is too small to steer Newton's method.
-_FAR_OUT = 15
+_FITS_KEPT = 32
+# A Newton step that reaches further than this is a worse start than none.
+_USEFUL_REACH = 5
+# A bound is lowered by this share of the deviance, for rounding.
+_ROUNDING = 1e-9
+_RIDGE = 1e-7
 
 
 class GeneralisedLinear:
     floor = DEVIANCE_FLOOR
 
     def __init__(
-        self, rows: Observations, columns: np.ndarray, cross_products: CrossProducts, blocks: Blocks, intercept: bool
+        self,
+        fitter_for: Callable[[np.ndarray, np.ndarray], Fitter],
+        cross_products: CrossProducts,
+        blocks: Blocks,
+        intercept: bool,
     ) -> None:
-        """`columns` is the design, with a last row that is overwritten by the intercept's. `factor` is its factor."""
-        self.rows, self.blocks, self.intercept = rows, blocks, intercept
-        self.columns, cross_products = np.ascontiguousarray(columns), cross_products.about(intercept)
+        """`fitter_for` takes the centre and the spread by which the design columns are to be standardised."""
+        cross_products = cross_products.about(intercept)
+        self.blocks = blocks
         self.ranks = LeastSquares(cross_products, blocks)
-        self.centre, self.spread = (
-            cross_products.mean[:-1],
-            self.ranks.basis.scale[:-1] / np.sqrt(cross_products.weight),
-        )
-        self.columns[:-1] -= self.centre[:, None]
-        self.columns[:-1] /= self.spread[:, None]
-        self.columns[-1] = 1
-        self._fitted: dict[bytes, Maximum] = {}
-        self._start: np.ndarray | None = None
-        self._refit()
+        self.centre = cross_products.mean[:-1]
+        self.spread = self.ranks.basis.scale[:-1] / np.sqrt(cross_products.weight)
+        self.fitter = fitter_for(self.centre, self.spread)
+        self._ones = np.array([len(self.centre)] if intercept and self.fitter.objective.has_intercept else [], np.intp)
+        self.maximum = self.fitter.maximum(self._ones)
+        # Shared with copies of this model.
+        self._fits: dict[bytes, Maximum] = {}
+        # For each term that `trials` has priced, the columns and the step that lead towards its model.
+        self._steps: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self.deviance = self.maximum.deviance
+        self.df = 0
 
     @property
     def terms(self) -> np.ndarray:
@@ -59,29 +69,11 @@ class GeneralisedLinear:
 
     def add(self, terms: list[int] | np.ndarray) -> None:
         self.ranks.add(terms)
-        self._refit()
+        self._refit(terms)
 
     def remove(self, terms: list[int] | np.ndarray) -> None:
         self.ranks.remove(terms)
-        self._refit()
-
-    def fitted(self) -> LinearModel:
-        standardised = self._spread_out(self.maximum.coefficients)
-        slopes = standardised[:-1] / self.spread
-        return LinearModel.of(standardised[-1] - self.centre @ slopes, slopes)
-
-    def runaway_columns(self) -> np.ndarray:
-        """The columns whose estimates are infinite, -1 for the intercept. Newton's step there never shrinks."""
-        step = self.rows.step(self.columns[self.used], self.maximum.predictor)[0]
-        size = np.abs(step @ self.columns[self.used]).max()
-        if self.deviance > self.floor and size < 0.05:
-            return np.empty(0, dtype=np.intp)
-        if self.deviance <= self.floor and self.rows.y.min() == 0 and not self.rows.family.conjugate(self.rows.y).any():
-            return self.used
-        spread_out = self._spread_out(step)
-        moves = np.abs(spread_out) * np.abs(self.columns).max(axis=1)
-        moves[-1] = abs(spread_out[-1] - spread_out[:-1] @ (self.centre / self.spread))
-        return self.used[moves[self.used] > max(1e-3 * size, 1e-4)]
+        self._refit(terms)
 
     def trial(self, term: int) -> tuple[float, int]:
         if self.terms[term]:
@@ -90,73 +82,115 @@ class GeneralisedLinear:
             active = ranks.basis.active
         else:
             active = np.append(self.ranks.basis.active, self.ranks.entering_columns(term)[0])
-        return self._fit(self._with_intercept(active)).deviance, len(active)
+        return self._fit(active, term).deviance, len(active)
 
     def trials(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         df = self.ranks.trials(terms)[1]
         exact = df == self.df
-        # A smaller model never fits better.
+        # A smaller model never fits better, and a larger one might fit exactly.
         deviance = np.where(exact | self.terms[terms], self.deviance, self.floor)
-        mean, variance = self.rows.linearised(self.maximum.predictor)
-        open_positions = np.flatnonzero(~exact)
-        for positions, changes in self._newton_steps(terms[open_positions], df[open_positions], mean, variance):
-            bound = self.rows.least_deviance(mean + variance * changes) - 1e-7 * self.deviance
-            deviance[open_positions[positions]] = np.maximum(deviance[open_positions[positions]], bound)
+        for batch in self._batches(terms, np.flatnonzero(~exact)):
+            falls = self._greatest_falls(terms[batch], df[batch] - self.df)
+            deviance[batch] = np.fmax(deviance[batch], self.deviance * (1 - _ROUNDING) - falls)
         return deviance, df, exact
 
-    def _newton_steps(
-        self, terms: np.ndarray, df: np.ndarray, mean: np.ndarray, variance: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Positions in `terms`, and for each the change to the predictor. Ill-conditioned moves are passed over."""
-        working, residual = self.rows.weights * variance, self.rows.weights * (self.rows.y - mean)
-        inside = self.columns[self.used]
-        weighted = inside * working
-        upper = cholesky(weighted @ inside.T) if len(inside) else None
-        if upper is None:
-            return
-        inverse = lapack.dpotrs(upper, np.eye(len(upper)))[0]
-        own_step = inverse @ (inside @ residual)
-        own_change, batch = own_step @ inside, max(1, _VALUES_AT_ONCE // len(mean))
+    def fitted(self) -> LinearModel:
+        parameters = self.parameters()
+        slopes = parameters[: len(self.centre)] / self.spread
+        intercept = parameters[len(self.centre)] - self.centre @ slopes
+        return LinearModel.of(intercept, slopes, self.fitter.nuisance(parameters))
 
-        def unexplained(columns: np.ndarray) -> np.ndarray:
-            block = self.columns[columns]
-            return block - (block @ weighted.T @ inverse) @ inside
+    def parameters(self) -> np.ndarray:
+        """For the standardised columns: those of maximum likelihood, or Firth's if those are infinite."""
+        maximum = self._diagnosed()
+        if maximum.runaway is None:
+            return maximum.parameters
+        if "firth" not in maximum.notes:
+            maximum.notes["firth"] = firth(self.fitter, maximum)
+        return maximum.notes["firth"]
 
-        single = ~self.terms[terms] & (self.blocks.widths[terms] == 1)
-        for start in range(0, np.count_nonzero(single), batch):
-            positions = np.flatnonzero(single)[start : start + batch]
-            left = unexplained(self.blocks.starts[terms[positions]])
-            pivots = (left * left) @ working
-            safe = pivots > SAFE_PIVOT * working.sum()
-            yield positions[safe], own_change + left[safe] * (left[safe] @ residual / pivots[safe])[:, None]
-        owner = np.where(self.used < 0, -1, np.append(self.blocks.owner, -1)[self.used])
-        for position in np.flatnonzero(~single):
-            if not self.terms[terms[position]]:
-                left = unexplained(self.ranks.entering_columns(terms[position])[0])
-                if (upper := cholesky((left * working) @ left.T)) is not None:
-                    yield np.array([position]), own_change + lapack.dpotrs(upper, left @ residual)[0] @ left
-            elif (own := owner == terms[position]).sum() == self.df - df[position]:
-                forced = np.linalg.solve(inverse[own][:, own], (self.maximum.coefficients + own_step)[own])
-                yield np.array([position]), own_change - (forced @ inverse[own]) @ inside
+    def covariance_root(self, columns: np.ndarray) -> np.ndarray:
+        """A root of the inverse information, for the predictor at the centre and then the slopes of `columns`."""
+        used = self.maximum.used
+        root = np.zeros((len(self.centre) + 1, len(columns) + 1))
+        root[used, : len(used)] = self.fitter.covariance_root(used, self.parameters())
+        return np.vstack([root[-1], root[columns] / self.spread[columns, None]])
 
-    def _with_intercept(self, active: np.ndarray) -> np.ndarray:
-        return np.sort(np.append(active, -1) if self.intercept else active)
+    def runaway_columns(self) -> np.ndarray:
+        """The columns whose maximum likelihood estimates are infinite, with -1 for the intercept."""
+        maximum = self._diagnosed()
+        if maximum.runaway is None:
+            return np.empty(0, dtype=np.intp)
+        heading = np.zeros(len(self.centre) + 1)
+        heading[maximum.used] = maximum.runaway
+        moves = np.abs(heading)
+        moves[-1] = len(self._ones) * abs(heading[-1] - heading[:-1] @ (self.centre / self.spread))
+        columns = np.flatnonzero(moves > 1e-4 * moves[:-1].max(initial=0))
+        return np.where(columns == len(self.centre), -1, columns)
 
-    def _spread_out(self, values: np.ndarray) -> np.ndarray:
-        every = np.zeros(len(self.columns))
-        every[self.used] = values
-        return every
+    def _diagnosed(self) -> Maximum:
+        """A fit whose `runaway` can be believed."""
+        if self.maximum.began_far_out:
+            self.maximum = self._fits[self.maximum.used.tobytes()] = self.fitter.maximum(
+                self.maximum.used, self.maximum
+            )
+        return self.maximum
 
-    def _fit(self, used: np.ndarray) -> Maximum:
-        if used.tobytes() not in self._fitted:
-            start = None if self._start is None else self._start[used]
-            self._fitted = dict(list(self._fitted.items())[-8:])
-            self._fitted[used.tobytes()] = self.rows.fit(self.columns[used], start)
-        return self._fitted[used.tobytes()]
+    def _batches(self, terms: np.ndarray, positions: np.ndarray) -> Iterator[np.ndarray]:
+        """Entries and then removals, with few enough new columns at a time that their information stays small."""
+        positions = positions[np.argsort(self.terms[terms[positions]], kind="stable")]
+        new_columns = np.cumsum(self.blocks.widths[terms[positions]] * ~self.terms[terms[positions]])
+        number = new_columns // max(self.df, self.fitter.columns_at_once)
+        yield from np.split(positions, np.flatnonzero(np.diff(number)) + 1) if len(positions) else ()
 
-    def _refit(self) -> None:
-        self.used = self._with_intercept(self.ranks.basis.active)
-        self.maximum = self._fit(self.used)
-        self.deviance, self.df = self.maximum.deviance, self.ranks.df
-        steady = np.abs(self.maximum.coefficients[self.used >= 0]).max(initial=0) < _FAR_OUT
-        self._start = self._spread_out(self.maximum.coefficients) if steady else None
+    def _greatest_falls(self, terms: np.ndarray, added_df: np.ndarray) -> np.ndarray:
+        """The most by which each move could lower the deviance, or NaN if there is no telling."""
+        used, leaving = self.maximum.used, self.terms[terms]
+        owner = np.append(self.blocks.owner, -1)[used]
+        losing = [np.flatnonzero(owner == term) for term in terms[leaving]]
+        gaining = [self._entering_columns(*each) for each in zip(terms[~leaving], added_df[~leaving], strict=True)]
+        columns = np.concatenate([used, *gaining])
+        ends = len(used) + np.cumsum(added_df[~leaving])
+        places = [np.arange(end - len(each), end) for end, each in zip(ends, gaining, strict=True)]
+        quadratic = self.fitter.quadratic(self.maximum, columns)
+        if self.maximum.may_be_infinite:
+            # Rows that are fitted perfectly can stay so, and a little ridge keeps the steps from chasing them.
+            ridge = _RIDGE * np.diag(quadratic.information.diagonal() * (np.arange(len(columns)) < len(used)))
+            quadratic = replace(quadratic, information=quadratic.information + ridge)
+        moves = newton_steps(quadratic, self.maximum.parameters[used], places, losing)
+        if moves is None:
+            return np.full(len(terms), np.nan)
+        # Where another term's aliases take over from one that leaves, the step does not lead to the model.
+        moves.falls[leaving] = np.where(-added_df[leaving] == list(map(len, losing)), moves.falls[leaving], np.nan)
+        falls, reach = self.fitter.greatest_falls(self.maximum, columns, moves)
+        for move in np.flatnonzero(np.isfinite(moves.falls) & (reach < _USEFUL_REACH)).tolist():
+            self._steps[int(terms[move])] = columns, moves.steps[move]
+        return np.where(np.isfinite(moves.falls), falls, np.nan)
+
+    def _entering_columns(self, term: int, count: int) -> np.ndarray:
+        if count == self.blocks.widths[term]:
+            return np.arange(self.blocks.starts[term], self.blocks.starts[term + 1])
+        return self.ranks.entering_columns(term)[0]
+
+    def _fit(self, active: np.ndarray, term: int | None) -> Maximum:
+        """The fit of some columns, which may differ from this model's by one `term`."""
+        used = np.concatenate([np.sort(active), self._ones])
+        if (key := used.tobytes()) == self.maximum.used.tobytes():
+            return self.maximum
+        if (maximum := self._fits.pop(key, None)) is None:
+            start = self.maximum.parameters.copy()
+            if term in self._steps:
+                columns, step = self._steps[term]
+                start[columns] += step
+            maximum = self.fitter.maximum(used, self.maximum, start)
+            maximum = replace(maximum, began_far_out=self.maximum.may_be_infinite)
+        self._fits[key] = maximum
+        if len(self._fits) > _FITS_KEPT:
+            del self._fits[next(iter(self._fits))]
+        return maximum
+
+    def _refit(self, moved: list[int] | np.ndarray) -> None:
+        self.maximum = self._fit(self.ranks.basis.active, int(moved[0]) if len(moved) == 1 else None)
+        self.deviance = self.maximum.deviance
+        self.df = self.ranks.df
+        self._steps = {}

@@ -1,110 +1,168 @@
-"""Maximum likelihood under a canonical link, by Newton's method, and lower bounds on the deviance by duality."""
+"""Maximum likelihood by Newton's method.
 
+The parameters are the coefficients of some columns and then, if there is one, the logarithm of the nuisance
+parameter. Each step needs only a `Quadratic`, which is a sum over rows, so the rows may be anywhere.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Protocol
 
 import numpy as np
 from scipy.linalg import lapack
 
-_MOST_STEPS = 60
-_TOLERANCE = 1e-11
+from statselect.numerics.matrix import Matrix
+from statselect.numerics.objective import Objective
+
 # Below this the fit is exact, and what is left only says when Newton's method stopped.
 DEVIANCE_FLOOR = 1e-7
-_SMALLEST_VARIANCE = 1e-14
 SAFE_PIVOT = 1e-8
+LARGEST_NUISANCE = 1e8
+MOST_STEPS = 80
+_LONGEST_NUISANCE_STEP = 2.0
+# Towards a finite maximum the steps shrink to nothing. Towards an infinite one each moves some row by about 1.
+_SHORT_STEP = 0.02
+_ENDLESS_STEP = 0.3
+# Where rows have next to no information a step can be absurdly long, and a quarter of it no less so.
+_LONGEST_RETRY = 10.0
+_FLAT = 1e-11
 
 
-class Cumulant(Protocol):
-    def cumulant(self, predictor: np.ndarray) -> np.ndarray: ...
-    def mean(self, predictor: np.ndarray) -> np.ndarray: ...
-    def variance(self, mean: np.ndarray) -> np.ndarray: ...
-    def link(self, mean: Any) -> Any: ...
-    def conjugate(self, mean: np.ndarray) -> np.ndarray: ...
+@dataclass
+class Quadratic:
+    """The deviance at some parameters, and the log-likelihood's gradient and information there."""
+
+    deviance: float
+    gradient: np.ndarray
+    information: np.ndarray
+
+    @classmethod
+    def of(cls, objective: Objective, matrix: Matrix, parameters: np.ndarray) -> "Quadratic":
+        predictor, nuisance = predictor_and_nuisance(objective, matrix, parameters)
+        expansion = objective.at(predictor, nuisance)
+        gradient = matrix.dot(expansion.score)
+        information = expansion.information(matrix)
+        if not objective.has_nuisance:
+            return cls(expansion.deviance, gradient, information)
+        terms = objective.nuisance_terms(predictor, nuisance)
+        bordered = np.empty((len(parameters), len(parameters)))
+        bordered[:-1, :-1] = information
+        bordered[-1] = bordered[:, -1] = np.append(matrix.dot(terms.shared), terms.information)
+        return cls(expansion.deviance, np.append(gradient, terms.score), bordered)
+
+    def __add__(self, other: "Quadratic") -> "Quadratic":
+        return Quadratic(
+            self.deviance + other.deviance, self.gradient + other.gradient, self.information + other.information
+        )
+
+    def __sub__(self, other: "Quadratic") -> "Quadratic":
+        return self + Quadratic(-other.deviance, -other.gradient, -other.information)
+
+    def take(self, positions: np.ndarray) -> "Quadratic":
+        return Quadratic(self.deviance, self.gradient[positions], self.information[positions][:, positions])
+
+    def moved(self, step: np.ndarray) -> "Quadratic":
+        """The same quadratic, about another point."""
+        gradient = self.gradient - self.information @ step
+        return Quadratic(self.deviance - float(step @ (self.gradient + gradient)), gradient, self.information)
 
 
 @dataclass(frozen=True)
-class Maximum:
-    coefficients: np.ndarray
-    predictor: np.ndarray
+class Surface:
+    """The deviance of one model, as a function of its parameters."""
+
+    at: Callable[[np.ndarray], Quadratic]
+    # The most that a step in the coefficients changes a row's predictor.
+    reach: Callable[[np.ndarray], float]
+    has_nuisance: bool
+    # The deviance that one row might have, and the error allowed in the whole, relative to it.
+    unit: float
+    tolerance: float = 1e-12
+
+
+@dataclass(frozen=True)
+class Summit:
+    parameters: np.ndarray
     deviance: float
     converged: bool
+    # Where the maximum lies at infinity, the direction in which the coefficients are heading.
+    runaway: np.ndarray | None = None
 
 
-@dataclass(frozen=True)
-class Observations:
-    """In every method, `columns` has a row for each column of the design, the intercept's included."""
+def predictor_and_nuisance(objective: Objective, matrix: Matrix, parameters: np.ndarray) -> tuple[np.ndarray, float]:
+    if objective.has_nuisance:
+        return matrix.combine(parameters[:-1]) + objective.offset, float(np.exp(parameters[-1]))
+    return matrix.combine(parameters) + objective.offset, np.nan
 
-    family: Cumulant
-    y: np.ndarray
-    weights: np.ndarray
-    offset: np.ndarray
 
-    @cached_property
-    def _saturated(self) -> float:
-        return float(self.weights @ self.family.conjugate(self.y))
+def climb(surface: Surface, parameters: np.ndarray, most_steps: int = MOST_STEPS) -> Summit:
+    """Take Newton's steps, shortened where they overshoot, until the quadratic can be trusted with the last."""
+    here = surface.at(parameters)
+    was_flat = False
+    for _ in range(most_steps if np.isfinite(here.deviance) else 0):
+        step = _step_with_nuisance(here, parameters[-1]) if surface.has_nuisance else solve(here)
+        slopes = step[: len(step) - surface.has_nuisance]
+        slope_reach = surface.reach(slopes)
+        reach = max(slope_reach, abs(step[-1])) if surface.has_nuisance else slope_reach
+        fall = float(step @ here.gradient)
+        size = abs(here.deviance) + 100 * surface.unit
+        # The quadratic's error is at most about the fall that it promises times the length of the step.
+        if reach < _SHORT_STEP and fall * reach <= surface.tolerance * size:
+            return Summit(parameters + step, max(here.deviance - fall, DEVIANCE_FLOOR), True)
+        runaway = slopes if slope_reach > _ENDLESS_STEP else None
+        flat = fall <= max(_FLAT, surface.tolerance) * size and (reach == slope_reach or step[-1] > -_SHORT_STEP)
+        if flat and was_flat:
+            return Summit(parameters, max(here.deviance, DEVIANCE_FLOOR), True, runaway)
+        was_flat = flat
+        length = 1.0
+        while not (there := surface.at(parameters + length * step)).deviance <= here.deviance + 1e-13 * size:
+            length = min(length / 4, _LONGEST_RETRY / reach) if reach else 0.0
+            if not length * reach > 1e-6:
+                # Rounding in the deviance hides whatever is left to gain.
+                return Summit(parameters, max(here.deviance, DEVIANCE_FLOOR), fall <= 1e-6 * size, runaway)
+        parameters = parameters + length * step
+        here = there
+    return Summit(parameters, max(here.deviance, DEVIANCE_FLOOR), False)
 
-    def deviance(self, predictor: np.ndarray) -> float:
-        return 2 * (self._saturated + float(self.weights @ (self.family.cumulant(predictor) - self.y * predictor)))
 
-    def least_deviance(self, means: np.ndarray) -> np.ndarray:
-        """Fenchel's bound: no model whose score equations a row of `means` satisfies has a lower deviance."""
-        dual = (self.family.conjugate(means) + (self.y - means) * self.offset) @ self.weights
-        return np.where(np.isfinite(dual), 2 * (self._saturated - dual), -np.inf)
+def solve(quadratic: Quadratic) -> np.ndarray:
+    """Newton's step."""
+    return _solve(quadratic.information, quadratic.gradient)
 
-    def linearised(self, predictor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        mean = self.family.mean(predictor)
-        return mean, np.maximum(self.family.variance(mean), _SMALLEST_VARIANCE)
 
-    def step(self, columns: np.ndarray, predictor: np.ndarray) -> tuple[np.ndarray, float]:
-        """Newton's step, and the fall in deviance that it promises."""
-        mean, variance = self.linearised(predictor)
-        working, residual = self.weights * variance, self.weights * (self.y - mean)
-        step = _weighted_solve(columns, working, residual)
-        return step, float(step @ (columns @ residual))
+def _solve(information: np.ndarray, right: np.ndarray) -> np.ndarray:
+    if len(information) and (upper := cholesky(information)) is not None:
+        return lapack.dpotrs(upper, right)[0]
+    root = inverse_root(information)
+    return root @ (root.T @ right)
 
-    def fit(self, columns: np.ndarray, start: np.ndarray | None) -> Maximum:
-        """A warm start may be far out, left there by a separated model; then the fit begins again."""
-        if start is not None:
-            warm = self._climb(columns, start, _MOST_STEPS // 2)
-            if warm.converged:
-                return warm
-        guess = (self.y + np.clip(np.average(self.y, weights=self.weights), 0.1, 0.9)) / 2
-        working = self.weights * self.family.variance(guess)
-        start = _weighted_solve(columns, working, working * (self.family.link(guess) - self.offset))
-        return self._climb(columns, start, _MOST_STEPS)
 
-    def _climb(self, columns: np.ndarray, coefficients: np.ndarray, most_steps: int) -> Maximum:
-        predictor = coefficients @ columns + self.offset
-        deviance, converged, unit = self.deviance(predictor), False, float(self.weights.mean())
-        for _ in range(most_steps):
-            step, promised = self.step(columns, predictor)
-            converged = promised <= _TOLERANCE * (abs(deviance) + 100 * unit)
-            change, length = step @ columns, 1.0
-            # The last step is too small to be judged by a deviance that has rounding of its own.
-            while not (reached := self.deviance(predictor + length * change)) <= deviance + converged * 1e-6 * unit:
-                length /= 4
-                if length < 1e-6:
-                    stalled = promised <= 1e-7 * (abs(deviance) + abs(self._saturated) * 1e-5 + unit)
-                    return Maximum(coefficients, predictor, max(deviance, DEVIANCE_FLOOR), stalled)
-            coefficients, predictor, deviance = coefficients + length * step, predictor + length * change, reached
-            if converged:
-                break
-        return Maximum(coefficients, predictor, max(deviance, DEVIANCE_FLOOR), converged)
+def inverse_root(information: np.ndarray) -> np.ndarray:
+    """A matrix that, times its transpose, is the inverse. No direction has less information than rounding leaves."""
+    if not len(information):
+        return information
+    if (upper := cholesky(information)) is not None:
+        return lapack.dtrtri(upper)[0]
+    diagonal = information.diagonal()
+    scale = np.sqrt(np.maximum(diagonal, max(1e-16 * diagonal.max(), 1e-100)))
+    values, vectors = np.linalg.eigh(information / scale / scale[:, None])
+    return vectors / np.sqrt(np.maximum(values, 1e-15 * max(values[-1], 1))) / scale[:, None]
 
 
 def cholesky(information: np.ndarray) -> np.ndarray | None:
     """The upper factor, or None if it would not be accurate."""
     upper, failed = lapack.dpotrf(information)
-    return None if failed or (np.diagonal(upper) ** 2 < SAFE_PIVOT * np.diagonal(information)).any() else upper
+    return None if failed or (upper.diagonal() ** 2 < SAFE_PIVOT * information.diagonal()).any() else upper
 
 
-def _weighted_solve(columns: np.ndarray, working: np.ndarray, residual: np.ndarray) -> np.ndarray:
-    """Solve X'WX b = X'r."""
-    if not len(columns):
-        return np.empty(0)
-    root = np.sqrt(working)
-    weighted = columns * root
-    if (upper := cholesky(weighted @ weighted.T)) is not None:
-        return lapack.dpotrs(upper, columns @ residual)[0]
-    return np.linalg.lstsq(weighted.T, residual / root, rcond=1e-12)[0]
+def _step_with_nuisance(here: Quadratic, log_nuisance: float) -> np.ndarray:
+    """The profile likelihood need not be concave, nor have a maximum, so the nuisance moves a limited way uphill."""
+    shared = here.information[:-1, -1]
+    step, response = _solve(here.information[:-1, :-1], np.column_stack([here.gradient[:-1], shared])).T
+    score = here.gradient[-1] - shared @ step
+    information = here.information[-1, -1] - shared @ response
+    if information <= 0:
+        score = here.gradient[-1]
+        response = 0 * response
+    change = score / max(information, abs(score) / _LONGEST_NUISANCE_STEP, 1e-300)
+    change = min(change, np.log(LARGEST_NUISANCE) - log_nuisance)
+    return np.append(step - change * response, change)

@@ -26,6 +26,9 @@ class Distribution(Protocol):
     def least_loss(self, y: np.ndarray) -> np.ndarray:
         """The loss of a perfect prediction."""
 
+    def saturated(self, y: np.ndarray) -> np.ndarray:
+        """The loss that each row's deviance is measured from."""
+
     def derivatives(self, y: np.ndarray, mean: np.ndarray, nuisance: Any) -> tuple[np.ndarray, np.ndarray]:
         """The log-likelihood's slope in the predictor, and minus its second derivative."""
 
@@ -38,13 +41,13 @@ class Observations(Objective):
     offset: np.ndarray
 
     @cached_property
-    def _least_loss(self) -> float:
-        return float(self.weights @ self.distribution.least_loss(self.y))
+    def _saturated(self) -> float:
+        return float(self.weights @ self.distribution.saturated(self.y))
 
     def at(self, predictor: np.ndarray, nuisance: float = np.nan) -> Expansion:
         mean = self.distribution.mean(predictor)
         score, curvature = self.distribution.derivatives(self.y, mean, nuisance)
-        deviance = 2 * (self._total_loss(predictor, mean, nuisance) - self._least_loss)
+        deviance = 2 * (self._total_loss(predictor, mean, nuisance) - self._saturated)
         return Expansion(deviance, self.weights * score, self.weights * np.maximum(curvature, _SMALLEST_CURVATURE))
 
     def expected(self, predictor: np.ndarray, nuisance: float = np.nan) -> Expansion:
@@ -69,6 +72,10 @@ class Observations(Objective):
         return self.weights * np.maximum(self.distribution.derivatives(mean, mean, nuisance)[1], _SMALLEST_CURVATURE)
 
 
+class ScaledObservations(Observations):
+    has_dispersion = True
+
+
 class CanonicalObservations(Observations):
     """Under a canonical link, `least_loss` is minus the conjugate of the cumulant, and NaN for an impossible mean."""
 
@@ -78,4 +85,4 @@ class CanonicalObservations(Observations):
         dual = self.distribution.least_loss(self.y - residuals) @ self.weights - residuals @ (
             self.weights * self.offset
         )
-        return np.where(np.isfinite(dual), 2 * (dual - self._least_loss), -np.inf)
+        return np.where(np.isfinite(dual), 2 * (dual - self._saturated), -np.inf)

@@ -82,7 +82,7 @@ class RiskSets:
         """Running totals over the event times, begun afresh in each stratum so that none rounds another away."""
         way = slice(None, None, -1 if backwards else 1)
         totals = np.empty_like(values)
-        if not self._stratified:
+        if not self.stratified:
             np.cumsum(values[way], axis=0, out=totals[way])
             return totals
         for times in self._times_by_stratum:
@@ -91,14 +91,29 @@ class RiskSets:
 
     def greatest(self, values: np.ndarray) -> np.ndarray:
         """For each row, the greatest value in its stratum."""
-        if not self._stratified:
+        if not self.stratified:
             return values.max(initial=-np.inf)
         greatest = np.full(self.strata.max() + 1, -np.inf)
         np.maximum.at(greatest, self.strata, values)
         return greatest[self.strata]
 
+    def centre_together(self, columns: np.ndarray) -> None:
+        """Centre each column, in place, within the sets of rows that risk sets link. Rows in none become 0."""
+        rows = np.flatnonzero(self.after > self.first)
+        times = len(self.times) + 1
+        spanning = np.bincount(self.first[rows] + 1, minlength=times) - np.bincount(self.after[rows], minlength=times)
+        linked = np.unique(np.cumsum(np.cumsum(spanning) == 0)[self.first[rows]], return_inverse=True)[1]
+        sizes = np.bincount(linked)
+        for column in columns:
+            inside = column[rows]
+            # The second pass removes the rounding of the first, which would pass for variation.
+            for _ in range(2):
+                inside -= (np.bincount(linked, inside) / sizes)[linked] if len(sizes) != 1 else inside.mean()
+            column[:] = 0
+            column[rows] = inside
+
     @cached_property
-    def _stratified(self) -> bool:
+    def stratified(self) -> bool:
         return bool(self.strata.any())
 
     @cached_property

@@ -1,0 +1,59 @@
+"""How a likelihood gets at a sample's rows: all at once if they are few, and otherwise in passes."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from statselect.design.samples.passes import DaskSample, pilot_of, pilot_rows, summed
+from statselect.design.samples.rows import RowSample
+from statselect.numerics.fitter import DirectFitter, Fitter
+from statselect.numerics.matrix import Dense, Matrix
+from statselect.numerics.objective import Objective
+from statselect.numerics.piloted import PilotedFitter
+from statselect.runtime import in_threads
+
+ObjectiveOf = Callable[[RowSample], Objective]
+Part = tuple[Objective, Matrix]
+
+# A pilot pays once the rows are this many times its own.
+_WORTH_A_PILOT = 3
+
+
+def is_long(sample: RowSample | DaskSample) -> bool:
+    return isinstance(sample, DaskSample) or len(sample) >= _WORTH_A_PILOT * pilot_rows(sample.width)
+
+
+def fitter_for(
+    objective_of: ObjectiveOf, sample: RowSample | DaskSample, centre: np.ndarray, spread: np.ndarray
+) -> Fitter:
+    """For independent rows, whose deviance is a sum over any parts."""
+    part_of = partial(_part, objective_of, centre, spread)
+    if isinstance(sample, DaskSample):
+        total = partial(_over_partitions, sample, part_of)
+    elif is_long(sample):
+        total = partial(_over_parts, in_threads(part_of, list(sample.chunked())))
+    else:
+        return DirectFitter(*part_of(sample), len(centre) + 1)
+    pilot, chances = pilot_of(sample)
+    return PilotedFitter(*part_of(pilot), len(centre) + 1, chances, total)
+
+
+def _part(objective_of: ObjectiveOf, centre: np.ndarray, spread: np.ndarray, sample: RowSample) -> Part:
+    return objective_of(sample), Dense.standardised(sample.columns(), centre, spread)
+
+
+def _over_parts(parts: list[Part], function: Callable[..., Any]) -> Any:
+    """A few parts at a time, so that their results take little memory."""
+    batches = (in_threads(lambda part: function(*part), parts[at : at + 32]) for at in range(0, len(parts), 32))
+    return reduce(add, (reduce(add, batch) for batch in batches))
+
+
+def _over_partitions(sample: DaskSample, part_of: Callable[[RowSample], Part], function: Callable[..., Any]) -> Any:
+    return summed(sample, partial(_over_pieces, part_of, function))
+
+
+def _over_pieces(part_of: Callable[[RowSample], Part], function: Callable[..., Any], rows: RowSample) -> Any:
+    return reduce(add, (function(*part_of(piece)) for piece in rows.chunked()))

@@ -1,0 +1,185 @@
+"""Fitting on so many rows that each pass over them counts.
+
+A pass gives the exact deviance, gradient and information at one point, for every column: an anchor. All that the
+anchor's quadratic leaves out is of third order, and a small sample of the rows, the pilot, estimates that well. So
+the pilot's deviance, corrected to agree with the anchor, previews any model nearby, with a known standard error.
+A weak term's preview is as good as a fit, and costs no pass. A strong term's says where to put the next anchor.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from statselect.numerics import neighbours
+from statselect.numerics.fitter import DirectFitter, Fitter, Maximum, Sum
+from statselect.numerics.matrix import Matrix
+from statselect.numerics.neighbours import Steps
+from statselect.numerics.newton import Quadratic, Surface, climb, predictor_and_nuisance
+from statselect.numerics.objective import Objective
+
+# The error allowed in a deviance: this share of it, as in R's glm, and never more than this in all.
+_TOLERANCE = 1e-8
+_LARGEST_ERROR = 0.01
+_STANDARD_ERRORS = 5
+# The pilot speaks for a direction if it has the information there to within this share.
+_REPRESENTATIVE = 0.3
+_MOST_ANCHORS = 6
+# Moves that change the deviance by less than this many rows' worth are bounded tightly enough without a preview.
+_STRONG = 100
+
+
+@dataclass(frozen=True)
+class Anchor:
+    parameters: np.ndarray
+    exact: Quadratic
+    # What the pilot's quadratic lacks here, as a quadratic about zero.
+    correction: Quadratic
+
+
+class PilotedFitter(Fitter):
+    columns_at_once = 1024
+
+    def __init__(
+        self, pilot: Objective, matrix: Matrix, width: int, chances: np.ndarray, total: Callable[..., Any]
+    ) -> None:
+        """The pilot's weights are already divided by its rows' `chances` of being drawn. `total` makes one pass."""
+        super().__init__(pilot, matrix, width)
+        self._total = total
+        self.chances = chances
+        self._rows = float((1 / chances).sum())
+        self.unit = float(pilot.weights.sum()) / self._rows
+        self._alone = DirectFitter(pilot, matrix, width)
+
+    def total(self, function: Callable[[Objective, Matrix], Sum]) -> Sum:
+        return self._total(function)
+
+    def maximum(self, used: np.ndarray, near: Maximum | None = None, start: np.ndarray | None = None) -> Maximum:
+        far = near is None or (len(near.used) <= 1 and len(used) > 2 and start is not None)
+        guess = self._alone.maximum(used).parameters if start is None or far else start
+        anchor = self._anchor_at(guess) if near is None or far else near.notes["anchor"]
+        for _ in range(_MOST_ANCHORS):
+            preview, doubt = self._preview(used, anchor, guess)
+            if doubt <= self._allowed_error(anchor):
+                return preview
+            if not preview.converged:
+                break
+            guess = preview.parameters
+            anchor = self._anchor_at(guess)
+        return self._by_passes(used, start)
+
+    def quadratic(self, maximum: Maximum, columns: np.ndarray) -> Quadratic:
+        anchor = maximum.notes["anchor"]
+        return anchor.exact.moved(maximum.parameters - anchor.parameters).take(columns)
+
+    def correction(self, maximum: Maximum, parameters: np.ndarray | None = None) -> Quadratic:
+        return (maximum.notes["anchor"] if parameters is None else self._anchor_at(parameters)).correction
+
+    def greatest_falls(self, maximum: Maximum, columns: np.ndarray, moves: Steps) -> tuple[np.ndarray, np.ndarray]:
+        expansion, nuisance_rows = self._expansion(maximum)
+        changes = self.matrix.take(columns).combine(moves.steps)
+        seen, typical = neighbours.typical_reach(expansion.working, changes)
+        unseen = np.abs(1 - seen / np.maximum(np.abs(moves.falls), 1e-300))
+        reach = self.objective.reach(changes) + np.abs(moves.steps) @ self._unseen_extent[columns]
+        # Information that the pilot does not see may lie in a few rows, and vanish on the way.
+        gains = neighbours.greatest_gain(moves.falls, np.minimum(typical + unseen, reach))
+        losses = neighbours.least_loss(-moves.falls, 2 * reach)
+        falls = neighbours.with_nuisance_refitted(np.where(moves.entering, gains, -losses), nuisance_rows)
+        return self._sharpened(falls, maximum, columns, moves), reach
+
+    def _sharpened(self, falls: np.ndarray, maximum: Maximum, columns: np.ndarray, moves: Steps) -> np.ndarray:
+        """The bounds, with previews for the strong moves that could be the best."""
+        surest = -np.inf
+        for move in np.argsort(-falls):
+            if falls[move] <= surest or not abs(moves.falls[move]) > _STRONG * self.unit:
+                break
+            start = maximum.parameters.copy()
+            start[columns] += moves.steps[move]
+            used = np.sort(columns[np.abs(start[columns]) > 1e-9 * np.abs(moves.steps[move])])
+            preview, doubt = self._preview(used, maximum.notes["anchor"], start)
+            falls[move] = min(falls[move], maximum.deviance - preview.deviance + doubt)
+            surest = max(surest, maximum.deviance - preview.deviance - doubt)
+        return falls
+
+    def _anchor_at(self, parameters: np.ndarray) -> Anchor:
+        exact = self.total(partial(Quadratic.of, parameters=parameters))
+        lacking = exact - Quadratic.of(self.objective, self.matrix, parameters)
+        return Anchor(parameters, exact, lacking.moved(-parameters))
+
+    def _preview(self, used: np.ndarray, anchor: Anchor, start: np.ndarray) -> tuple[Maximum, float]:
+        """The fit that the corrected pilot gives, and how far off its deviance could be."""
+        positions, matrix = self.positions(used), self.matrix.take(used)
+        correction = anchor.correction.take(positions)
+
+        def at(own: np.ndarray) -> Quadratic:
+            return Quadratic.of(self.objective, matrix, own) + correction.moved(own)
+
+        summit = climb(self._surface(at, used), start[positions], most_steps=30)
+        preview = replace(self._maximum_at(used, summit), notes={"anchor": anchor})
+        return preview, self._doubt(anchor, preview.parameters) if summit.converged else np.inf
+
+    def _doubt(self, anchor: Anchor, parameters: np.ndarray) -> float:
+        """Several standard errors of the pilot's estimate of what the anchor's quadratic leaves out."""
+        before = predictor_and_nuisance(self.objective, self.matrix, anchor.parameters)
+        after = predictor_and_nuisance(self.objective, self.matrix, parameters)
+        working = self.objective.at(*before).working
+        squares = (after[0] - before[0]) ** 2
+        remainders = (self.objective.at(*after).working - working) * squares / 3 * np.sqrt(1 - self.chances)
+        doubt = _STANDARD_ERRORS * np.linalg.norm(remainders)
+
+        move = (parameters - anchor.parameters)[: self.width]
+        exact = move @ anchor.exact.information[: self.width, : self.width] @ move
+        unseen = abs(exact - working @ squares)
+        hidden_reach = np.abs(move) @ self._unseen_extent
+        doubt += unseen * (1.0 if unseen > _REPRESENTATIVE * exact else min(hidden_reach, 1.0))
+        if self.objective.has_nuisance:
+            cubic = abs(anchor.exact.information[-1, -1] * (parameters[-1] - anchor.parameters[-1]) ** 3)
+            doubt += _STANDARD_ERRORS * cubic / np.sqrt(len(squares))
+        return float(doubt)
+
+    def _by_passes(self, used: np.ndarray, start: np.ndarray | None) -> Maximum:
+        """Plain Newton's method, for a model that the pilot cannot speak for."""
+        anchors: list[Anchor] = []
+
+        def at(own: np.ndarray) -> Quadratic:
+            anchors[:] = [self._anchor_at(self._among_all(used, own))]
+            return anchors[0].exact.take(self.positions(used))
+
+        summit = self._climb(self._surface(at, used), used, start)
+        if not summit.converged:
+            at(summit.parameters)
+        return replace(self._maximum_at(used, summit), notes={"anchor": anchors[0]})
+
+    def _surface(self, at: Callable[[np.ndarray], Quadratic], used: np.ndarray) -> Surface:
+        matrix, extent = self.matrix.take(used), self._unseen_extent[used]
+
+        def reach(step: np.ndarray) -> float:
+            return float(self.objective.reach(matrix.combine(step)) + np.max(np.abs(step) * extent, initial=0))
+
+        return Surface(
+            at, reach, self.objective.has_nuisance, self.unit, min(_TOLERANCE, _LARGEST_ERROR / self._rows) / 10
+        )
+
+    def _allowed_error(self, anchor: Anchor) -> float:
+        return min(_TOLERANCE * (abs(anchor.exact.deviance) + 100 * self.unit), _LARGEST_ERROR * self.unit)
+
+    @cached_property
+    def _unseen_extent(self) -> np.ndarray:
+        """A column of variance 1 whose variance the pilot misses may be this large in some row."""
+        weights = self.objective.weights
+        missed = np.maximum(1 - self.matrix.gram(weights).diagonal() / weights.sum(), 0)
+        return np.where(missed > _REPRESENTATIVE, np.sqrt(self._rows * missed), 0.0)
+
+
+def chances_of(unusual: np.ndarray, share: float, ordinary: float) -> np.ndarray:
+    """Each row's chance of being in a pilot of about this `share` of the rows, or at most twice that.
+
+    `unusual` is the row's greatest squared z-score, which for a level is the inverse of its share. Beyond `ordinary`,
+    rows are drawn in proportion to it, so that the pilot has rare levels, rare outcomes and outliers whole.
+    """
+    rate = share / ordinary
+    while (chances := np.clip(rate * unusual, share, 1)).mean() > 2 * share:
+        rate /= 2
+    return chances
