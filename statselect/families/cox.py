@@ -1,6 +1,6 @@
 """Cox's proportional hazards model. A row's `y` is 1 if it ends in an event, and its times are among its extras."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ from statselect.families.estimates import Estimates
 from statselect.families.generalised import LARGEST_PREDICTOR
 from statselect.families.likelihood import Likelihood
 from statselect.families.phreg import phreg_result
+from statselect.families.survival import risk_sets
 from statselect.formula.values import LOGICAL
 from statselect.numerics.cox import PartialLikelihood
 from statselect.numerics.cross_products import CrossProducts
@@ -23,7 +24,6 @@ from statselect.numerics.fitter import DirectFitter
 from statselect.numerics.glm import GeneralisedLinear
 from statselect.numerics.linear_model import LinearModel
 from statselect.numerics.matrix import Dense
-from statselect.numerics.risk_sets import RiskSets
 from statselect.numerics.survival import Baseline
 
 # The censored and the event, in the codings that R reads.
@@ -47,6 +47,7 @@ class Cox(Likelihood):
     extra_parameters = (-1, 0)
     metrics = ("concordance",)
     has_intercept = False
+    has_times = True
     stratified = True
 
     def check_response(self, design: Design) -> None:
@@ -111,7 +112,7 @@ class Cox(Likelihood):
         return together.deviances(both) - self.objective(training).deviances(known)
 
     def contributions(self, sample: RowSample, estimates: Estimates) -> Iterator[Contributions]:
-        """A row's coordinates point along its score residual, and their squared length is its share of the information."""
+        """A row's coordinates point along its score residual, and their squared length is its leverage."""
         objective, predictor = self.objective(sample), sample.predictor(estimates.model)
         whitened = estimates.unscaled().standardised(sample.some_columns(estimates.columns)).T
         scores = objective.score_residuals(predictor, whitened)
@@ -141,19 +142,6 @@ class Cox(Likelihood):
         self, sample: RowSample, endog: Any, exog: Any, params: np.ndarray, root: np.ndarray, scale: float
     ) -> Any:
         return phreg_result(sample, endog.name, exog, params, root @ root.T)
-
-
-def risk_sets(samples: Sequence[RowSample], stratified: bool = True) -> RiskSets:
-    """Those of the rows of some samples, taken together."""
-    extras = {name: np.concatenate([each.extras[name] for each in samples]) for name in samples[0].extras}
-    return RiskSets(
-        stop=extras["stop"],
-        event=np.concatenate([each.y for each in samples]),
-        weights=np.concatenate([each.weights for each in samples]),
-        start=extras.get("start"),
-        strata=extras.get("strata") if stratified else None,
-        counted=samples[0].counts is not None,
-    )
 
 
 def _fitter(objective: PartialLikelihood, centred: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> DirectFitter:
