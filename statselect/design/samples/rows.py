@@ -9,16 +9,20 @@ import numpy as np
 
 from statselect.design.rows.coded import Rows
 from statselect.design.rows.weights import COUNTED
+from statselect.design.terms.coded import FEWEST_CODED
 from statselect.design.terms.encoder import Encoder, Fills
 from statselect.design.terms.hierarchy import Layout
 from statselect.formula.transforms import quantiles
 from statselect.formula.values import Levels, Vector
 from statselect.numerics.cross_products import CrossProducts
 from statselect.numerics.linear_model import LinearModel
+from statselect.numerics.matrix import Dense, Matrix
 from statselect.runtime import in_threads
 
 # A design with up to this many values is built once, and its samples are slices of it.
 _KEPT_WHOLE = 2**23
+# With fewer rows, narrow factors are quicker as dummies.
+_ROWS_WORTH_CODING = 8192
 
 
 @dataclass(frozen=True)
@@ -205,6 +209,17 @@ class RowSample:
         encoder = replace(self.encoder, codings=[self.encoder.codings[term] for term in terms])
         encoder.fill(self._vectors, _as_slice(self.positions), out)
         return out if np.array_equal(built, columns) else out[np.searchsorted(built, columns)]
+
+    def matrix(self, centre: np.ndarray, spread: np.ndarray) -> Matrix:
+        """The design columns, centred and scaled, and a column of ones. Factors stay codes where that is quicker."""
+        if not self._counting_pays:
+            return Dense.standardised(self.columns(), centre, spread)
+        plan = self.encoder.plan(self._vectors)
+        return plan.standardised(self._vectors, _as_slice(self.positions), len(self), centre, spread)
+
+    @property
+    def _counting_pays(self) -> bool:
+        return self.encoder.is_wide or (self.encoder.most_dummies >= FEWEST_CODED and len(self) >= _ROWS_WORTH_CODING)
 
     def chunked(self) -> Iterator["RowSample"]:
         """These rows in parts that are small enough to build."""

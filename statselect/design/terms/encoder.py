@@ -2,21 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from math import prod
+from typing import Any
 
 import numpy as np
 
 from statselect.design.columns.kinds import ColumnRule
+from statselect.design.terms.coded import CodedPlan
+from statselect.design.terms.products import Piece, fill
 from statselect.errors import StatselectError
 from statselect.formula.evaluation import Columns, Evaluator
 from statselect.formula.syntax import Call, Literal, walk
 from statselect.formula.terms import Expression
 from statselect.formula.values import Contrast, Levels, Vector, is_missing, label
+from statselect.numerics.indicators import WIDE
 
 MISSING_LEVEL = "(missing)"
 POOLED_LEVEL = "(other)"
 
-# A variable's position, and for a factor its coding: a row per design column and a column per level.
-Piece = tuple[int, np.ndarray | None]
 # A term is one or more products of pieces.
 Coding = tuple[tuple[Piece, ...], ...]
 Fills = Mapping[str, float | str]
@@ -88,7 +93,8 @@ class Encoder:
 
     def imputed(self, index: int, vector: np.ndarray, columns: Columns, fills: Fills) -> np.ndarray:
         """`patched` for training rows, which cannot be left unscored as new rows can."""
-        expression, patched = self.expressions[index], self.patched(index, vector, columns, fills)
+        expression = self.expressions[index]
+        patched = self.patched(index, vector, columns, fills)
         gaps = np.any([is_missing(columns[name]) for name in expression.columns], axis=0)
         if not np.isfinite(patched[gaps]).all():
             raise StatselectError(
@@ -99,7 +105,8 @@ class Encoder:
 
     def patched(self, index: int, vector: np.ndarray, columns: Columns, fills: Fills) -> np.ndarray:
         """A numeric variable, with its gaps computed from the `fills` of the columns that it uses."""
-        expression, gaps = self.expressions[index], np.flatnonzero(is_missing(vector))
+        expression = self.expressions[index]
+        gaps = np.flatnonzero(is_missing(vector))
         filled = {name: _filled(columns[name][gaps], fills.get(name)) for name in expression.columns}
         patched = vector.copy()
         if len(gaps):
@@ -108,33 +115,42 @@ class Encoder:
 
     def fill(self, vectors: Sequence[Vector], rows: np.ndarray | slice, out: np.ndarray) -> None:
         """Write the design columns of some rows into the rows of `out`."""
-        start = 0
-        for coding in self.codings:
-            for product in coding:
-                block = _piece(vectors, rows, *product[0])
-                for index, matrix in product[1:]:
-                    # The leftmost variable varies fastest, as in R and patsy.
-                    right, block = np.atleast_2d(_piece(vectors, rows, index, matrix), block)
-                    block = (right[:, None] * block).reshape(len(right) * len(block), out.shape[1])
-                if block.ndim == 1:
-                    out[start] = block
-                    start += 1
-                else:
-                    out[start : start + len(block)] = block
-                    start += len(block)
+        fill(chain.from_iterable(self.codings), vectors, rows, out)
+
+    def columns(self, vectors: Sequence[Vector], rows: np.ndarray | slice, count: int, width: int) -> Any:
+        """A row for each design column of `count` rows: an array, or a sparse one if a factor is wide."""
+        if not self.is_wide:
+            out = np.empty((width, count))
+            self.fill(vectors, rows, out)
+            return out
+        plan = self.plan(vectors)
+        return plan.matrix(vectors, rows, plan.numbers(vectors, rows, np.zeros(count))).sparse()[:width]
+
+    def plan(self, vectors: Sequence[Vector], without: int | None = None) -> CodedPlan:
+        """How every term, or all but one, keeps its factors as codes."""
+        if without not in self._plans:
+            terms = (coding for term, coding in enumerate(self.codings) if term != without)
+            self._plans[without] = CodedPlan.of(list(chain.from_iterable(terms)), vectors)
+        return self._plans[without]
+
+    @cached_property
+    def _plans(self) -> dict[int | None, CodedPlan]:
+        return {}
+
+    @cached_property
+    def most_dummies(self) -> int:
+        """The most columns that the factors of one product give."""
+        products = chain.from_iterable(self.codings) if self.level_sets else ()
+        return max((prod(len(coding) for _, coding in each if coding is not None) for each in products), default=0)
+
+    @property
+    def is_wide(self) -> bool:
+        return self.most_dummies > WIDE
 
 
-def _piece(vectors: Sequence[Vector], rows: np.ndarray | slice, index: int, matrix: np.ndarray | None) -> np.ndarray:
-    vector = vectors[index]
-    if isinstance(vector, np.ndarray):
-        return vector[rows].T
-    assert matrix is not None
-    return matrix.take(vector.codes[rows], axis=1)
-
-
-def _filled(column: Vector, fill: float | str | None) -> Vector:
-    if fill is None:
+def _filled(column: Vector, value: float | str | None) -> Vector:
+    if value is None:
         return column
     if isinstance(column, np.ndarray):
-        return np.where(np.isnan(column), fill, column)
-    return replace(column, codes=np.where(column.codes < 0, column.labels.index(str(fill)), column.codes))
+        return np.where(np.isnan(column), value, column)
+    return replace(column, codes=np.where(column.codes < 0, column.labels.index(str(value)), column.codes))
