@@ -1,0 +1,91 @@
+"""What a term must gain, in units of the dispersion, to be in the model.
+
+A term pays for the number of like terms that it was picked from, and for its own freedom. Each kind of term gets
+cheaper as more of that kind prove real, as in a false discovery rate: so noise gets nothing, and a rich signal a long
+formula. The numbers were tuned on public data; docs/discover.md has the results on other data.
+"""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from statselect.methods.discovery import pieces as shapes
+from statselect.methods.discovery.axes import Axis, LevelAxis, NumberAxis
+from statselect.methods.discovery.pieces import Piece, Term, pieces_of
+
+PLAIN, BEND, PRODUCT = range(3)
+# By kind: the least charge, and the charge for each unit of log(candidates / terms found).
+LEAST = [1.2, 4.5, 6.0]
+PER_LOG_CANDIDATE = [2.3, 3.4, 1.6]
+# By shape (line, hinge, ramp, step, group, open line): alone, and in a product.
+FOR_SHAPE = [[0.0, 0.0, 0.0, 6.0, 0.0, 1.0], [0.0, 0.5, 3.5, 3.5, 0.0, 0.0]]
+FOR_LOG = 0.5
+FOR_SQUARE = 0.0
+# For each unit of the log of the number of groups of that size.
+PER_LOG_GROUP = 1.8
+# For each factor of a product whose variable, or whose very piece, is in no other term.
+FOR_NEW_VARIABLE = 2.0
+FOR_NEW_PIECE = 2.5
+PER_LOG_ROWS = -0.7
+
+
+class Charges:
+    """The charges beside one model. `discount` multiplies them all, for an aim that has less noise than the response."""
+
+    def __init__(self, axes: list[Axis], model: list[Term], rows: int, discount: float, plain_only: bool) -> None:
+        self.axes = axes
+        self.discount = discount
+        self.model = set(model)
+        self.variables = Counter(name for term in model for name in self._variables(term))
+        self.pieces = Counter(piece.alone() for term in model for piece in set(pieces_of(term)))
+        variables = len({axis.variable for axis in axes})
+        bendable = len({axis.variable for axis in axes if isinstance(axis, NumberAxis) and axis.bins > 2})
+        candidates = np.array([variables, 2 * bendable, variables * (len(self.variables) + 1)])
+        found = np.bincount([_kind(term) for term in model], minlength=3)
+        by_kind = LEAST + PER_LOG_CANDIDATE * np.log(np.maximum(candidates / (1 + found), 1))
+        by_kind[BEND:] += 1e9 if plain_only else PER_LOG_ROWS * math.log(rows / 1000)
+        self.by_kind = by_kind.tolist()
+
+    def of(self, term: Term) -> float:
+        kind, pieces = _kind(term), pieces_of(term)
+        charge = self.by_kind[kind] + sum(self._for_piece(piece, len(pieces) > 1) for piece in pieces)
+        if kind == PRODUCT:
+            itself = int(term in self.model)
+            for piece in pieces:
+                if self.variables[self.axes[piece.axis].variable] <= itself:
+                    charge += FOR_NEW_VARIABLE
+                if (
+                    piece.shape != shapes.LINE
+                    and self.axes[piece.axis].bins > 2
+                    and self.pieces[piece.alone()] <= itself
+                ):
+                    charge += FOR_NEW_PIECE
+        elif len(pieces) > 1:
+            charge += FOR_SQUARE
+        return self.discount * max(charge, 1)
+
+    def by_shape(self) -> np.ndarray:
+        """Roughly the charge for each shape: a row for a piece alone, and one for a piece in a product."""
+        alone = [self.by_kind[_kind((Piece(0, shape),))] for shape in range(len(FOR_SHAPE[0]))]
+        return self.discount * (np.array(FOR_SHAPE) + np.array([alone, [self.by_kind[PRODUCT]] * len(alone)]))
+
+    def per_log_choice(self) -> float:
+        return self.discount * PER_LOG_GROUP
+
+    def _for_piece(self, piece: Piece, in_product: bool) -> float:
+        axis, charge = self.axes[piece.axis], FOR_SHAPE[in_product][piece.shape]
+        if isinstance(axis, LevelAxis):
+            return charge + PER_LOG_GROUP * (math.log(math.comb(axis.bins, len(piece.levels))) - math.log(2))
+        return charge if axis.shift is None else charge + FOR_LOG
+
+    def _variables(self, term: Term) -> set[str]:
+        return {self.axes[piece.axis].variable for piece in pieces_of(term)}
+
+
+def _kind(term: Term) -> int:
+    pieces = pieces_of(term)
+    if len(pieces) > 1:
+        is_square = len(pieces) == 2 and pieces[0] == pieces[1] and pieces[0].shape == shapes.LINE
+        return BEND if is_square else PRODUCT
+    return BEND if pieces and pieces[0].shape in (shapes.HINGE, shapes.RAMP, shapes.STEP) else PLAIN

@@ -1,0 +1,43 @@
+"""The search's current model, as the rows see it."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from statselect.methods.discovery.ensemble import Target
+
+# An exact fit is given this dispersion, on a scale where the response's is 1. Single precision sees no less.
+_LEAST_DISPERSION = 1e-10
+
+
+class Current:
+    """`basis` is orthonormal under the weights. Its first row is the intercept's, and the rest follow the columns."""
+
+    def __init__(self, columns: np.ndarray, target: Target, copies: np.ndarray, trust: float) -> None:
+        """`trust` is the most that the search may aim at the smooth estimate in place of the response."""
+        weights = target.weights
+        design = np.vstack([np.ones(len(weights)), columns])
+        gram = (design * weights) @ design.T
+        self.inverse = lapack.dtrtri(np.linalg.cholesky(gram + 1e-9 * gram[0, 0] * np.eye(len(gram))), lower=True)[0]
+        self.basis = self.inverse @ design
+        self.weighted = self.basis * weights
+        self.weights = weights
+        self.residual = self.unexplained(target.response)
+        units = copies.sum()
+        squares = ((weights * self.residual) ** 2 / copies).sum()
+        self.dispersion = max(squares / weights.sum() * units / max(units - len(gram), 1), _LEAST_DISPERSION)
+        self.leverage = np.einsum("ij,ij->j", self.basis, self.weighted) / copies
+        # What the smooth estimate adds to the model counts only as far as the response bears it out.
+        beyond = self.unexplained(target.smooth)
+        borne_out = np.clip((weights * beyond) @ self.residual / ((weights * beyond) @ beyond + 1e-300), 0, 1)
+        smooth = borne_out * target.smooth + (1 - borne_out) * (target.response - self.residual)
+        self.aim = trust * smooth + (1 - trust) * target.response
+        self.roughness = target.response - smooth
+
+    def unexplained(self, values: np.ndarray) -> np.ndarray:
+        return values - (values @ self.weighted.T) @ self.basis
+
+    @property
+    def own_directions(self) -> np.ndarray:
+        """For each column, the coordinates of the unit vector that the model would lose without it."""
+        directions = self.inverse[:, 1:].T
+        return directions / np.linalg.norm(directions, axis=1, keepdims=True)

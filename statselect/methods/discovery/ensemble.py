@@ -1,0 +1,125 @@
+"""A smooth estimate of the linear predictor: the average of thousands of formulas, drawn from their posterior.
+
+One formula that is picked to fit the response also fits the luck of the sample. An average of many fits far less of
+it, so the search aims mostly at that average. The average also gives each row the weight that a likelihood would, and
+from then on every family is weighted least squares.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statselect.methods.discovery.axes import Axis, LevelAxis
+from statselect.methods.discovery.cases import Cases
+from statselect.methods.discovery.sampler import sweeps
+from statselect.numerics.linear_model import LinearModel
+
+CHAINS = 2
+MEMBERS = 60
+# A chain has this many batches of sweeps, and the first few are not averaged.
+BATCHES = 20
+BURNT = 0.3
+_SWEEPS = 5
+# Between batches the likelihood is linearised afresh, at a point that moves no further than this.
+_LONGEST_STEP = 0.7
+# A row keeps this share of its first information, so that a fitted probability near 0 or 1 still counts.
+LEAST_INFORMATION = 0.02
+_MOST_LEVELS_IN_ORDER = 12
+_QUANTILES = 65
+
+
+@dataclass(frozen=True)
+class Target:
+    """The working response and its `smooth` estimate. They are scaled so that a case has variance 1 at the start."""
+
+    response: np.ndarray
+    smooth: np.ndarray
+    weights: np.ndarray
+
+
+def smoothed(
+    cases: Cases, axes: list[Axis], start: LinearModel, predictor: np.ndarray, products: bool, seed: int
+) -> Target | None:
+    """`predictor` is that of the model to `start` from. There is no target if that model leaves no residual."""
+    likelihood = _Linearised(cases, start, predictor)
+    if not likelihood.unit > 0:
+        return None
+    rng = np.random.default_rng(seed)
+    inputs = _inputs(axes, likelihood.at(np.zeros(len(cases))), cases.counts)
+    smooth = np.mean([_chain(likelihood, inputs, products, rng) for _ in range(CHAINS)], axis=0)
+    response, weights = likelihood.at(smooth)
+    return Target(response, smooth, weights)
+
+
+class _Linearised:
+    def __init__(self, cases: Cases, start: LinearModel, predictor: np.ndarray) -> None:
+        self.cases = cases
+        self.start = start
+        self.predictor = predictor
+        self.copies = cases.copies.astype(np.float32)
+        score, information = cases.working(predictor, start)
+        self.per_case = information.sum() / cases.counts.sum()
+        self.floor = LEAST_INFORMATION * np.maximum(information, 1e-3 * self.per_case * cases.counts)
+        # The standard deviation of one case's working response.
+        self.unit = float(np.sqrt((score**2 / self.copies).sum() / information.sum() / self.per_case))
+
+    def at(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The working response and weights, at some change from the first predictor."""
+        score, information = self.cases.working(self.predictor + self.unit * change, self.start)
+        information = np.maximum(information, self.floor)
+        return change + score / information / self.unit, information / self.per_case
+
+
+def _inputs(axes: list[Axis], first: tuple[np.ndarray, np.ndarray], counts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The scales that ramps are cut from and their quantiles, then the factors' codes and where their levels start."""
+    factors = [axis for axis in axes if isinstance(axis, LevelAxis) and axis.bins > 2]
+    scales = np.array([scale for axis in axes for scale in _scales(axis, *first)] or [np.zeros(len(counts))], float)
+    scales -= scales.min(axis=1, keepdims=True)
+    scales = (scales / np.maximum(scales.max(axis=1, keepdims=True), 1e-300)).astype(np.float32)
+    ranks = np.linspace(0, len(counts) - 1, _QUANTILES).astype(int)
+    quantiles = np.ascontiguousarray(np.sort(scales, axis=1)[:, ranks])
+    codes = np.array([axis.codes for axis in factors], dtype=np.uint32).reshape(len(factors), len(counts))
+    return scales, quantiles, codes, np.cumsum([0, *(axis.bins for axis in factors)])
+
+
+def _scales(axis: Axis, response: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+    """A factor takes part in products through its common levels, and through the order of its levels' means."""
+    if not isinstance(axis, LevelAxis):
+        return [axis.between(0, axis.bins)]
+    if axis.bins == 2:
+        return [axis.codes]
+    commonest = np.argsort(-axis.sizes, kind="stable")[:3]
+    scales = [axis.codes == level for level in commonest if axis.sizes[level] > axis.sizes.sum() / 10]
+    if axis.bins <= _MOST_LEVELS_IN_ORDER:
+        means = np.bincount(axis.codes, weights * response) / (np.bincount(axis.codes, weights) + 5)
+        scales.append(means[axis.codes])
+    return scales
+
+
+def _chain(
+    likelihood: _Linearised, inputs: tuple[np.ndarray, ...], products: bool, rng: np.random.Generator
+) -> np.ndarray:
+    scales, _, _, starts = inputs
+    rows = scales.shape[1]
+    # Every member starts as a straight line with no slope.
+    ramps = np.tile([[0.0, 0, 1, 0], [-1, 0, 1, 0]], (MEMBERS, 1, 1))
+    ramps[:, 0, 0] = rng.integers(len(scales), size=MEMBERS)
+    columns = scales[ramps[:, 0, 0].astype(int)]
+    state = (
+        ramps,
+        columns,
+        np.zeros(MEMBERS),
+        np.ones(MEMBERS),
+        np.zeros(starts[-1]),
+        np.full(len(starts), 1 / MEMBERS),
+    )
+    current, point, means = np.zeros(rows), np.zeros(rows), []
+    reach = _LONGEST_STEP / likelihood.unit
+    for _ in range(BATCHES):
+        response, weights = likelihood.at(point)
+        residual = (response - current).astype(np.float32)
+        left = sweeps(_SWEEPS, *inputs, weights.astype(np.float32), likelihood.copies, residual, state, products, rng)
+        current = response - residual
+        means.append(response - left)
+        point = point + np.clip(0.6 * (means[-1] - point), -reach, reach)
+    return np.mean(means[int(BURNT * BATCHES) :], axis=0)

@@ -1,0 +1,170 @@
+"""The terms that are worth a place in one round's pool: the best additions, and a replacement for each piece."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from statselect.methods.discovery import pieces as shapes
+from statselect.methods.discovery.axes import Axis, LevelAxis, NumberAxis
+from statselect.methods.discovery.charges import Charges
+from statselect.methods.discovery.current import Current
+from statselect.methods.discovery.pieces import Columns, Piece, Product, Term, pieces_of, plainest, product
+from statselect.methods.discovery.scans import scan
+from statselect.methods.discovery.screen import interaction_scores
+
+# In each round: the additions that enter the pool, the products that are scanned exactly, and the variables outside
+# the model that are tried as parents.
+ADDITIONS = 40
+SCANNED_PRODUCTS = 16
+OUTSIDERS = 12
+_SCANS_OF_A_PAIR = 2
+# An addition that falls this far short of its charge may still pay beside others.
+SHORTFALL = 8.0
+
+# A parent, an axis, and the position of the term to be replaced (−1 for none).
+_Job = tuple[Product, int, int]
+
+
+class Proposer:
+    def __init__(self, columns: Columns, counts: np.ndarray, support: int, interactions: int, seed: int) -> None:
+        self.columns = columns
+        self.axes = columns.axes
+        self.counts = counts
+        self.support = support
+        self.interactions = interactions
+        self.grid = _grid(self.axes)
+        self.axes_of: dict[str, list[int]] = {}
+        for index, axis in enumerate(self.axes):
+            self.axes_of.setdefault(axis.variable, []).append(index)
+        self._waiting = np.random.default_rng(seed).permutation(len(self.axes))
+
+    def proposals(self, model: list[Term], current: Current, charges: Charges, products: bool) -> Iterator[Term]:
+        score = current.weights * current.unexplained(current.aim) / np.sqrt(current.dispersion)
+        jobs = {((), axis, -1) for axis in range(len(self.axes))} | set(self._replacements(model))
+        if products and self.interactions > 1:
+            jobs.update(self._promising_products(model, current, score))
+        additions = 0
+        for gain, replaces, term in self._best_of(sorted(jobs), current, score, charges):
+            if replaces:
+                yield term
+            elif additions < ADDITIONS and gain > -SHORTFALL * charges.discount:
+                additions += 1
+                yield term
+                yield from self._relatives(term)
+        for term in model:
+            if len(pieces := pieces_of(term)) == 1:
+                yield from self._relatives(pieces)
+
+    def _replacements(self, model: list[Term]) -> Iterator[_Job]:
+        for position, pieces in enumerate(map(pieces_of, model)):
+            for place, piece in enumerate(pieces):
+                for axis in self.axes_of[self.axes[piece.axis].variable]:
+                    parent = pieces[:place] + pieces[place + 1 :]
+                    yield parent, axis, position
+                    yield parent, axis, -1
+
+    def _promising_products(self, model: list[Term], current: Current, score: np.ndarray) -> Iterator[_Job]:
+        parents = self._parents(model)
+        columns = np.ascontiguousarray(self.columns.standardised(list(parents)).T)
+        weights = current.weights.astype(np.float32)[:, None]
+        scores = interaction_scores(self.grid, columns * score.astype(np.float32)[:, None], columns**2 * weights)
+        scanned: Counter[frozenset[str]] = Counter()
+        for position in np.argsort(-scores, axis=None, kind="stable")[: 6 * SCANNED_PRODUCTS].tolist():
+            axis, parent = position // len(parents), parents[position % len(parents)]
+            variables = frozenset(self.axes[each].variable for each in [axis, *(piece.axis for piece in parent)])
+            if scanned[variables] < _SCANS_OF_A_PAIR and scanned.total() < SCANNED_PRODUCTS:
+                scanned[variables] += 1
+                yield from ((each, axis, -1) for each in self._as_factors(parent))
+
+    def _parents(self, model: list[Term]) -> list[Product]:
+        """The model's pieces and their lines, its products that may grow, and some other variables in turn."""
+        pieces = [piece for term in model for piece in pieces_of(term) if piece.shape != shapes.OPEN_LINE]
+        outsiders = self._waiting[:OUTSIDERS].tolist()
+        self._waiting = np.roll(self._waiting, -OUTSIDERS)
+        used = [piece.axis for term in model for piece in pieces_of(term) if piece.shape != shapes.GROUP]
+        pieces += [plainest(axis, self.axes[axis]) for axis in used + outsiders]
+        products = [each for each in map(pieces_of, model) if 1 < len(each) < self.interactions]
+        return list(dict.fromkeys([*map(product, pieces), *products]))
+
+    def _as_factors(self, parent: Product) -> list[Product]:
+        """A parent with each zero that it may have in a product."""
+        piece = parent[0]
+        if len(parent) > 1:
+            return [parent]
+        if piece.shape == shapes.LINE and self.axes[piece.axis].bins > 2:
+            return [(piece._replace(zero=shapes.AT_CENTRE),)]
+        if piece.shape == shapes.HINGE:
+            return [(piece._replace(zero=shapes.AT_LOW if piece.low else shapes.AT_HIGH),)]
+        return [parent, (piece._replace(zero=shapes.AT_HIGH),)]
+
+    def _best_of(
+        self, jobs: list[_Job], current: Current, score: np.ndarray, charges: Charges
+    ) -> Iterator[tuple[float, bool, Product]]:
+        """Each job's net gain, whether it replaces a term, and its term. The best come first."""
+        parents = {parent: index for index, parent in enumerate(dict.fromkeys(parent for parent, _, _ in jobs))}
+        directions = current.own_directions
+        # Padding the basis to whole vectors of the processor's makes the scan faster.
+        size = len(current.basis)
+        basis = np.zeros((len(score), 8 * (size // 8 + 1)), dtype=np.float32)
+        basis[:, :size] = current.weighted.T
+        basis[:, -1] = score
+        dropped = np.zeros((len(directions) + 1, basis.shape[1]))
+        dropped[:-1, :size] = directions
+        dropped[:-1, -1] = directions @ (current.weighted @ current.aim) / np.sqrt(current.dispersion)
+        gains, found, levels = scan(
+            np.array([(parents[parent], axis, position) for parent, axis, position in jobs]),
+            self.grid,
+            np.array([self.columns.raw(parent) for parent in parents]),
+            current.weights,
+            self.counts,
+            basis,
+            dropped,
+            charges.by_shape(),
+            charges.per_log_choice(),
+            float(self.support),
+        )
+        for job in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > -1e20)].tolist():
+            parent, index, position = jobs[job]
+            piece, axis = Piece(index, *found[job].tolist()), self.axes[index]
+            if isinstance(axis, LevelAxis):
+                piece = _smaller_side(piece, axis, levels[job, : axis.bins])
+            yield gains[job], position >= 0, product(*parent, piece)
+
+    def _relatives(self, term: Product) -> Iterator[Product]:
+        """Simpler terms, which may serve as well for less: a product's margins, and a piece's line or parabola."""
+        piece, axis = term[0], self.axes[term[0].axis]
+        if len(term) > 1:
+            yield from map(product, term)
+        elif isinstance(axis, NumberAxis):
+            line = plainest(piece.axis, axis)
+            yield (line,)
+            if piece.shape not in (shapes.LINE, shapes.OPEN_LINE):
+                yield (line._replace(zero=shapes.AT_CENTRE),) * 2
+            elif any(axis.clipped) and axis.shift is None:
+                yield (line._replace(shape=shapes.OPEN_LINE),)
+
+
+def _smaller_side(piece: Piece, axis: LevelAxis, inside: np.ndarray) -> Piece:
+    """A group names the side with fewer cases, so that an unseen level falls with the majority."""
+    zero = piece.zero
+    if (axis.sizes[inside].sum(), inside[0]) > (axis.sizes[~inside].sum(), not inside[0]):
+        inside = ~inside
+        zero = shapes.AT_HIGH - zero
+    return Piece(piece.axis, shapes.GROUP, zero=zero, levels=tuple(np.flatnonzero(inside).tolist()))
+
+
+def _grid(axes: list[Axis]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each axis's bin codes, centred values, number of bins and edges. A factor's edges are NaN."""
+    codes = np.array([axis.codes for axis in axes], dtype=np.uint32)
+    values = np.zeros(codes.shape, dtype=np.float32)
+    edges = np.full(
+        (len(axes), 1 + max((axis.bins for axis in axes if isinstance(axis, NumberAxis)), default=0)), np.nan
+    )
+    for index, axis in enumerate(axes):
+        if isinstance(axis, NumberAxis):
+            centre, scaled = axis.scaled(axis.centre), axis.scaled(axis.edges)
+            span = scaled[-1] - scaled[0]
+            values[index] = (axis.between(0, axis.bins) - centre) / span
+            edges[index, : axis.bins + 1] = (scaled - centre) / span
+    return codes, values, np.array([axis.bins for axis in axes]), edges

@@ -1,0 +1,93 @@
+"""The search in rounds. Each proposes a pool of terms, charges them, and keeps the best set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from statselect.methods.discovery.charges import Charges
+from statselect.methods.discovery.current import Current
+from statselect.methods.discovery.ensemble import Target
+from statselect.methods.discovery.exchanges import best_set
+from statselect.methods.discovery.noise import Noise
+from statselect.methods.discovery.pieces import LINE, OPEN_LINE, Term, pieces_of
+from statselect.methods.discovery.proposals import Proposer
+from statselect.numerics.cross_products import CrossProducts
+
+ROUNDS = 10
+# The share of the aim that is the smooth estimate, and the discount on the charges that its lesser noise allows.
+TRUST = 0.7
+DISCOUNT = 0.2
+_LAST_CHECKS = 3
+
+
+@dataclass(frozen=True)
+class TermSearch:
+    """`kept` are always in the model, which has at `most` so many terms with them."""
+
+    proposer: Proposer
+    noise: Noise
+    target: Target
+    kept: list[Term]
+    most: int
+
+    def run(self) -> list[Term]:
+        """Plain terms come first and bends next, so that a product must add to what they can do."""
+        model, dropped = list(self.kept), list[Term]()
+        visited = set()
+        for round_number in range(ROUNDS):
+            current, charges = self._current(model), self._charges(model, plain_only=round_number == 0)
+            proposed = self.proposer.proposals(model, current, charges, products=round_number > 1)
+            chosen = self._best(model, [*proposed, *dropped, *self.proposer.columns.written], current, charges)
+            dropped = [term for term in model if term not in chosen]
+            model = chosen
+            if round_number > 1 and frozenset(model) in visited:
+                break
+            visited.add(frozenset(model))
+        # The last terms to enter were charged beside another model.
+        for _ in range(_LAST_CHECKS):
+            chosen = self._best(model, dropped, self._current(model), self._charges(model))
+            if chosen == model:
+                break
+            dropped += [term for term in model if term not in chosen]
+            model = chosen
+        return model
+
+    def _current(self, model: list[Term]) -> Current:
+        # The ensemble takes rows to be independent. Where they are not, it smooths too little to be trusted.
+        trust = TRUST if self.noise.independent else 0.0
+        return Current(self.proposer.columns.standardised(model), self.target, self.noise.copies, trust)
+
+    def _charges(self, model: list[Term], plain_only: bool = False) -> Charges:
+        discount = DISCOUNT if self.noise.independent else 1.0
+        return Charges(self.proposer.axes, model, len(self.target.weights), discount, plain_only)
+
+    def _best(self, model: list[Term], others: list[Term], current: Current, charges: Charges) -> list[Term]:
+        pool = list(dict.fromkeys([*model, *others]))
+        if not pool:
+            return model
+        columns = self.proposer.columns.standardised(pool)
+        noise, over = self.noise.of(columns, len(model), current)
+        due = noise * [charges.of(term) for term in pool] + over
+        aim = current.aim / np.sqrt(current.dispersion)
+        products = _cross_products(np.vstack([columns, aim]), current.weights)
+        chosen = [pool[index] for index in best_set(products, len(model), len(self.kept), due, self.most)]
+        return [*self.kept, *_without_twins([term for term in chosen if term not in self.kept])]
+
+
+def _cross_products(columns: np.ndarray, weights: np.ndarray) -> CrossProducts:
+    from scipy.linalg import lapack
+
+    columns -= (columns @ weights / weights.sum())[:, None]
+    columns *= np.sqrt(weights)
+    gram = columns @ columns.T
+    scale = np.sqrt(np.diagonal(gram)) + 1e-150
+    upper, order, rank, _ = lapack.dpstrf(gram / scale / scale[:, None], tol=1e-13)
+    root = np.triu(upper[:rank])[:, np.argsort(order)] * scale
+    return CrossProducts(root, np.zeros(len(columns)), float(weights.sum()), len(weights))
+
+
+def _without_twins(model: list[Term]) -> list[Term]:
+    """A line and its clipped twin differ in the few clipped rows alone."""
+    lines = [pieces[0] for pieces in map(pieces_of, model) if len(pieces) == 1]
+    twins = {(line._replace(shape=LINE),) for line in lines if line.shape == OPEN_LINE}
+    return [term for term in model if term not in twins]
