@@ -37,8 +37,9 @@ def write(document: Document, request: Request, analysis: Analysis | None = None
         word.write(document, path, templates)
     else:
         from statselect.report import workbook
+        from statselect.report.calculator import calculator
 
-        workbook.write(document, path)
+        workbook.write(document, path, analysis and calculator(analysis.fit))
     return path
 
 
