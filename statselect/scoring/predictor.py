@@ -16,7 +16,7 @@ from statselect.design.columns.kinds import ColumnRule
 from statselect.design.new_rows import NewRows
 from statselect.design.samples.rows import chunk_rows
 from statselect.design.terms.encoder import Encoder
-from statselect.errors import StatselectWarning, counted
+from statselect.errors import StatselectError, StatselectWarning, counted
 from statselect.families import FAMILIES
 from statselect.families.estimates import Estimates
 from statselect.files.atomic import FilePath
@@ -28,6 +28,7 @@ from statselect.formula.logs import undoing
 from statselect.formula.terms import Expression
 from statselect.options import Options, require_number
 from statselect.scoring.ranges import Ranges
+from statselect.scoring.survival import Survival, checked_times
 
 if TYPE_CHECKING:
     from statselect.export.model import Model
@@ -62,6 +63,7 @@ class Predictor:
     spread: Spread | None = None
     # Under a log response, what turns the median into the mean.
     smearing: float | None = None
+    survival: Survival | None = None
 
     @classmethod
     def of(cls, fit: Fit) -> "Predictor":
@@ -75,6 +77,8 @@ class Predictor:
         runaway = np.where(estimates.runaway < 0, -1, np.searchsorted(columns, estimates.runaway))
         model = replace(estimates.model, slopes=estimates.model.slopes[columns])
         precisions = design.weight_type == "precision" and fit.family.additive_noise
+        survival = Survival.of(fit)
+        reader = survival.with_strata(encoder) if survival else encoder
         return cls(
             formula=fit.formula,
             terms=fit.labels,
@@ -85,7 +89,7 @@ class Predictor:
             offsets=design.formula.offsets,
             weights=design.roles.weights_column if precisions else None,
             typical_weight=fit.candidates.sample.total_weight / design.n_cases,
-            encoder=encoder.for_new_rows(design.formula.offsets, fills),
+            encoder=replace(encoder, rules=reader.for_new_rows(design.formula.offsets, fills).rules),
             fills=fills,
             column_names=[design.column_names[column] for column in columns],
             estimates=replace(estimates, model=model, runaway=runaway, **renumbered),
@@ -93,6 +97,7 @@ class Predictor:
             ranges=Ranges.of(design, encoder),
             spread=spread_of(fit),
             smearing=smearing_of(fit),
+            survival=survival,
         )
 
     def lenient(self, fit: Fit) -> "Predictor":
@@ -109,12 +114,17 @@ class Predictor:
     def __repr__(self) -> str:
         return f"<Predictor {self.formula}, fitted to {counted(self.n_rows, 'row')}>"
 
+    @property
+    def expressions(self) -> list[Expression]:
+        """Everything that is computed from a new row."""
+        return [*self.encoder.expressions, *self.offsets, *(self.survival.strata if self.survival else ())]
+
     def read_rows(self, path: FilePath, **options: Any) -> pd.DataFrame:
         """Read a file of new rows by the model's own types, with the options of `read_table`.
 
         `read_table` goes by a column's values, so it takes a batch that holds only the level 1.10 for the number 1.1.
         """
-        used = [name for expression in (*self.encoder.expressions, *self.offsets) for name in expression.columns]
+        used = [name for expression in self.expressions for name in expression.columns]
         rules = dict.fromkeys([*used, *filter(None, [self.weights])], ColumnRule()) | self.encoder.rules
         return read_by_rules(path, ReadingOptions.checked(**options), rules)
 
@@ -130,6 +140,20 @@ class Predictor:
         """
         require_number("level", level, "between 0 and 1, such as 0.95", lambda value: 0 < value < 1)
         return self._score(new, level, original_scale)
+
+    def predict_survival(self, new: Any, times: float | Sequence[float]) -> pd.DataFrame:
+        """The chance that each row of `new` outlives each of `times`, with a column for each time."""
+        if self.survival is None:
+            raise StatselectError("Survival times need a Cox model, from a formula such as Surv(time, event) ~ x.")
+        columns = pd.Index(checked_times(times), name="time")
+        rows = NewRows.read(new, self.survival.with_strata(self.encoder), self.offsets, self.fills)
+        curves = self.survival.curves(rows, self._linear_predictor(rows, False)[0], columns.to_numpy(dtype=float))
+        sentences = self._notes(rows)[1]
+        if columns.max() > (end := self.survival.baseline.end):
+            sentences.append(f"No row was followed beyond {end:g}, so later times repeat the last estimate.")
+        if sentences:
+            _warn(sentences)
+        return pd.DataFrame(curves, index=rows.index, columns=columns)
 
     def to_sql(self, table: str | Sequence[str], dialect: str = "ansi", *, original_scale: bool | str = False) -> str:
         """A SELECT of the table's columns and `prediction`, which is NULL in a row that cannot be scored."""
@@ -173,7 +197,9 @@ class Predictor:
             plain = replace(logarithm, smearing=1.0)
             scores = {name: (logarithm if name == "prediction" else plain).undo(each) for name, each in scores.items()}
         table = pd.DataFrame(scores, index=rows.index)
-        notes = self._notes(rows)
+        notes, sentences = self._notes(rows)
+        if sentences:
+            _warn([*sentences, "The note column of predict_intervals has each reason."])
         return table if level is None else table.assign(note=notes)
 
     def _noise(self, rows: NewRows, predictor: np.ndarray) -> np.ndarray:
@@ -182,8 +208,8 @@ class Predictor:
         noise = self.estimates.scale / np.where(weights > 0, weights, self.typical_weight)
         return noise if self.spread is None else noise * self.spread.multiplier(predictor)
 
-    def _notes(self, rows: NewRows) -> np.ndarray:
-        """Each row's note, and one warning for them all."""
+    def _notes(self, rows: NewRows) -> tuple[np.ndarray, list[str]]:
+        """Each row's note, and the sentences that sum them up."""
         outside = self.ranges.notes(rows, self.encoder) if self.ranges else {}
         notes = rows.notes.copy()
         notes[list(outside)] = list(outside.values())
@@ -196,10 +222,7 @@ class Predictor:
             for trouble, at in troubles.items()
             if len(at)
         ]
-        if sentences:
-            text = f"{' '.join(sentences)} The note column of predict_intervals has each reason."
-            warnings.warn(text, StatselectWarning, stacklevel=_outside_the_package())
-        return notes
+        return notes, sentences
 
     def _linear_predictor(self, rows: NewRows, with_variance: bool) -> np.ndarray:
         """Its value and its variance in each row."""
@@ -227,10 +250,11 @@ class Predictor:
         return result
 
 
-def _outside_the_package() -> int:
-    """The stack level of the user's own line, for a warning. Python shows each line's warning once."""
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe(1)))
-    return 1 + sum(1 for _ in takewhile(lambda name: name.startswith("statselect."), modules))
+def _warn(sentences: list[str]) -> None:
+    """Point at the user's own line, however deep the call is."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
+    depth = sum(1 for _ in takewhile(lambda name: name.startswith("statselect."), modules))
+    warnings.warn(" ".join(sentences), StatselectWarning, stacklevel=depth + 1)
 
 
 def _slack(fit: Fit) -> np.ndarray:

@@ -16,9 +16,11 @@ from statselect.formula.parser import parse_expression
 from statselect.formula.syntax import Call, canonical, walk
 from statselect.formula.terms import Expression
 from statselect.numerics.linear_model import LinearModel
+from statselect.numerics.survival import Baseline
 from statselect.scoring import schema
 from statselect.scoring.predictor import Predictor
 from statselect.scoring.ranges import Ranges
+from statselect.scoring.survival import Survival
 
 # Each optional part of a predictor, and the class that takes its record's fields as keywords.
 PARTS: dict[str, Callable[..., Any]] = {"ranges": Ranges, "spread": Spread}
@@ -28,12 +30,12 @@ _ESTIMATES = ("centre", "root", "scale", "test_df", "aliases", "relations", "run
 
 def to_record(predictor: Predictor) -> schema.Model:
     encoder, estimates = predictor.encoder, predictor.estimates
-    used = [*encoder.expressions, *predictor.offsets]
-    calls = [part for expression in used for part in walk(expression.node) if isinstance(part, Call)]
+    calls = [part for expression in predictor.expressions for part in walk(expression.node) if isinstance(part, Call)]
     states = encoder.evaluator.states
     return schema.Model.model_validate(
         {
             **{name: getattr(predictor, name) for name in (*_PLAIN, *PARTS)},
+            "survival": predictor.survival and _written_survival(predictor.survival),
             "columns": encoder.rules,
             "response": _written(predictor.response),
             "offsets": list(map(_written, predictor.offsets)),
@@ -77,6 +79,7 @@ def from_record(record: schema.Model, functions: Mapping[str, Callable[..., Any]
     return Predictor(
         **{name: getattr(record, name) for name in _PLAIN},
         **parts,
+        survival=_survival(record.survival) if record.survival else None,
         response=_parsed(record.response),
         offsets=list(map(_parsed, record.offsets)),
         encoder=encoder,
@@ -91,6 +94,16 @@ def _estimates(saved: schema.Coefficients) -> Estimates:
     slopes[saved.estimated] = saved.slopes
     model = LinearModel.of(saved.intercept, slopes, saved.nuisance)
     return Estimates(model, saved.estimated, **{name: getattr(saved, name) for name in _ESTIMATES})
+
+
+def _written_survival(survival: Survival) -> dict[str, Any]:
+    strata = [_written(expression, levels) for expression, levels in survival.strata.items()]
+    return {"baseline": survival.baseline, "strata": strata, "fitted": survival.fitted}
+
+
+def _survival(saved: schema.Survival) -> Survival:
+    strata = {_parsed(each): LevelSet(**dict(each.levels or {})) for each in saved.strata}
+    return Survival(Baseline(**dict(saved.baseline)), strata, saved.fitted)
 
 
 def _written(expression: Expression, levels: LevelSet | None = None) -> dict[str, Any]:

@@ -83,6 +83,21 @@ class Spread(Record):
     multipliers: Numbers
 
 
+class Baseline(Record):
+    """The cumulative hazard at each event time, in order of stratum and then time."""
+
+    strata: Positions
+    times: Numbers
+    hazards: Numbers
+    end: float
+
+
+class Survival(Record):
+    baseline: Baseline
+    strata: list[Expression]
+    fitted: Positions
+
+
 class Model(Record):
     formula: str
     terms: tuple[str, ...]
@@ -103,7 +118,8 @@ class Model(Record):
     codings: list[list[list[Piece]]]
     coefficients: Coefficients
 
-    # The optional parts. Each record among them has an entry in `records.PARTS`.
+    # The optional parts. A record of plain fields needs only an entry in `records.PARTS`.
     smearing: float | None = None
     ranges: Ranges | None = None
     spread: Spread | None = None
+    survival: Survival | None = None

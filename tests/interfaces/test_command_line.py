@@ -172,6 +172,14 @@ def test_export_and_the_mean(run, tmp_path):
         assert list(scored["prediction"]) == approx(list(model.predict(credit, original_scale="mean")))
 
 
+def test_survival_times(run):
+    small().assign(t=lambda rows: np.exp(rows.y), died=1).to_csv("trial.csv", index=False)
+    run("fit", "trial.csv", "Surv(t, died) ~ a", "--save", "model.json")
+    scored = pd.read_csv(io.StringIO(run("predict", "model.json", "trial.csv", "--times", "0.5,2")[1]))
+    expected = ss.load("model.json").predict_survival(small(), [0.5, 2])
+    assert scored[["survival_0.5", "survival_2"]].to_numpy() == approx(expected.to_numpy())
+
+
 def test_reports(run, tmp_path):
     assert (
         run("select", "credit.csv", "Balance ~ .", "-o", "r.md", "--sections", "data,methods", "--title", "Cards")[0]
