@@ -7,7 +7,9 @@ from statselect.errors import StatselectError, StatselectWarning
 from statselect.notices import Notice
 
 if TYPE_CHECKING:
-    from statselect.api import Comparison, compare, fit, select
+    from statselect.api import compare, fit, select
+    from statselect.average import Average
+    from statselect.comparison import Comparison
     from statselect.datasets import load_ames
     from statselect.files.reading import read_table
     from statselect.scoring.predictor import Predictor
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Average",
     "Collinearity",
     "Comparison",
     "Notice",
@@ -36,6 +39,8 @@ __all__ = [
 
 # Imported on first use, so that `statselect --help` does not wait for pandas.
 _HOMES = {
+    "Average": "average",
+    "Comparison": "comparison",
     "Collinearity": "statistics.collinearity",
     "Selection": "selection",
     "Validation": "statistics.validation",

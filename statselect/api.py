@@ -1,41 +1,16 @@
-"""The functions that users call, and their results."""
+"""The functions that users call."""
 
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from statselect.files.atomic import FilePath
+from statselect.comparison import Comparison
+from statselect.errors import StatselectError
 from statselect.fitting.analysis import Analysis
-from statselect.fitting.model_frame import ModelFrame
 from statselect.fitting.settings import check_names
 from statselect.options import Options
 from statselect.runtime import working
 from statselect.selection import Selection
-from statselect.statistics.comparison import Contest, checked_methods
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-
-class Comparison(Contest[Selection]):
-    __doc__ = Contest.__doc__
-
-    def report(self, path: FilePath, *, title: str | None = None, templates: FilePath | None = None) -> Path:
-        """Write a report, as HTML or Markdown by the extension of `path`, and return the path."""
-        from statselect.report import write_comparison_report
-
-        return write_comparison_report(self, path, title, templates)
-
-    def plot(self, kind: str = "errors") -> "Figure":
-        """One chart of the report, as a matplotlib figure."""
-        from statselect.report import comparison_chart
-
-        return comparison_chart(self, kind)
-
-    def _repr_html_(self) -> str:
-        from statselect.report import comparison_html
-
-        return comparison_html(self)
+from statselect.statistics.comparison import Compared
 
 
 def select(
@@ -77,11 +52,11 @@ def select(
     Args:
         formula: Such as "log(price) ~ . - id + I(area^2)".
         data: A pandas, Polars, Arrow or Dask frame. It is never changed.
-        method: forward, backward, mixed, best_subset, stagewise, ridge, lasso, elastic_net, relaxed_lasso, pcr or pls.
-            "auto" is best_subset for least squares with at most 30 terms, mixed for more, and forward when the rows
-            are not more than twice the columns.
-        criterion: aic, aicc, bic, ebic, cp, bic_cp, adj_r2, pvalue, cv or cv_1se. "auto" is bic for subset methods,
-            or cv_1se when rows are that few, and cv for the other methods.
+        method: forward, backward, mixed (or stepwise), best_subset, discover, stagewise, ridge, lasso, elastic_net,
+            relaxed_lasso, group_lasso, pcr or pls. "auto" is best_subset where that is cheap and otherwise mixed; when
+            the rows are not more than twice the columns it is forward, or for a likelihood the lasso.
+        criterion: aic, aicc, bic, ebic, qaic, qaicc, qbic, cp, bic_cp, adj_r2, pvalue, cv or cv_1se. "auto" is bic for
+            subset methods, unless the rows are few, grouped, in time order or overdispersed, and cv for the others.
         p_enter, p_remove: The thresholds of criterion="pvalue", which changing one implies.
         stop_early: Stop at the first step that does not improve, as R's `step` does, rather than walk the whole path.
         start: Where a mixed search starts: "null", "full" or a list of terms.
@@ -91,14 +66,19 @@ def select(
         all_sizes: Make best subset prove its model of every size, even with more than 30 terms.
         time_limit: The seconds after which best subset returns the best model so far.
         cv: A number of folds, "loo", a fraction to hold out, a fold label for each row, or a scikit-learn splitter.
-        groups: A column whose rows stay together in every split.
+        groups: A column whose rows belong together: in every split, and in the standard errors.
         seed: The seed of every random split.
-        family: gaussian, binomial or poisson.
-        weights: A column of precision weights.
-        cov_type: nonrobust, HC0 to HC3, or cluster (by `groups`).
+        time: The column that orders the rows. "auto" takes a date along which the residuals are autocorrelated.
+        family: gaussian, binomial, poisson, negative_binomial, gamma, tweedie or cox. "auto" is binomial for two
+            labels or cbind, cox for Surv, and otherwise gaussian.
+        tweedie_power: The Tweedie family's variance power.
+        event: The outcome whose probability a binomial model gives; by default the later label.
+        weights, weight_type: A column of weights, and whether they are "precision", "count" or "sampling" weights.
+        cov_type: nonrobust, HC0 to HC3, cluster, jackknife or HAC. "auto" follows groups, time and the weights.
         missing: "drop" or "impute". "auto" drops incomplete rows if that costs at most 20% of them.
         min_level_count: Pool the levels of a factor that have fewer rows than this.
         l1_ratio: The lasso's share of the elastic net's penalty.
+        interactions: The most variables in one discovered term.
         functions: Your own functions for the formula, by name.
         n_jobs, progress: The cores to use and whether to show progress. No result depends on them.
 
@@ -122,13 +102,24 @@ def fit(formula: str, data: Any, **options: Any) -> Selection:
         return Selection(Analysis.of_given(formula, data, checked))
 
 
-def compare(formula: str, data: Any, *, methods: Iterable[str] | None = None, **options: Any) -> Comparison:
+def compare(
+    formula: str | Mapping[str, str], data: Any, *, methods: Iterable[str] | None = None, **options: Any
+) -> Comparison:
     """Run several methods on identical folds, each with its own tuning, beside the null and full models.
 
     It takes the options of `select`. One that tunes a method, such as `l1_ratio`, goes to the methods that have it.
+    "boosting" among `methods` adds boosted trees as a yardstick.
+
+    Given a dict of name to formula, it fits each as `fit` would, to the rows that all can use, and sets them side by side.
     """
     checked = Options.checked(**options)
-    check_names(checked)
-    names = checked_methods(methods, checked)
     with working(checked.n_jobs, checked.progress):
-        return Comparison(ModelFrame.of(formula, data, checked), names, Selection)
+        if not isinstance(formula, Mapping):
+            check_names(checked)
+            return Comparison(Compared.of_methods(formula, data, methods, checked))
+        if methods is not None:
+            raise StatselectError("compare takes several formulas or several methods, and not both.")
+        if checked.criterion not in ("auto", "aic", "aicc", "bic"):
+            raise StatselectError(f"Formulas are weighed by aic, aicc or bic; got criterion={checked.criterion!r}.")
+        check_names(checked.without(["criterion"]), searching=False)
+        return Comparison(Compared.of_formulas(formula, data, checked))

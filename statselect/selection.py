@@ -1,12 +1,13 @@
 """What `select` and `fit` return. It checks its arguments, and the layers below do the work."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from statselect.average import Average
 from statselect.errors import StatselectError, require_one_of
 from statselect.files.atomic import FilePath
 from statselect.fitting.analysis import Analysis
@@ -14,11 +15,12 @@ from statselect.notices import Notice
 from statselect.options import CRITERIA, MOST_REPETITIONS, require_whole
 from statselect.scoring import saving
 from statselect.scoring.predictor import Predictor
-from statselect.statistics import alternatives, findings, path_table, stability, validation
+from statselect.statistics import alternatives, averaging, findings, path_table, stability, validation
 from statselect.statistics.collinearity import Collinearity, collinearity
 from statselect.statistics.inference import inference
 from statselect.statistics.influence import influence
 from statselect.statistics.reasons import Reasons
+from statselect.statistics.sensitivity import sensitivity
 from statselect.statistics.statsmodels_fit import statsmodels_result
 from statselect.statistics.summary import summary
 
@@ -130,6 +132,14 @@ class Selection:
         require_whole("count", count, 1, MOST_REPETITIONS)
         return alternatives.runners_up(self._analysis, count)
 
+    def average(self) -> Average:
+        """The average of the candidate models, weighted by the criterion; by BIC if that gives no weights."""
+        return Average(averaging.average(self._analysis))
+
+    def sensitivity(self, term: str) -> pd.DataFrame:
+        """A term's estimate under each adjustment: `crude`, `selected`, `full` and `double_selection`."""
+        return sensitivity(self._analysis, _text("sensitivity", term))
+
     def agreement(self, by: str = "method") -> pd.DataFrame:
         """What each other search would choose or, with by="criterion", what each criterion would on this path."""
         require_one_of("by", by, ["method", "criterion"])
@@ -169,13 +179,25 @@ class Selection:
         """For each chosen term, the classical `p_value`, and `p_adjusted`, which stays valid after the search."""
         return inference(self._analysis)
 
-    def predict(self, new: Any, *, original_scale: bool = False) -> pd.Series:
+    def predict(self, new: Any, *, original_scale: bool | str = False) -> pd.Series:
         """Predict each row of `new`. A row that cannot be scored is NaN, and `predict_intervals` says why."""
         return self.predictor.predict(new, original_scale=original_scale)
 
-    def predict_intervals(self, new: Any, level: float = 0.95, *, original_scale: bool = False) -> pd.DataFrame:
+    def predict_intervals(self, new: Any, level: float = 0.95, *, original_scale: bool | str = False) -> pd.DataFrame:
         """Return `prediction`, `low`, `high` and `note` for each row of `new`."""
         return self.predictor.predict_intervals(new, level, original_scale=original_scale)
+
+    def predict_survival(self, new: Any, times: Any) -> pd.DataFrame:
+        """For a Cox model, the chance of surviving: a row for each row of `new`, and a column for each time."""
+        return self.predictor.predict_survival(new, times)
+
+    def to_sql(self, table: str | Sequence[str], dialect: str = "ansi", *, original_scale: bool | str = False) -> str:
+        """A SELECT of the table's columns and `prediction`, which is NULL in a row that cannot be scored."""
+        return self.predictor.to_sql(table, dialect, original_scale=original_scale)
+
+    def equation(self, digits: int = 10, *, original_scale: bool | str = False) -> str:
+        """The model as plain arithmetic on the data's columns, with its coefficients to `digits` digits."""
+        return self.predictor.equation(digits, original_scale=original_scale)
 
     def save(self, path: FilePath) -> None:
         """Write the model as JSON, for `statselect.load`."""
@@ -188,27 +210,35 @@ class Selection:
         title: str | None = None,
         sections: Iterable[str] | None = None,
         templates: FilePath | None = None,
+        test: Any = None,
     ) -> Path:
-        """Write a report, as HTML or Markdown by the extension of `path`, and return the path.
+        """Write a report, as HTML, Markdown, Word or Excel by the extension of `path`, and return the path.
 
-        A section that `sections` does not list is not computed. `templates` is a folder that overrides ours.
+        A section that `sections` does not list is not computed. `templates` is a folder that overrides ours, or a
+        Word file for a house style. `test` adds the results on a separate frame.
         """
         from statselect.report import write_selection_report
 
         with self._analysis.working():
-            return write_selection_report(self, path, title, sections, templates)
+            return write_selection_report(self._analysis, path, title, sections, templates, test)
 
-    def plot(self, kind: str) -> "Figure":
-        """One chart of the report, as a matplotlib figure."""
+    def plot(self, kind: str, variable: str | None = None) -> "Figure":
+        """One chart of the report, as a matplotlib figure. "effect" and "sensitivity" take a `variable`."""
         from statselect.report import selection_chart
 
         with self._analysis.working():
-            return selection_chart(self, kind)
+            return selection_chart(self._analysis, kind, variable)
 
     def _repr_html_(self) -> str:
         from statselect.report import selection_html
 
-        return selection_html(self)
+        return selection_html(self._analysis)
+
+
+def _text(member: str, name: object) -> str:
+    if not isinstance(name, str):
+        raise StatselectError(f'{member} takes a name as text, such as "age"; got {name!r}.')
+    return name
 
 
 class _NoModel(StatselectError, AttributeError):

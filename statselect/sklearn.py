@@ -1,53 +1,38 @@
 """scikit-learn estimators that run `select` in `fit`."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import field, fields, make_dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from statselect.api import select
 from statselect.design.columns.partitions import as_frame
+from statselect.design.new_rows import NewRows
 from statselect.errors import StatselectError
+from statselect.families import FAMILIES
 from statselect.files.raw_table import unused_name
 from statselect.formula.parser import parse_expression
 from statselect.formula.syntax import NAME_PATTERN, Name, quote
+from statselect.options import Options
 
 
-@dataclass(repr=False, eq=False)
-class _Selector(BaseEstimator):
-    formula: str = "~ ."
-    method: str = "auto"
-    criterion: str = "auto"
-    p_enter: float = 0.05
-    p_remove: float = 0.10
-    stop_early: bool = False
-    start: str | Iterable[str] = "null"
-    keep: str | Iterable[str] | None = None
-    max_terms: int | None = None
-    hierarchy: bool = True
-    all_sizes: bool = False
-    time_limit: float = 60
-    cv: Any = 10
-    groups: str | None = None
-    seed: int = 0
-    weights: str | None = None
-    weight_type: str = "auto"
-    time: str | bool = "auto"
-    cov_type: str = "auto"
-    missing: str = "auto"
-    min_level_count: int | None = None
-    l1_ratio: float = 0.5
-    interactions: int = 2
-    functions: Mapping[str, Callable[..., Any]] | None = None
-    n_jobs: int | None = None
-    progress: bool | None = False
+def _parameters(name: str, *left_out: str) -> Any:
+    """A base class whose parameters are the formula and the options of `select`, declared once in `Options`."""
+    defaults = {each.name: each.default for each in fields(Options) if each.name not in left_out}
+    defaults = {"formula": "~ .", **defaults, "keep": None, "progress": False}
+    declared = [(option, Any, field(default=default)) for option, default in defaults.items()]
+    return make_dataclass(name, declared, repr=False, eq=False)
+
+
+class _Selector(TransformerMixin, BaseEstimator):
+    weights: str | None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -56,6 +41,7 @@ class _Selector(BaseEstimator):
 
     def _select(self, X: Any, y: Any, sample_weight: Any, **more: Any) -> Self:
         frame, options = self._frame(X, reset=True), {**self.get_params(deep=False), **more}
+        options["cv"] = _cv(options["cv"])
         check_consistent_length(frame, y, sample_weight)
         if len(frame) < 2:
             raise StatselectError("A model needs at least 2 rows; got 1 sample.")
@@ -73,11 +59,43 @@ class _Selector(BaseEstimator):
             if self.weights is not None:
                 raise StatselectError("Give the weights once: as the column weights= names, or as sample_weight.")
             options["weights"] = unused_name("sample_weight", list(frame.columns))
-            added[options["weights"]] = column_or_1d(sample_weight, dtype=float)
+            added[options["weights"]] = weights = column_or_1d(sample_weight, dtype=float)
+            if options["weight_type"] == "auto" and not (weights % 1).any() and _takes_counts(options["family"]):
+                # To scikit-learn, a weight of 2 is two rows.
+                options["weight_type"] = "count"
         data = pd.concat([frame, pd.DataFrame(added, index=frame.index)], axis=1)
         self.selection_ = select(f"{quote(next(iter(added)))} ~ {right if tilde else left}", data, **options)
-        self._predictor = self.selection_.predictor.lenient(self.selection_._analysis.fit)
+        fit = self.selection_._analysis.fit
+        self._predictor = self.selection_.predictor.lenient(fit)
+        self._typical = _typical_values(frame.iloc[self.selection_._analysis.frame.rows.positions], fit.variables)
+        estimated = np.sort(self._predictor.estimates.columns)
+        self.coef_ = self._predictor.estimates.model.slopes[estimated]
+        self.intercept_ = float(self._predictor.estimates.model.intercept)
         return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The chosen model's design, without the intercept: the columns that `coef_` multiplies."""
+        frame = self._new_rows(X)
+        predictor = self._predictor
+        rows = NewRows.read(frame, predictor.encoder, [], predictor.fills)
+        block = np.empty((len(predictor.column_names), len(frame)))
+        predictor.encoder.fill(rows.vectors, slice(None), block)
+        return np.where(rows.failed, np.nan, block[np.sort(predictor.estimates.columns)]).T
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        if input_features is not None and len(input_features) != self.n_features_in_:
+            raise StatselectError(f"input_features should have length equal to {self.n_features_in_}.")
+        names = [self._predictor.column_names[column] for column in np.sort(self._predictor.estimates.columns)]
+        # An array's columns have only placeholders, for which an earlier step may know the names.
+        given = {} if input_features is None else dict(zip(self._columns, input_features, strict=True))
+        return np.array([given.get(name, name) for name in names], dtype=object)
+
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        """Which of the input's columns the model uses."""
+        check_is_fitted(self)
+        used = np.isin(self._columns, self.selection_.variables)
+        return np.flatnonzero(used) if indices else used
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         """An array's columns are x0, x1 and so on, unless the estimator was fitted to a frame."""
@@ -93,20 +111,25 @@ class _Selector(BaseEstimator):
         )
 
     def _mean(self, X: Any) -> np.ndarray:
+        frame = self._new_rows(X)
+        return self._predictor.predict(frame).to_numpy(copy=True)
+
+    def _new_rows(self, X: Any) -> pd.DataFrame:
+        """A gap that the model has no meaning for gets the training rows' typical value, so that every row is scored."""
         check_is_fitted(self)
-        return self._predictor.predict(self._frame(X, reset=False)).to_numpy(copy=True)
+        frame = self._frame(X, reset=False)
+        gaps = {name: value for name, value in self._typical.items() if frame[name].hasnans}
+        return frame.assign(
+            **{name: frame[name].astype(object).fillna(value).infer_objects() for name, value in gaps.items()}
+        )
 
 
-@dataclass(repr=False, eq=False)
-class FormulaSelector(RegressorMixin, _Selector):
+class FormulaSelector(_parameters("RegressorParameters", "event"), RegressorMixin, _Selector):  # type: ignore[misc]
     """A regressor. `formula` is the right side only, and the other parameters are those of `statselect.select`.
 
     After `fit`, `selection_` is the `Selection`. As in cross-validation, `predict` scores a level that it was not
-    fitted to as the commonest one. A row with a missing value is NaN unless missing="impute".
+    fitted to as the commonest one, and a gap as the typical value. `transform` hands on the chosen design.
     """
-
-    family: str = "auto"
-    tweedie_power: float = 1.5
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._select(X, check_array(_target(y), ensure_2d=False, input_name="y"), sample_weight)
@@ -115,7 +138,9 @@ class FormulaSelector(RegressorMixin, _Selector):
         return self._mean(X)
 
 
-class FormulaClassifier(ClassifierMixin, _Selector):
+class FormulaClassifier(
+    _parameters("ClassifierParameters", "event", "family", "tweedie_power"), ClassifierMixin, _Selector
+):  # type: ignore[misc]
     """Logistic regression for two classes, of which the second in `classes_` is the event. See `FormulaSelector`."""
 
     def __sklearn_tags__(self) -> Any:
@@ -142,8 +167,29 @@ class FormulaClassifier(ClassifierMixin, _Selector):
     def predict(self, X: Any) -> np.ndarray:
         event = self._mean(X)
         if np.isnan(event).any():
-            raise StatselectError('Rows with missing values have no class. Fill them in, or set missing="impute".')
+            raise StatselectError("Some rows cannot be scored, so they have no class. The warning says why.")
         return self.classes_[(event > 0.5).astype(int)]
+
+
+def _cv(cv: Any) -> Any:
+    if isinstance(cv, Iterator):
+        return list(cv)
+    return Options.cv if cv is None else cv
+
+
+def _takes_counts(family: str) -> bool:
+    return family in FAMILIES and FAMILIES[family].weight_types[0] == "count"
+
+
+def _typical_values(rows: pd.DataFrame, variables: tuple[str, ...]) -> dict[str, Any]:
+    """The median or the commonest value of each variable that had no gap when the model was fitted."""
+    complete = [rows[name] for name in variables if not rows[name].hasnans]
+    return {
+        column.name: column.quantile(0.5, interpolation="lower")
+        if column.dtype.kind in "fiuMm"
+        else column.value_counts().idxmax()
+        for column in complete
+    }
 
 
 def _target(y: Any) -> np.ndarray:

@@ -34,6 +34,8 @@ _ROWS_TO_BUILD_FROM = 100_000
 class Analysis:
     fit: Fit
     search: Search | None = None
+    # Whether folds are drawn within groups, where that must be the same for several models.
+    within_groups: bool | None = None
     kept: dict[Hashable, Any] = field(default_factory=dict)
     lock: Any = field(default_factory=threading.RLock)
 
@@ -62,7 +64,7 @@ class Analysis:
         return cls(Fit.given(ModelFrame.of(sampled.fit.formula, data, options.without(["keep"]))), sampled.search)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Analysis, (self.fit, self.search)
+        return Analysis, (self.fit, self.search, self.within_groups)
 
     @property
     def frame(self) -> ModelFrame:
@@ -99,7 +101,9 @@ class Analysis:
     def scheme(self, cv: Any = None, groups: Any = None) -> Scheme:
         """The folds for validating this model. They are within groups only if it has each group's own level."""
         terms: np.ndarray | None = self.fit.terms if self.fit.frame is self.frame else None
-        return self.frame.scheme(self.options.cv if cv is None else cv, groups, terms)
+        scheme = self.frame.scheme(self.options.cv if cv is None else cv, groups, terms)
+        imposed = self.within_groups is not None and groups is None
+        return replace(scheme, within_groups=bool(self.within_groups)) if imposed else scheme
 
     def sample(self, scheme: Scheme, fine: bool = False) -> Sample:
         return self.search.sample(scheme, fine) if self.search else self.frame.sample(scheme, fine=fine)

@@ -30,6 +30,8 @@ class Dependence:
     time: str | None = None
     # Whether rows of events out of trials vary more than the binomial allows, so that each is a group.
     rows_are_groups: bool = False
+    # Whether the response drifts like a random walk, when even the errors of later rows favour unrelated series.
+    wanders: bool = False
 
 
 def examine(design: Design, family: Family, frame: Any, options: Options) -> tuple[Design, Dependence]:
@@ -41,15 +43,18 @@ def examine(design: Design, family: Family, frame: Any, options: Options) -> tup
             raise StatselectError("Time order, HAC and jackknife errors need the rows in memory. Pass frame.compute().")
         return design, Dependence()
     design, time = _in_time_order(design, family, frame, options)
+    dependence = Dependence(
+        time, wanders=time is not None and _response_wanders(row_sample(design, options.seed), family)
+    )
     if design.weight_type != "trials" or design.n_groups or not is_overdispersed(design, family, options):
-        return design, Dependence(time)
+        return design, dependence
     text = (
         f"The rows of {design.formula.response.label} vary more than independent trials would, so each row is treated "
         "as a group: in the standard errors, the tests and the folds."
     )
     grouped = design.with_rows(groups=np.arange(design.n_data_rows))
     notices = [*design.notices, Notice("overdispersion", text, serious=True)]
-    return replace(grouped, n_groups=design.n_rows, notices=notices), Dependence(time, rows_are_groups=True)
+    return replace(grouped, n_groups=design.n_rows, notices=notices), replace(dependence, rows_are_groups=True)
 
 
 def is_overdispersed(design: Design, family: Family, options: Options) -> bool:
@@ -131,6 +136,10 @@ def _in_time_order(design: Design, family: Family, frame: Any, options: Options)
         "later rows are predicted from earlier ones, and the standard errors allow for it. time=False turns this off."
     )
     return replace(design.with_rows(times=times), notices=[*design.notices, Notice("time", text, serious=True)]), name
+
+
+def _response_wanders(rows: RowSample, family: Family) -> bool:
+    return time_order.wanders(residuals_of(family.null_model(rows), rows, family), np.asarray(rows.times))
 
 
 def _rough_model(rows: RowSample, family: Family) -> LinearModel:

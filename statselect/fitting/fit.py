@@ -98,14 +98,12 @@ class Fit:
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
-        """A row for each estimated column, in formula order. An infinite estimate is shown as missing."""
+        """A row for each estimated column, in formula order."""
         design, estimates = self.design, self.estimates
         order = self.coefficient_order
         columns = np.append(-1, estimates.columns)[order]
         values = estimates.values[order]
         errors = np.full(len(order), np.nan) if estimates.shrunk else estimates.std_errors()[order]
-        infinite = np.isin(columns, estimates.runaway)
-        values[infinite] = errors[infinite] = np.nan
         with np.errstate(all="ignore"):
             statistics = values / errors
             reach = estimates.quantile(0.95) * errors

@@ -9,13 +9,14 @@ from statselect.design.build import MANY_ROWS, DesignBuilder
 from statselect.design.columns.partitions import as_frame, is_dask
 from statselect.design.design import Design
 from statselect.design.samples.cells import Sample, cell_sample, row_sample
+from statselect.design.samples.passes import DaskSample
 from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError
 from statselect.families.base import Family
 from statselect.fitting.dependence import Dependence, examine, group_level_terms
 from statselect.fitting.family_choice import family_for
 from statselect.options import Options
-from statselect.resampling.schemes import Scheme, row_codes
+from statselect.resampling.schemes import Scheme, cv_among, row_codes
 from statselect.runtime import collector_paused
 
 _MOST_CELLS = 1000
@@ -42,7 +43,9 @@ class ModelFrame:
         with collector_paused(not is_dask(frame)):
             builder = DesignBuilder(formula, frame, options)
             family = family_for(builder.roles, builder.response_form, options, is_dask(frame))
-            design = builder.build(builder.weight_type(*family.weight_types), not family.from_cross_products)
+            design = builder.build(
+                builder.weight_type(*family.weight_types), not (family.from_cross_products or is_dask(frame))
+            )
         family.check_response(design)
         in_memory = None if is_dask(frame) else frame.copy(deep=False)
         design, dependence = examine(design, family, frame if design.n_data_rows < MANY_ROWS else in_memory, options)
@@ -52,7 +55,10 @@ class ModelFrame:
         """Another right side on the same rows of a frame in memory, with all that was settled about them."""
         design, rows = self.design, self.rows
         data = self.data if design.n_rows == design.n_data_rows else self.data.iloc[rows.positions]
-        builder = DesignBuilder(source, data, self.options.without(["keep"]))
+        options = replace(
+            self.options.without(["keep"]), cv=cv_among(self.options.cv, rows.positions, design.n_data_rows)
+        )
+        builder = DesignBuilder(source, data, options)
         other = builder.build(design.weight_type, not self.family.from_cross_products)
         notices = [notice for notice in design.notices if notice.kind != "imputed"]
         other = replace(
@@ -60,7 +66,7 @@ class ModelFrame:
             n_groups=design.n_groups,
             notices=notices + [notice for notice in other.notices if notice.kind == "imputed"],
         )
-        return replace(self, source=source, design=other, data=data)
+        return replace(self, source=source, design=other, options=options, data=data)
 
     @property
     def rows(self) -> RowSample:
@@ -90,16 +96,19 @@ class ModelFrame:
     def sample(self, scheme: Scheme | None = None, inner: Scheme | None = None, fine: bool = False) -> Sample:
         """The rows in the form that suits these folds, with `inner` ones in each. `fine` allows random halves."""
         design, seed = self.design, self.options.seed
+        merges = self.family.from_cross_products
+        in_cells = cell_sample if merges else DaskSample.of
         if scheme is None:
-            return cell_sample(design, 1, seed) if design.partitions.distributed else self.rows
-        if not all(self._fits_cells(each) for each in (scheme, inner or scheme)):
+            return in_cells(design, 1, seed) if design.partitions.distributed else self.rows
+        # Hundreds of searches that each read a Dask frame many times would never end, so halves are of its sample.
+        if (fine and not merges) or not all(self._fits_cells(each) for each in (scheme, inner or scheme)):
             return self.rows.for_resampling()
         # Each cell holds a square of the columns, so a wide design gets fewer.
         plenty = 100 if len(design.column_names) <= 400 else 20
         if isinstance(scheme.form, float):
-            return cell_sample(design, plenty, seed)
+            return in_cells(design, plenty, seed)
         per_fold = -(-plenty // scheme.form) if fine or inner else 1
-        return cell_sample(design, scheme.form * per_fold, seed)
+        return in_cells(design, scheme.form * per_fold, seed)
 
     def _groups(self, groups: Any) -> np.ndarray | None:
         design = self.design

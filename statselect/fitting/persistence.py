@@ -4,12 +4,12 @@ import numpy as np
 
 from statselect.fitting.dependence import residuals_of
 from statselect.fitting.fit import Fit
-from statselect.fitting.time_order import serial_correlation
-from statselect.numerics.serial import effective_length
+from statselect.fitting.time_order import serial_correlation, wanders
+from statselect.numerics.linear_model import LinearModel
 
 _MOST_ROWS = 50_000
-# Series worth fewer independent values than these are hard to tell from random walks. Fitting shortens residuals' memory.
-_WANDERING_COLUMN, _WANDERING_RESIDUALS = 30, 60
+# Fitting shortens the residuals' memory, so they count as wandering at a greater effective length than a column does.
+_WANDERING_RESIDUALS = 50
 
 
 def is_exact(fit: Fit) -> bool:
@@ -38,16 +38,15 @@ def wandering_terms(fit: Fit) -> np.ndarray:
     if not fit.terms.any() or (fit.frame.dependence.time is None and row_order_correlation(fit) is None):
         return found
     rows = fit.rows
-    periods = np.arange(len(rows)) if rows.times is None else np.unique(rows.times, return_inverse=True)[1]
-    sizes = np.bincount(periods)
+    periods = np.arange(len(rows)) if rows.times is None else rows.times
+    response = residuals_of(fit.family.null_model(rows), rows, fit.family)
     residuals = residuals_of(fit.model, rows, fit.family)
-    if serial_correlation(residuals, periods, 0) is None:
-        return found
-    if effective_length(np.bincount(periods, residuals) / sizes) >= _WANDERING_RESIDUALS:
+    # Unrelated series can soak up a drift, so beside a response that wanders, any trace of it in the residuals counts.
+    traces = wanders(response, periods) and serial_correlation(residuals, periods, 0) is not None
+    if not (traces or wanders(residuals, periods, _WANDERING_RESIDUALS)):
         return found
     columns, owner = fit.estimates.columns, fit.design.layout.blocks.owner
     for term in np.unique(owner[columns]):
-        own = columns[owner[columns] == term]
-        part = fit.model.slopes[own] @ rows.some_columns(own)
-        found[term] = effective_length(np.bincount(periods, part) / sizes) < _WANDERING_COLUMN
+        slopes = np.where(owner == term, fit.model.slopes, 0.0)
+        found[term] = wanders(rows.predictor(LinearModel.of(0.0, slopes)) - rows.offset, periods)
     return found

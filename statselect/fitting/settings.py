@@ -67,8 +67,12 @@ def _refuse(method: str, option: str, value: object, able: list[str]) -> None:
     raise StatselectError(f"{method} cannot honour {option}={value!r}. These methods can: {listing(able, 14)}.")
 
 
-def _has_room(design: Design) -> bool:
-    return design.n_cases > 2 * len(design.column_names)
+def _has_room(frame: ModelFrame) -> bool:
+    design = frame.design
+    size = (
+        design.n_cases if design.partitions.distributed else frame.family.information_size(frame.rows, design.n_cases)
+    )
+    return size > 2 * len(design.column_names)
 
 
 def _has_dependent_rows(frame: ModelFrame) -> bool:
@@ -82,7 +86,7 @@ def _automatic_method(options: Options, frame: ModelFrame) -> str:
     stepping = options.criterion == "pvalue" or bool(changed & {"stop_early", *_THRESHOLDS})
     if options.start != "null":
         return "mixed"
-    if not _has_room(frame.design):
+    if not _has_room(frame):
         # Among many columns a likelihood is soon separated, and only a penalty keeps its estimates finite.
         needs_refits = stepping or "cov_type" in changed or options.criterion not in ("auto", *CV_CRITERIA)
         penalised = METHODS["lasso"].any_family and not (frame.family.from_cross_products or needs_refits)
@@ -100,11 +104,11 @@ def _automatic_criterion(method: Method, options: Options, frame: ModelFrame) ->
         return method.own_criterion
     if not method.refits:
         return "cv"
-    if not _has_room(frame.design):
+    if not _has_room(frame):
         return "cv_1se"
     if _has_dependent_rows(frame):
         # A likelihood counts every row as fresh evidence. Folds that respect the dependence do not.
-        return "cv"
+        return "cv_1se" if frame.dependence.wanders else "cv"
     may_vary_more = "qbic" in frame.family.criteria
     return "qbic" if may_vary_more and is_overdispersed(frame.design, frame.family, options) else "bic"
 

@@ -12,12 +12,14 @@ from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError
 from statselect.formula.names import ColumnNames
 from statselect.formula.values import Levels, as_numbers
-from statselect.numerics.serial import autocorrelation
+from statselect.numerics.serial import autocorrelation, effective_length
 
 INDEX = "the index"
 # Autocorrelation is clear if it is this many standard errors above zero, and large enough to matter.
-_STANDARD_ERRORS, _MATERIAL = 2.8, 0.15
-_LEAST_PERIODS = 12
+_STANDARD_ERRORS, _MATERIAL = 2.9, 0.15
+_LEAST_PERIODS, _MOST_LAGS = 12, 4
+# A series that is worth fewer independent values than this is hard to tell from a random walk.
+_WANDERING = 30
 _MOST_UNDATED = 0.1
 
 
@@ -59,15 +61,25 @@ def serial_correlation(residuals: np.ndarray, periods: np.ndarray, seed: int) ->
         return None
     # One wild residual must not hide the rest.
     residuals = np.clip(residuals, *np.quantile(residuals, [0.005, 0.995]))
-    between = float(autocorrelation(np.bincount(periods, residuals) / np.sqrt(sizes)))
-    if between > max(_STANDARD_ERRORS / np.sqrt(len(sizes)), _MATERIAL):
-        return between
+    series = np.bincount(periods, residuals) / np.sqrt(sizes)
+    # A slow drift under much noise shows little at any one lag, and more in their mean.
+    for lags in (1, min(_MOST_LAGS, len(series) // 20 + 1)):
+        between = float(np.mean([autocorrelation(series, lag) for lag in range(1, lags + 1)]))
+        if between > max(_STANDARD_ERRORS / np.sqrt(lags * len(series)), _MATERIAL / lags):
+            return between
     if len(sizes) == len(periods):
         return None
     # Rows of one period are shuffled, as the file may have sorted them by anything.
     order = np.lexsort((np.random.default_rng(seed).random(len(periods)), periods))
     within = float(autocorrelation(residuals[order]))
     return within if within > max(_STANDARD_ERRORS / np.sqrt(len(periods)), _MATERIAL / sizes.mean()) else None
+
+
+def wanders(values: np.ndarray, periods: np.ndarray, least_length: float = _WANDERING) -> bool:
+    """Whether the periods' means follow each other, and are worth few independent values."""
+    periods = np.unique(periods, return_inverse=True)[1]
+    series = np.bincount(periods, values) / np.bincount(periods)
+    return effective_length(series) < min(least_length, len(series) / 1.5)
 
 
 def _may_hold_dates(column: Any) -> bool:

@@ -1,6 +1,6 @@
 """Best subset selection: the best model of each df, with the chosen one proved first."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from time import monotonic
@@ -65,20 +65,25 @@ def best_models(candidates: Candidates, criterion: str, count: int, known: Path,
             incumbents = _seeded(Incumbents(candidates, criterion, wanted), [known])
             proved = bool(np.isinf(Tree(incumbents, in_time).search()).all())
             path = _refitted(candidates, incumbents, [known])
-            distinct = _distinct_fits(candidates, path)
+            distinct = distinct_fits(candidates, path, range(len(path)), len(path))
             if len(distinct) >= count or len(path) < wanted or not proved or wanted > 200 * count:
                 return path.take(np.array(distinct)), proved and (len(distinct) >= count or len(path) < wanted)
             wanted *= 4
 
 
-def _distinct_fits(candidates: Candidates, path: Path) -> list[int]:
-    """Of the models that span the same columns, the first."""
-    rows: list[int] = []
-    for row, (model, deviance, df) in enumerate(zip(path.models, path.deviance, path.df, strict=True)):
-        tied = (other for other in rows if path.df[other] == df and abs(path.deviance[other] / deviance - 1) < 1e-6)
-        if not any(candidates.model_of(model | path.models[other]).df == df for other in tied):
-            rows.append(row)
-    return rows
+def distinct_fits(candidates: Candidates, path: Path, rows: Iterable[int], most: int) -> list[int]:
+    """Of the models that span the same columns, the first among `rows`; and no more than `most` of those."""
+    found: list[int] = []
+    for row in rows:
+        others = np.array(found, dtype=np.intp)
+        tied = others[
+            (path.df[others] == path.df[row]) & (np.abs(path.deviance[others] / path.deviance[row] - 1) < 1e-6)
+        ]
+        if not any(candidates.model_of(path.models[row] | path.models[other]).df == path.df[row] for other in tied):
+            found.append(row)
+        if len(found) == most:
+            break
+    return found
 
 
 @contextmanager

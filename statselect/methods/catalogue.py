@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from statselect.methods.best_subset import best_subset
 from statselect.methods.candidates import Candidates
 from statselect.methods.components import pcr, pls
+from statselect.methods.criteria import CHARGES
+from statselect.methods.discovery import discover
 from statselect.methods.lasso import elastic_net, lasso, relaxed_lasso
 from statselect.methods.path import Path
 from statselect.methods.ridge import ridge
@@ -78,6 +80,19 @@ METHODS = {
         refits=True,
         any_family=True,
         exhaustive=True,
+    ),
+    "discover": Method(
+        discover,
+        "formula discovery",
+        "Formula discovery builds logs, bends, steps, groups of levels and products from the variables, and keeps each "
+        "term that gains more than a charge for the search that found it.",
+        ("max_terms", "interactions"),
+        (CHARGES, "aic", "aicc", "bic", *CV_CRITERIA),
+        own_criterion=CHARGES,
+        refits=True,
+        steps=True,
+        any_family=True,
+        builds_terms=True,
     ),
     "stagewise": Method(
         stagewise,

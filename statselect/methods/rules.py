@@ -46,7 +46,15 @@ def step_log_p(candidates: Candidates, path: Path) -> np.ndarray:
 def eligible(candidates: Candidates, path: Path, criterion: str) -> np.ndarray:
     """The rows that a criterion may choose."""
     rows = np.flatnonzero(path.models.sum(axis=1) <= candidates.max_terms)
-    if criterion == "ebic" and candidates.options.max_terms is None and not candidates.full_model_fits:
-        # Its theory holds for sparse models only: nearer the number of rows, noise always pays for itself.
-        rows = rows[path.df[rows] <= max(candidates.cases / np.log(candidates.cases), path.df[rows].min())]
+    if _is_sparse_only(candidates, criterion):
+        rows = rows[path.df[rows] <= max(most_df(candidates, criterion), path.df[rows].min())]
     return rows
+
+
+def most_df(candidates: Candidates, criterion: str) -> float:
+    return candidates.cases / np.log(candidates.cases) if _is_sparse_only(candidates, criterion) else candidates.max_df
+
+
+def _is_sparse_only(candidates: Candidates, criterion: str) -> bool:
+    """EBIC's theory holds for sparse models only: nearer the number of rows, noise always pays for itself."""
+    return criterion == "ebic" and candidates.options.max_terms is None and not candidates.full_model_fits

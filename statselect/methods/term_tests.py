@@ -10,6 +10,7 @@ from statselect.families.base import Model
 from statselect.families.estimates import Estimates
 from statselect.families.robust import added, hac, jackknifed
 from statselect.methods.candidates import Candidates
+from statselect.numerics.tails import log_f_tail
 
 
 def drop_tests(
@@ -18,7 +19,13 @@ def drop_tests(
     """For each set of a model's terms, the partial F-test or the likelihood-ratio test of leaving it out."""
     model = candidates.model_of(terms)
     deviance, df = _without_each(model, tested)
-    return np.exp(candidates.log_p(model.deviance / dispersion, model.df, deviance / dispersion, df))
+    lost, residual_df = model.df - df, candidates.residual_df(model.df)
+    gain = np.maximum(deviance - model.deviance, 0)
+    if dispersion == 1:
+        log_p = candidates.family.log_p(gain, lost, model.deviance, residual_df)
+    else:
+        log_p = log_f_tail(gain / np.maximum(lost, 1) / dispersion, lost, residual_df)
+    return np.where((lost > 0) & (residual_df > 0), np.exp(log_p), 1.0)
 
 
 def _without_each(model: Model, tested: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

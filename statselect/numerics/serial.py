@@ -3,10 +3,10 @@
 import numpy as np
 
 
-def autocorrelation(series: np.ndarray) -> np.ndarray:
-    """At a lag of one, for each column."""
+def autocorrelation(series: np.ndarray, lag: int = 1) -> np.ndarray:
+    """For each column."""
     centred = series - series.mean(axis=0)
-    return (centred[1:] * centred[:-1]).sum(axis=0) / np.maximum((centred**2).sum(axis=0), 1e-300)
+    return (centred[lag:] * centred[:-lag]).sum(axis=0) / np.maximum((centred**2).sum(axis=0), 1e-300)
 
 
 def window_sums(series: np.ndarray, window: int) -> np.ndarray:

@@ -88,5 +88,4 @@ class GivenTerms(Procedure):
 
 
 def fit_terms(candidates: Candidates, terms: np.ndarray, built: BuiltTerms | None = None) -> Fitted:
-    model = candidates.family.finished(candidates.sample, terms, candidates.model_of(terms).fitted())
-    return Fitted(candidates, terms, model, built)
+    return Fitted(candidates, terms, candidates.model_of(terms).fitted(), built)

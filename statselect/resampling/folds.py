@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from statselect.design.samples.cells import CellSample, Sample
+from statselect.design.samples.passes import DaskSample
 from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError
 from statselect.numerics.cross_products import CrossProducts, Downdater
@@ -34,6 +35,11 @@ class Folds:
     @property
     def leaves_one_row_out(self) -> bool:
         return self._is_partition and len(self) == len(self.sample)
+
+    @property
+    def reads_dask(self) -> bool:
+        """Whether each fold reads a Dask frame again, which only this process can."""
+        return isinstance(self.sample, DaskSample)
 
     @property
     def stands_for(self) -> float | None:

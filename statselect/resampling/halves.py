@@ -63,7 +63,8 @@ class Halving:
         if not tested or candidates.layout.blocks.widths[fitted.terms].sum() >= 2 * n_cases(others):
             return 1.0
         p_values = held_out_tests(candidates, fitted.terms, tested, self.robust)
-        return np.minimum(np.nan_to_num(p_values, nan=1.0) * len(tested), 1)
+        searched = sum(not candidates.layout.keep[each].all() for each in tested)
+        return np.minimum(np.nan_to_num(p_values, nan=1.0) * max(searched, 1), 1)
 
 
 def combined_p_values(p_values: np.ndarray) -> np.ndarray:

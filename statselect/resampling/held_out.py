@@ -66,7 +66,7 @@ def cross_validate(procedure: Procedure, final: Fitted, folds: Folds, sizes: np.
     if final.out_of_time:
         procedure = procedure.sharing_time(len(folds))
     one_fold = partial(_one_fold, procedure, final.settled(), folds, sizes)
-    return Scored.joined(parts + repeat(one_fold, left.tolist(), "Validating"))
+    return Scored.joined(parts + repeat(one_fold, left.tolist(), "Validating", folds.reads_dask))
 
 
 def _one_fold(procedure: Procedure, final: Settled, folds: Folds, sizes: np.ndarray, fold: int) -> Scored:

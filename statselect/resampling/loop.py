@@ -21,14 +21,16 @@ _MOST_BATCHES_PER_WORKER = 5
 _workers_running = False
 
 
-def repeat(function: Callable[[int], Result], numbers: Sequence[int], description: str) -> list[Result]:
-    """Begin here, and hand the rest to joblib once it is clear that they will take long."""
+def repeat(
+    function: Callable[[int], Result], numbers: Sequence[int], description: str, here: bool = False
+) -> list[Result]:
+    """Begin here, and hand the rest to joblib once it is clear that they will take long, unless they must stay `here`."""
     results: list[Result] = []
     seconds: list[float] = []
     pickling = cache(lambda: _seconds_to_pickle(function))
     with progress_bar(description, len(numbers)) as show:
         for done, number in enumerate(numbers):
-            if batches := _batches_per_worker(seconds, len(numbers) - done, pickling):
+            if not here and (batches := _batches_per_worker(seconds, len(numbers) - done, pickling)):
                 _share(function, numbers[done:], batches, results, show)
                 break
             begun = monotonic()

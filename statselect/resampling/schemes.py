@@ -15,10 +15,11 @@ from statselect.errors import StatselectError, counted
 from statselect.options import MOST_REPETITIONS
 from statselect.resampling import in_time
 from statselect.resampling.folds import CaseFolds, Folds, LeaveOneCaseOut, deal_cases
+from statselect.resampling.given_splits import GivenSplits, is_list_of_splits
 
 _DEFAULT_FOLDS = 10
 _NEVER_HELD_OUT = -2
-_FORMS = 'a number of folds, "loo", a fraction such as 0.2, a fold label for each row, or a scikit-learn splitter'
+_FORMS = 'a number of folds, "loo", a fraction such as 0.2, a fold label for each row, a splitter or a list of splits'
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Scheme:
     def with_cv(self, cv: Any, data_rows: int) -> "Scheme":
         if isinstance(cv, str | bool | Real) or cv is None:
             return replace(self, form=_plain_form(cv))
+        if is_list_of_splits(cv):
+            return replace(self, form=GivenSplits.checked(cv, data_rows))
         if hasattr(cv, "test_fold"):
             codes = row_codes("cv", cv.test_fold, data_rows)
             return replace(self, form="labels", labels=np.where(cv.test_fold == -1, _NEVER_HELD_OUT, codes))
@@ -66,6 +69,7 @@ class Scheme:
             return f"a validation set of {self.form:.0%} of the {'groups' if grouped else 'rows'}"
         if not isinstance(self.form, Integral) and self.form != "loo":
             source = "given fold labels" if self.form == "labels" else type(self.form).__name__
+            source = "a given list" if isinstance(self.form, GivenSplits) else source
             return f"cross-validation on {counted(folds, 'split')} from {source}"
         if self.timed:
             source = "earlier ones of other groups" if grouped else "earlier ones"
@@ -94,6 +98,8 @@ class Scheme:
             return self._in_time(sample) if self.timed else self._at_random(sample)
         assert isinstance(sample, RowSample)
         try:
+            if isinstance(self.form, GivenSplits):
+                return self._keeping_groups_whole(self.form.folds(sample), sample)
             return self._given_labels(sample) if self.labels is not None else self._from_splitter(sample)
         except StatselectError:
             if not nested:
@@ -197,6 +203,17 @@ def _plain_form(cv: Any) -> int | float | str:
     if not (0 < number < 1 or (number >= 2 and number.is_integer())):
         raise StatselectError(f"cv must be {_FORMS}; got {cv!r}.")
     return number if number < 1 else int(number)
+
+
+def cv_among(cv: Any, positions: np.ndarray, data_rows: int) -> Any:
+    """The same folds, for a frame of only some of the data's rows."""
+    if len(positions) == data_rows:
+        return cv
+    if is_list_of_splits(cv):
+        return [tuple(np.flatnonzero(np.isin(positions, side)) for side in split) for split in cv]
+    if hasattr(cv, "test_fold"):
+        return type(cv)(cv.test_fold[positions])
+    return np.asarray(cv)[positions] if np.ndim(cv) == 1 and len(cv) == data_rows else cv
 
 
 def row_codes(option: str, values: Any, data_rows: int) -> np.ndarray:

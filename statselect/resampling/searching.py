@@ -100,10 +100,9 @@ class Searching(Procedure):
 
     def choose(self, candidates: Candidates, path: Path, tuning: Tuning | None, row: int | None = None) -> Choice:
         row = self._row(candidates, path, tuning) if row is None else row
-        terms, model = path.models[row].copy(), path.fitted[row]
-        if self.method.refits:
-            model = self.family.finished(candidates.sample, terms, model)
-        return Choice(candidates, terms, model, path.built, path, row, tuning, self.method.refits)
+        return Choice(
+            candidates, path.models[row].copy(), path.fitted[row], path.built, path, row, tuning, self.method.refits
+        )
 
     def _row(self, candidates: Candidates, path: Path, tuning: Tuning | None) -> int:
         if self.size is not None:
@@ -122,7 +121,9 @@ class Searching(Procedure):
         """Repeat the search in each fold, and score its model of each size on the rows held out."""
         folds = self.scheme.folds(sample.for_resampling() if isinstance(sample, RowSample) else sample, nested)
         procedure = self.sharing_time(len(folds)) if _has_gap(path) else self
-        results = repeat(partial(procedure._tune_fold, folds, path.size), range(len(folds)), "Cross-validating")
+        results = repeat(
+            partial(procedure._tune_fold, folds, path.size), range(len(folds)), "Cross-validating", folds.reads_dask
+        )
         totals, weights, proved = zip(*results, strict=True)
         errors = mean_and_error(np.concatenate(totals), np.concatenate(weights), folds.stands_for)
         return Tuning(*errors, self.scheme.describe(len(folds)), all(proved))

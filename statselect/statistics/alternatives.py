@@ -9,8 +9,11 @@ from statselect.errors import StatselectError
 from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.search import Search
 from statselect.fitting.settings import options_for
-from statselect.methods import best_subset, rules
+from statselect.methods import best_subset, rivals, rules
+from statselect.methods.catalogue import METHODS
 from statselect.methods.criteria import INFORMATION
+from statselect.methods.path import Path
+from statselect.resampling.averaging import evidence_weights
 from statselect.statistics.path_table import criterion_values, shown_criteria
 
 _COLUMNS = ["terms", "n_terms", "agrees", "added", "dropped", "note"]
@@ -21,27 +24,34 @@ _AFFORDABLE_BACKWARD_TERMS = 500
 
 @kept
 def by_method(analysis: Analysis) -> pd.DataFrame:
+    """`value` is that of the criterion, where it has one."""
     search = subset_search(analysis, "agreement")
-    rows = {}
-    for method in ("forward", "backward", "mixed", "best_subset"):
+    rows: dict[str, tuple[object, ...]] = {}
+    for name in (name for name, method in METHODS.items() if method.refits and not method.builds_terms):
         try:
-            rows[method] = _compared(search, _terms_by(search, method))
+            other = _search_by(search, name)
         except StatselectError as error:
-            rows[method] = (None, None, None, None, None, str(error))
-    return pd.DataFrame(list(rows.values()), index=pd.Index(rows, name="method"), columns=_COLUMNS, dtype=object)
+            rows[name] = (None, None, None, None, None, str(error), np.nan)
+            continue
+        at = other.path.take(np.array([other.row]))
+        scored = search.criterion in INFORMATION
+        value = criterion_values(analysis, search.criterion, at.deviance, at.df)[0] if scored else np.nan
+        rows[name] = (*_compared(search, other.terms), value)
+    table = pd.DataFrame(list(rows.values()), pd.Index(rows, name="method"), [*_COLUMNS, "value"], dtype=object)
+    return table.astype({"value": float})
 
 
-def _terms_by(search: Search, method: str) -> np.ndarray:
-    if method == search.options.method and not search.by_hand:
-        return search.terms
-    candidates, terms = search.candidates, len(search.design.term_labels)
+def _search_by(search: Search, name: str) -> Search:
+    if name == search.options.method and not search.by_hand:
+        return search
+    method, candidates, terms = METHODS[name], search.candidates, len(search.design.term_labels)
     most = best_subset.PROVED_TERMS if candidates.family.from_cross_products else _AFFORDABLE_LIKELIHOOD_TERMS
-    if method == "best_subset" and (terms > most or candidates.columns > _AFFORDABLE_COLUMNS):
+    if method.exhaustive and (terms > most or candidates.columns > _AFFORDABLE_COLUMNS):
         raise StatselectError(f"Not run: it could take long with {terms:,} terms in {candidates.columns:,} columns.")
-    if method == "backward" and terms > _AFFORDABLE_BACKWARD_TERMS and candidates.full_model_fits:
+    if method.starts_full and terms > _AFFORDABLE_BACKWARD_TERMS and candidates.full_model_fits:
         raise StatselectError(f"Not run: it could take long with {terms:,} terms.")
-    options = replace(options_for(method, search.options), criterion=search.criterion)
-    return Search.run(search.frame, options, choice_only=True).terms
+    options = replace(options_for(name, search.options), criterion=search.criterion)
+    return Search.run(search.frame, options, choice_only=True)
 
 
 @kept
@@ -71,32 +81,49 @@ def _compared(search: Search, terms: np.ndarray) -> tuple[object, ...]:
 
 @kept
 def runners_up(analysis: Analysis, count: int) -> pd.DataFrame:
-    """The best models of all for best subset; for a stepwise search or under CV, the best on the path."""
+    """The nearest rivals under the criterion. Under CV, which scores only sizes, they are the path's other models."""
     search = subset_search(analysis, "runners_up")
-    choice, criterion = search.choice, search.criterion
-    path, proved = choice.path, False
-    if choice.tuning and criterion not in INFORMATION:
-        name, values = "cv_error", choice.tuning.errors
+    path, proved = search.path, False
+    if search.tuning and search.criterion not in INFORMATION:
+        name, values = "cv_error", search.tuning.errors
         rows = path.rows_at(np.unique(path.size))
     else:
-        name = criterion if criterion in INFORMATION else "bic"
-        if search.method.exhaustive:
-            path, proved = best_subset.best_models(choice.candidates, name, count, path, choice.proved)
+        name = search.criterion if search.criterion in INFORMATION else "bic"
+        path, proved = _rivals(search, name, count)
         values, rows = criterion_values(analysis, name, path.deviance, path.df), np.arange(len(path))
-    rows = rows[np.isin(rows, rules.eligible(choice.candidates, path, name)) & np.isfinite(values[rows])]
-    ranks = -values if name == "adj_r2" else values
-    # Rounding must not put a tied model above the one that formula order chose.
-    scale = np.abs(ranks[rows]).max(initial=0) or 1.0
-    rows = rows[np.argsort((ranks[rows] / scale).round(12), kind="stable")][:count]
+    rows = rows[np.isin(rows, rules.eligible(search.candidates, path, name)) & np.isfinite(values[rows])]
+    weights = np.full(len(values), np.nan)
+    if name in rivals.WEIGHING and len(rows):
+        weights[rows] = evidence_weights(values[rows])
+    rows = _best_first(search, path, -values if name == "adj_r2" else values, rows, count)
     table = {
         "terms": [search.design.labels(model) for model in path.models[rows]],
         "df": path.df[rows],
         name: values[rows],
         "difference": np.abs(values[rows] - values[rows[:1]]),
-        "chosen": (path.models[rows] == choice.terms).all(axis=1),
+        "weight": weights[rows],
+        "chosen": (path.models[rows] == search.terms).all(axis=1),
         "proved": proved,
     }
     return pd.DataFrame(table, index=pd.RangeIndex(1, len(rows) + 1, name="rank"))
+
+
+def _rivals(search: Search, criterion: str, count: int) -> tuple[Path, bool]:
+    """Models among which are the best, and whether that is proved. Weights are shares of these."""
+    candidates = search.candidates
+    if (every := rivals.every_model(candidates)) is not None:
+        return every.path, True
+    if search.method.exhaustive:
+        return best_subset.best_models(candidates, criterion, count, search.path, search.choice.proved)
+    return rivals.around(candidates, criterion, search.path, count), False
+
+
+def _best_first(search: Search, path: Path, scores: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """Of models with the same fit, only one: the chosen one, or else the one with the fewest terms."""
+    rounded = (scores[rows] / (np.abs(scores[rows]).max(initial=0) or 1.0)).round(11)
+    models = path.models[rows]
+    rows = rows[np.lexsort((models.sum(axis=1), (models != search.terms).any(axis=1), rounded))]
+    return np.array(best_subset.distinct_fits(search.candidates, path, rows.tolist(), count), dtype=np.intp)
 
 
 def subset_search(analysis: Analysis, asked: str) -> Search:

@@ -11,6 +11,7 @@ from statselect.fitting.persistence import wandering_terms
 from statselect.methods.term_tests import drop_tests, wald_tests
 from statselect.resampling.halves import SPLITS, combined_p_values
 from statselect.statistics import stability
+from statselect.statistics.sensitivity import doubly_selected
 
 _WANDERS = "withheld: it drifts as slowly as the residuals do, so no test can tell it from an unrelated series"
 _OWN_LEVELS = "withheld: errors that are clustered by group cannot test the groups' own levels"
@@ -28,10 +29,29 @@ def inference(analysis: Analysis) -> pd.DataFrame:
     if analysis.search and names:
         splits = np.array([half.p_values for half in stability.halves(analysis, SPLITS)])
         adjusted = combined_p_values(splits)[chosen]
+        for term in np.flatnonzero(analysis.frame.design.layout.keep).tolist():
+            if (name := _unit_of(analysis, term)) in names:
+                adjusted[names.index(name)] = _fixed_in_advance(analysis, term)
     index = pd.Index(names, name="variable" if by_variable else "term", dtype=object)
     table = pd.DataFrame({"p_value": classical, "p_adjusted": adjusted}, index=index)
     notes = _reasons_to_withhold(fit, tested)
     return table.assign(p_adjusted=np.where(notes == "", adjusted, np.nan), note=notes) if any(notes) else table
+
+
+def _unit_of(analysis: Analysis, term: int) -> str | None:
+    """The row of the table that a candidate term is alone in, if any."""
+    design = analysis.frame.design
+    if not stability.by_variable(analysis):
+        return design.term_labels[term]
+    name = design.formula.terms[term].variables[0]
+    using = [analysis.fit.design.term_labels[each] for each in terms_using(analysis.fit, name)]
+    return name if using == [design.term_labels[term]] else None
+
+
+def _fixed_in_advance(analysis: Analysis, term: int) -> float:
+    """It pays for no search. Its fellows were still chosen on these rows, which double selection allows for."""
+    fit = Fit.given(analysis.frame, doubly_selected(analysis, term))
+    return float(classical_p_values(fit, [np.array([term])])[0])
 
 
 def terms_using(fit: Fit, variable: str) -> np.ndarray:

@@ -39,9 +39,9 @@ def statsmodels_result(analysis: Analysis) -> Any:
     if not len(params):
         # statsmodels cannot hold a model with no column at all, so it gets one of zeros.
         exog, params, root = pd.DataFrame({"(none)": 0.0}, index=index), np.zeros(1), np.zeros((1, 1))
-    wrapper = fit.family.statsmodels_result(rows, endog, exog, params, root, classical.scale)
+    wrapper = fit.family.fitted_as(fit.model).statsmodels_result(rows, endog, exog, params, root, classical.scale)
     result = getattr(wrapper, "_results", wrapper)
-    result.converged = classical.converged and not len(classical.runaway)
+    result.converged = classical.converged
     if design.partitions.distributed or design.weight_type in ("count", "sampling"):
         _as_if_all_cases(result, fit)
     _with_our_likelihood(result, analysis)

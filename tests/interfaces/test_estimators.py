@@ -5,7 +5,8 @@ from dataclasses import fields
 import numpy as np
 import pytest
 from pytest import approx
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -74,10 +75,49 @@ def test_every_interface_has_the_same_options():
     defaults = {each.name: each.default for each in fields(Options)}
     parameters = inspect.signature(ss.select).parameters
     assert {name: parameters[name].default for name in defaults} == defaults | {"keep": None}
-    assert FormulaSelector().get_params() == defaults | {"keep": None, "formula": "~ .", "progress": False}
-    assert {*flags.SEARCH, *flags.MODEL} - {"scheduler"} == defaults.keys() - {"method", "functions"}
+    assert FormulaSelector().get_params() | {"event": None} == defaults | {
+        "keep": None,
+        "formula": "~ .",
+        "progress": False,
+    }
+    assert {*flags.SEARCH, *flags.MODEL} - {"scheduler", "no_time"} == defaults.keys() - {"method", "functions"}
 
 
 def test_the_formula_cannot_name_the_target():
     with pytest.raises(ss.StatselectError, match="no column 'y'"):
         FormulaSelector("~ a + abs(y)").fit(small().drop(columns="y"), small().y)
+
+
+def test_it_hands_on_its_design():
+    credit = dataset("credit")
+    x, y = credit.drop(columns="Balance"), credit.Balance
+    selector = FormulaSelector("~ . + log(Income)").set_output(transform="pandas").fit(x, y)
+    design = selector.transform(x)
+    assert list(design.columns) == list(selector.selection_.coefficients.index[1:])
+    assert list(design @ selector.coef_ + selector.intercept_) == approx(list(selector.predict(x)))
+    assert set(x.columns[selector.get_support()]) == set(selector.selection_.variables)
+    pipeline = make_pipeline(FormulaSelector("~ . + log(Income)"), LinearRegression()).fit(x, y)
+    assert pipeline.predict(x) == approx(selector.predict(x))
+
+
+def test_rows_with_gaps_are_scored():
+    frame = small(200).assign(g=lambda d: np.where(d.y > 0, "p", "q"))
+    x = frame.drop(columns="y").assign(a=frame.a.mask(frame.index % 11 == 0), g=frame.g.mask(frame.index % 13 == 0))
+    assert cross_val_score(FormulaSelector(), x, frame.y, error_score="raise").min() > 0.6
+    assert cross_val_score(FormulaClassifier("~ a + b"), x, frame.y + frame.c > 0, error_score="raise").min() > 0.7
+
+
+def test_cv_can_be_none_or_splits():
+    x, y = small().drop(columns="y"), small().y
+    errors = [
+        FormulaSelector(criterion="cv", cv=cv).fit(x, y).selection_.path["cv_error"].tolist()
+        for cv in (KFold(4), list(KFold(4).split(x)), KFold(4).split(x), None, 10)
+    ]
+    assert errors[0] == approx(errors[1]) == errors[2] and errors[3] == errors[4]
+
+
+@pytest.mark.parametrize("estimator", [FormulaSelector(), FormulaClassifier()], ids=repr)
+def test_weights_that_sum_to_one_do_not_empty_the_model(estimator):
+    frame = small(200)
+    y = frame.y + 2 * np.sin(9 * frame.e) > 0
+    assert estimator.fit(frame[["a", "b", "c"]], y, sample_weight=np.full(200, 1 / 200)).selection_.terms == ("a", "b")

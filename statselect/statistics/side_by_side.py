@@ -1,0 +1,86 @@
+"""Given models side by side: their criteria, their estimates, and the tests between those that are nested."""
+
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from statselect.fitting.analysis import Analysis
+from statselect.fitting.fit import Fit
+from statselect.methods.term_tests import wald_test
+from statselect.numerics.tails import log_chi2_tail, log_f_tail
+from statselect.resampling.averaging import evidence_weights
+from statselect.statistics.comparison import Compared
+from statselect.statistics.path_table import path_table
+
+# Models whose terms are spelled differently are compared column by column only up to this size.
+_MOST_COLUMNS, _MOST_ROWS = 200, 5000
+
+
+def criteria(compared: Compared) -> pd.DataFrame:
+    """`weight` is Akaike's, unless another criterion was named."""
+    asked = compared.frame.options.criterion
+    weighing = "aic" if asked == "auto" else asked
+    rows = pd.concat({name: path_table(each) for name, each in compared.analyses.items()}).droplevel(1)
+    table = rows[list(dict.fromkeys(["df", "aic", "bic", weighing]))]
+    return table.assign(weight=evidence_weights(table[weighing].to_numpy()))
+
+
+def estimates(compared: Compared, figure: str) -> pd.DataFrame:
+    """One column of each model's coefficients, with NaN where a model lacks the row."""
+    return pd.concat(
+        {name: each.fit.coefficients[figure] for name, each in compared.analyses.items()}, axis=1, sort=False
+    )
+
+
+def nested_tests(compared: Compared) -> pd.DataFrame:
+    """A row for each pair of models of which one is a special case of the other, under the larger one's errors."""
+    rows = [
+        (first, second, *_test(smaller, larger))
+        for (first, smaller), (second, larger) in permutations(compared.analyses.items(), 2)
+        if _is_nested(smaller.fit, larger.fit)
+    ]
+    return pd.DataFrame(rows, columns=["smaller", "larger", "df", "test", "statistic", "p_value"])
+
+
+def _keys(fit: Fit) -> list[frozenset[str]]:
+    return [frozenset(each.key for each in term) for term in fit.design.formula.terms]
+
+
+def _parameters(fit: Fit) -> int:
+    return len(fit.estimates.columns) + fit.design.formula.intercept
+
+
+def _is_nested(smaller: Fit, larger: Fit) -> bool:
+    first, second = smaller.design.formula, larger.design.formula
+    fixed = [{each.key for each in (*formula.offsets, *formula.strata)} for formula in (first, second)]
+    if fixed[0] != fixed[1] or _parameters(smaller) >= _parameters(larger):
+        return False
+    if set(_keys(smaller)) <= set(_keys(larger)) and first.intercept <= second.intercept:
+        return True
+    if _parameters(larger) > _MOST_COLUMNS:
+        return False
+    inner, outer = _unit_columns(smaller), _unit_columns(larger)
+    return bool(np.abs(inner - outer @ np.linalg.lstsq(outer, inner, rcond=None)[0]).max(initial=0) < 1e-8)
+
+
+def _unit_columns(fit: Fit) -> np.ndarray:
+    rows = fit.rows.subset(slice(None, None, len(fit.rows) // _MOST_ROWS + 1))
+    x = np.vstack([np.full(len(rows), float(fit.design.formula.intercept)), rows.some_columns(fit.estimates.columns)]).T
+    return x / np.maximum(np.linalg.norm(x, axis=0), 1e-300)
+
+
+def _test(smaller: Analysis, larger: Analysis) -> tuple[int, str, float, float]:
+    fit, df = larger.fit, _parameters(larger.fit) - _parameters(smaller.fit)
+    if fit.cov_type != "nonrobust":
+        shared = set(_keys(smaller.fit))
+        extra = np.array([key not in shared for key in _keys(fit)])[
+            fit.design.layout.blocks.owner[fit.estimates.columns]
+        ]
+        statistic, p_value = wald_test(fit.estimates, extra) if extra.sum() == df else (np.nan, np.nan)
+        return df, "robust F", statistic, p_value
+    gain, estimates = max(smaller.path.deviance[0] - larger.path.deviance[0], 0.0), fit.estimates
+    if np.isinf(estimates.test_df):
+        return df, "likelihood-ratio", gain, float(np.exp(log_chi2_tail(gain, df)))
+    statistic = gain / df / estimates.scale
+    return df, "F", statistic, float(np.exp(log_f_tail(np.array(statistic), df, estimates.test_df)))
