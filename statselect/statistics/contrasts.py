@@ -1,0 +1,93 @@
+"""Each variable's effect as one figure: a value against another, averaged over the rows."""
+
+import numpy as np
+import pandas as pd
+
+from statselect.families.estimates import Estimates
+from statselect.fitting.analysis import Analysis, kept
+from statselect.fitting.fit import Fit
+from statselect.formula.logs import Logarithm
+from statselect.statistics.effects import LEVEL
+from statselect.statistics.scenarios import BREACH, Scenarios
+from statselect.statistics.variables import Variable, variable_named
+
+COLUMNS = ["variable", "value", "against", "estimate", "low", "high", "scale"]
+# Under separation, a standard error this large on the link's scale is that of an infinite estimate.
+_INFINITE_ERROR = 30
+
+
+def contrasts(analysis: Analysis) -> pd.DataFrame:
+    """A number's upper quartile against its lower one, and each level against the commonest."""
+    return contrasts_with_cases(analysis)[COLUMNS]
+
+
+@kept
+def contrasts_with_cases(analysis: Analysis) -> pd.DataFrame:
+    """`cases` are those at a level."""
+    rows = []
+    for name in analysis.fit.variables:
+        variable = variable_named(analysis, name)
+        points, against, cases = _compared(analysis.fit, variable)
+        figures = on_scale(analysis.fit, differences(analysis, variable, points, against))
+        shown = variable.shown(np.append(points, against))
+        for value, own, count in zip(shown[:-1], figures.T, cases, strict=True):
+            rows.append((name, value, shown[-1], *own, scale_of(analysis.fit), count))
+    table = pd.DataFrame(rows, columns=[*COLUMNS, "cases"])
+    return table.astype(dict.fromkeys(["estimate", "low", "high", "cases"], float))
+
+
+def _compared(fit: Fit, variable: Variable) -> tuple[np.ndarray, float, np.ndarray]:
+    """Some points, the one that they are set against, and their cases."""
+    if variable.kind == "levels":
+        points, cases = variable.level_tally
+        others = points != variable.typical
+        return points[others], variable.typical, cases[others]
+    low, high = variable.spread_pair()
+    encoder = fit.design.encoder.only(np.flatnonzero(fit.terms).tolist())
+    if variable.gap_cases and any(variable.name in encoder.expressions[index].columns for index in encoder.level_sets):
+        # The gaps have an effect of their own.
+        return np.array([high, np.nan]), low, np.array([np.nan, variable.gap_cases])
+    return np.array([high]), low, np.array([np.nan])
+
+
+def differences(analysis: Analysis, variable: Variable, points: np.ndarray, against: float) -> np.ndarray:
+    """Rows of the estimate, low and high of the mean change in the linear predictor. NaN if the data cannot tell."""
+    fit = analysis.fit
+    averages = Scenarios(analysis, [variable], np.append(points, against)[None]).averages(linear=True)
+    estimate = averages.value[:-1] - averages.value[-1]
+    estimate[(np.abs(averages.breach[:, :-1] - averages.breach[:, -1:]) > BREACH).any(axis=0)] = np.nan
+    if fit.estimates.shrunk:
+        return estimate + np.array([[0.0], [np.nan], [np.nan]])
+    gradient = averages.x[:, :-1] - averages.x[:, -1:]
+    if len(fit.classical.runaway):
+        estimate[_errors(fit.classical, gradient) > _INFINITE_ERROR] = np.nan
+    reach = fit.estimates.quantile(LEVEL) * _errors(fit.estimates, gradient)
+    if fit.estimates.from_sums and variable.name in fit.design.variables(fit.frame.group_level_terms(fit.terms)):
+        # Errors that are clustered by group say nothing of the groups' own levels.
+        reach = np.full(len(reach), np.nan)
+    return np.array([estimate, estimate - reach, estimate + reach])
+
+
+def _errors(estimates: Estimates, gradient: np.ndarray) -> np.ndarray:
+    assert estimates.root is not None
+    moved = (gradient != 0).any(axis=1)
+    return np.linalg.norm(gradient[moved].T @ estimates.root[1:][moved], axis=1)
+
+
+def _log_of_base(fit: Fit) -> float | None:
+    """What a difference is multiplied by to give the logarithm of a ratio, if it gives one."""
+    if fit.family.link_name != "identity":
+        return 1.0
+    logarithm = Logarithm.of(fit.design.formula.response.node)
+    return logarithm and logarithm.log_of_base
+
+
+def scale_of(fit: Fit) -> str:
+    return "difference" if _log_of_base(fit) is None else "ratio"
+
+
+def on_scale(fit: Fit, changes: np.ndarray) -> np.ndarray:
+    """Changes in the linear predictor as differences, or as ratios."""
+    log_of_base = _log_of_base(fit)
+    with np.errstate(over="ignore"):
+        return changes if log_of_base is None else np.exp(changes * log_of_base)

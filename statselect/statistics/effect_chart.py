@@ -1,0 +1,105 @@
+"""All that the chart of an effect shows: its curves, the rows about them, and where the data lie."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from statselect.fitting.analysis import Analysis, kept
+from statselect.formula.logs import Logarithm
+from statselect.statistics.effects import curve, grid, partner_grid
+from statselect.statistics.scenarios import Scenarios, linear_predictor
+from statselect.statistics.variables import Variable, case_weights, model_variable, variable_named
+
+_MOST_POINTS, _MOST_CURVES, _BINS = 1500, 6, 40
+
+
+@dataclass(frozen=True)
+class EffectChart:
+    kind: str
+    partner: str | None
+    # As `effect` gives it.
+    curve: pd.DataFrame
+    # `value` and `partial`, for a seeded sample of the rows.
+    residuals: pd.DataFrame
+    # `value` and `cases`: the levels, or the middles of a histogram's bins.
+    spread: pd.DataFrame
+    # Whether a log response has been undone, in the curve and the residuals.
+    undone: bool
+
+
+def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> EffectChart:
+    """With "auto", there is a curve for each of the commonest values of the variable's main partner, if it has one."""
+    main = model_variable(analysis, variable, "plot was asked about")
+    name = partner_of(analysis, main.name) if by == "auto" else by
+    partner = None if name is None else model_variable(analysis, name, "by names")
+    by_points = () if partner is None else tuple(_commonest(partner))
+    curves = curve(analysis, main.name, tuple(grid(main)), partner and partner.name, by_points)
+    residuals = partial_residuals(analysis, main.name)
+    fit = analysis.fit
+    logarithm = Logarithm.of(fit.design.formula.response.node) if fit.family.link_name == "identity" else None
+    if logarithm:
+        figures = ["prediction", "low", "high"]
+        curves[figures] = logarithm.undo(curves[figures].to_numpy())
+        residuals["partial"] = logarithm.undo(residuals["partial"].to_numpy())
+    return EffectChart(main.kind, partner and partner.name, curves, residuals, spread(main), logarithm is not None)
+
+
+def _commonest(partner: Variable) -> np.ndarray:
+    points = partner_grid(partner)
+    if len(points) <= _MOST_CURVES:
+        return points
+    return points[np.sort(np.argsort(-partner.level_tally[1], kind="stable")[:_MOST_CURVES])]
+
+
+@kept
+def partner_of(analysis: Analysis, name: str) -> str | None:
+    """Of the variables that share a term with this one, the one that changes its effect the most."""
+    variable = variable_named(analysis, name)
+    partners = Scenarios(analysis, [variable], np.empty((1, 0))).partners
+    partners = [each for each in partners if each in analysis.fit.variables]
+    if len(partners) < 2:
+        return partners[0] if partners else None
+    return max(partners, key=lambda each: _interplay(analysis, variable, variable_named(analysis, each)))
+
+
+def _interplay(analysis: Analysis, variable: Variable, partner: Variable) -> float:
+    """The variation of the linear predictor over both that neither gives alone."""
+    own, other = _commonest(variable), _commonest(partner)
+    points = np.array([np.repeat(own, len(other)), np.tile(other, len(own))])
+    table = Scenarios(analysis, [variable, partner], points).averages(linear=True).value.reshape(len(own), -1)
+    left = table - table.mean(axis=0) - table.mean(axis=1, keepdims=True) + table.mean()
+    return float(np.nan_to_num(np.mean(left**2)))
+
+
+@kept
+def partial_residuals(analysis: Analysis, name: str) -> pd.DataFrame:
+    """Each row's residual, added to what the variable's terms give it and the mean of the other terms.
+
+    Only errors that add to the prediction can be drawn on its scale, so other families have none.
+    """
+    fit, variable = analysis.fit, variable_named(analysis, name)
+    rows = fit.rows
+    if not fit.family.additive_noise:
+        return pd.DataFrame({"value": variable.shown(np.empty(0)), "partial": np.empty(0)})
+    scenarios, predictor = Scenarios(analysis, [variable], np.empty((1, 0))), linear_predictor(analysis)
+    own = scenarios.own_part(rows)
+    if scenarios.partners:
+        # A partner's own terms belong with the product: how they split depends on the coding.
+        family = [variable_named(analysis, each) for each in [name, *scenarios.partners]]
+        own = Scenarios(analysis, family, np.empty((len(family), 0))).own_part(rows)
+    partial = rows.y - predictor + own + np.average(predictor - own, weights=case_weights(rows))
+    shown = np.arange(len(rows)) if variable.kind == "levels" else np.flatnonzero(~np.isnan(variable.points))
+    if len(shown) > _MOST_POINTS:
+        shown = np.sort(np.random.default_rng(analysis.options.seed).choice(shown, _MOST_POINTS, replace=False))
+    table = {"value": np.asarray(variable.shown(variable.points[shown])), "partial": partial[shown]}
+    return pd.DataFrame(table, index=rows.rows.index[rows.positions[shown]])
+
+
+def spread(variable: Variable) -> pd.DataFrame:
+    points, cases = variable.level_tally if variable.kind == "levels" else variable.tally
+    if variable.kind != "levels" and len(points) > _BINS:
+        ends = grid(variable)[[0, -1]]
+        cases, edges = np.histogram(points, _BINS, (ends[0], ends[1]), weights=cases)
+        points = (edges[:-1] + edges[1:]) / 2
+    return pd.DataFrame({"value": variable.shown(points), "cases": cases})

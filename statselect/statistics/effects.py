@@ -1,0 +1,81 @@
+"""The mean prediction as one variable changes, with its interval."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from statselect.design.columns.kinds import ColumnRule
+from statselect.errors import StatselectError
+from statselect.fitting.analysis import Analysis, kept
+from statselect.fitting.fit import Fit
+from statselect.statistics.scenarios import BREACH, Averages, Scenarios, mean_slope
+from statselect.statistics.variables import Variable, model_variable, variable_named
+
+LEVEL = 0.95
+_GRID = 41
+# The curve leaves out the furthest values, which rest on a few rows.
+_SPAN = (0.01, 0.99)
+_FEW_VALUES, _FEW_PARTNER_VALUES = 12, 4
+_PARTNER_QUANTILES = (0.1, 0.5, 0.9)
+_LINKS = {"identity": lambda mean: mean, "log": np.log, "logit": special.logit}
+
+
+def effect(analysis: Analysis, variable: Any, by: Any = None, at: Any = None) -> pd.DataFrame:
+    """The mean prediction over the rows with the variable at each value, and `by` at each of its own.
+
+    A prediction is NaN where the data cannot determine it. A shrunk model has no intervals.
+    """
+    main = model_variable(analysis, variable, "effect was asked about")
+    partner = None if by is None else model_variable(analysis, by, "by names")
+    if partner is main:
+        raise StatselectError(f"by must be another variable than {main.name}.")
+    rule = analysis.fit.design.encoder.rules.get(main.name, ColumnRule())
+    points = grid(main) if at is None else main.read(at, rule)
+    partner_points = () if partner is None else tuple(partner_grid(partner))
+    return curve(analysis, main.name, tuple(points), partner and partner.name, partner_points)
+
+
+def grid(variable: Variable) -> np.ndarray:
+    distinct = variable.tally[0]
+    if variable.kind == "levels":
+        return variable.level_tally[0]
+    if len(distinct) <= _FEW_VALUES:
+        return distinct
+    low, high = variable.quantiles(_SPAN)
+    return np.linspace(low, high, _GRID) if low < high else np.linspace(distinct[0], distinct[-1], _GRID)
+
+
+def partner_grid(variable: Variable) -> np.ndarray:
+    if variable.kind == "levels" or len(variable.tally[0]) <= _FEW_PARTNER_VALUES:
+        return grid(variable)
+    points = np.unique(variable.quantiles(_PARTNER_QUANTILES))
+    return points if len(points) > 1 else np.array(variable.spread_pair())
+
+
+@kept
+def curve(
+    analysis: Analysis, name: str, points: tuple[float, ...], by: str | None, by_points: tuple[float, ...]
+) -> pd.DataFrame:
+    variables, scenarios = [variable_named(analysis, name)], np.array([points])
+    if by is not None:
+        variables.append(variable_named(analysis, by))
+        scenarios = np.array([np.tile(points, len(by_points)), np.repeat(by_points, len(points))])
+    averages = Scenarios(analysis, variables, scenarios).averages(linear=False)
+    means = np.where((np.abs(averages.breach) > BREACH).any(axis=0), np.nan, averages.value)
+    low, high = _interval(analysis.fit, averages, means)
+    table = {key: each.shown(own) for key, each, own in zip(("value", "by"), variables, scenarios, strict=False)}
+    return pd.DataFrame({**table, "prediction": means, "low": low, "high": high})
+
+
+def _interval(fit: Fit, averages: Averages, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By the delta method on the link's scale, so that it stays among the possible values."""
+    if fit.estimates.shrunk:
+        return np.full(len(means), np.nan), np.full(len(means), np.nan)
+    link_name = fit.family.link_name
+    with np.errstate(all="ignore"):
+        error = np.linalg.norm(fit.estimates.standardised(averages.x), axis=1)
+        reach = fit.estimates.quantile(LEVEL) * error * averages.slope / mean_slope(link_name, means)
+        centre = _LINKS[link_name](means)
+        return fit.family.mean(centre - reach), fit.family.mean(centre + reach)

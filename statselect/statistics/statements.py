@@ -1,0 +1,180 @@
+"""What each variable does, in the simplest figure that is true of it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
+
+from statselect.fitting.analysis import Analysis, kept
+from statselect.statistics.contrasts import differences, on_scale, scale_of
+from statselect.statistics.effect_chart import partner_of
+from statselect.statistics.few_rows import fragile_terms
+from statselect.statistics.importance import importance
+from statselect.statistics.scenarios import linear_predictor
+from statselect.statistics.variables import Variable, case_weights, variable_named
+
+COLUMNS = [
+    *("share", "kind", "shape", "step", "value", "against", "turn", "estimate", "low", "high", "scale"),
+    *("partner", "twins", "against_the_grain", "few_rows"),
+]
+# Numbers that correlate this well are near-duplicates.
+_TWINS = 0.9
+_PER_CENT_STEP = 10.0
+# A curve turns if it gives back this share of its range.
+_TURN = 0.1
+# A level can speak for its variable if it has this many cases, or this share of them.
+_LEAST_CASES, _LEAST_SHARE = 10, 0.05
+_MOST_VARIABLES, _MOST_ROWS = 60, 50_000
+
+
+@kept
+def statements(analysis: Analysis) -> pd.DataFrame:
+    """A row for each of the most important variables, in order. `shape` says what the `estimate` is the effect of:
+
+    - straight: `step` more, from anywhere. A date's step is in days.
+    - proportional: `step` per cent more, from anywhere.
+    - bends: going from `against` to `value`, on a curve that keeps its direction.
+    - turns: the same, on a curve that changes direction at `turn`. The pair lies on one side of that.
+    - levels: the level `value`, against the level `against`.
+
+    With a `partner`, it is an average over that variable. `twins` are its near-duplicates in the model.
+    `against_the_grain` marks an effect whose direction is not the one that the variable shows alone.
+    """
+    fit, shares = analysis.fit, importance(analysis)["share"].head(_MOST_VARIABLES)
+    variables = [variable_named(analysis, name) for name in shares.index]
+    twins, fragile = _twins(variables), _fragile_variables(analysis)
+    rows = []
+    for variable in variables:
+        said = _of_levels(analysis, variable) if variable.kind == "levels" else _of_numbers(analysis, variable)
+        change = differences(analysis, variable, np.array([said["value"]]), said["against"])[:, 0]
+        row = said | dict(zip(("estimate", "low", "high"), on_scale(fit, change), strict=True))
+        row |= {key: variable.shown(np.array([said[key]]))[0] for key in ("value", "against", "turn") if key in said}
+        row |= {
+            "share": shares[variable.name],
+            "kind": variable.kind,
+            "scale": scale_of(fit),
+            "twins": twins[variable.name],
+            "against_the_grain": bool(change[0] * _direction_alone(analysis, variable, said) < 0),
+            "few_rows": variable.name in fragile,
+        }
+        rows.append(row)
+    table = pd.DataFrame(rows, index=shares.index, columns=COLUMNS)
+    table["partner"] = pd.Series([partner_of(analysis, name) for name in shares.index], shares.index, dtype=object)
+    return table
+
+
+def _of_levels(analysis: Analysis, variable: Variable) -> dict[str, Any]:
+    """The level that differs most from the commonest, of those that have rows enough, weighing how many."""
+    points, cases = variable.level_tally
+    others, against = points != variable.typical, variable.typical
+    if not others.any():
+        return {"shape": "levels", "value": against, "against": against}
+    enough = cases[others] >= min(_LEAST_CASES, _LEAST_SHARE * cases.sum())
+    sizes = np.nan_to_num(differences(analysis, variable, points[others], against)[0] ** 2 * cases[others], nan=-1.0)
+    best = np.lexsort((sizes, enough & (sizes >= 0)))[-1]
+    return {"shape": "levels", "value": points[others][best], "against": against}
+
+
+def _of_numbers(analysis: Analysis, variable: Variable) -> dict[str, Any]:
+    distinct, (low, high) = variable.tally[0], variable.spread_pair()
+    if len(distinct) <= 2:
+        return {"shape": "levels", "value": high, "against": low}
+    points = np.unique([*variable.quantiles(np.linspace(0.025, 0.975, 39)), low, high])
+    points = np.union1d(points, distinct[[0, -1]]) if len(points) < 3 else points
+    heights = differences(analysis, variable, points, low)[0]
+    if not np.isfinite(heights).all():
+        return {"shape": "bends", "value": high, "against": low}
+    if not heights.any() and variable.gap_cases:
+        return {"shape": "levels", "value": np.nan, "against": variable.typical}
+    if _is_straight(points, heights):
+        step = _round_step(variable, high - low)
+        return {"shape": "straight", "step": step, "value": low + step, "against": low}
+    if points[0] > 0 and _is_straight(np.log(points), heights):
+        value = low * (1 + _PER_CENT_STEP / 100)
+        return {"shape": "proportional", "step": _PER_CENT_STEP, "value": value, "against": low}
+    rise, fall = (heights - np.minimum.accumulate(heights)).max(), (np.maximum.accumulate(heights) - heights).max()
+    if min(rise, fall) <= _TURN * np.ptp(heights):
+        if abs(heights[points == high][0]) < _TURN * np.ptp(heights):
+            # The curve is flat in the middle, and does its work in a tail.
+            low, high = points[[0, -1]]
+        return {"shape": "bends", **_rounded_pair(variable, low, high)}
+    turn = _turning_point(heights)
+    side = 0 if variable.typical < points[turn] else -1
+    pair = _rounded_pair(variable, *sorted([points[side], points[turn]]))
+    return {"shape": "turns", "turn": pair["value" if side == 0 else "against"], **pair}
+
+
+def _turning_point(heights: np.ndarray) -> int:
+    """The peak or the trough that stands out furthest from the curve on both its sides."""
+    prominences = [
+        np.minimum(own - np.minimum.accumulate(own), own - np.minimum.accumulate(own[::-1])[::-1])
+        for own in (heights, -heights)
+    ]
+    return int(np.max(prominences, axis=0).argmax())
+
+
+def _is_straight(points: np.ndarray, heights: np.ndarray) -> bool:
+    line = np.interp(points, points[[0, -1]], heights[[0, -1]])
+    return bool(np.abs(heights - line).max() <= 1e-6 * np.ptp(heights))
+
+
+def _round_step(variable: Variable, span: float) -> float:
+    """The largest power of ten within the span; for dates a year, a month, a week or a day."""
+    if variable.kind == "date":
+        return next((days for days in (365.0, 30.0, 7.0) if days <= span), 1.0)
+    step = float(10 ** np.floor(np.log10(span) + 1e-9))
+    return max(step, 1.0) if not (variable.tally[0] % 1).any() else step
+
+
+def _rounded_pair(variable: Variable, low: float, high: float) -> dict[str, float]:
+    """To the digits that tell the two apart, and within the data."""
+    distinct = variable.tally[0]
+    digits = 1 - int(np.floor(np.log10(high - low)))
+    whole = not (distinct % 1).any()
+    pair = np.clip(np.round([low, high], min(digits, 0) if whole else digits), distinct[0], distinct[-1])
+    return {"against": pair[0], "value": pair[1]} if pair[0] < pair[1] else {"against": low, "value": high}
+
+
+def _direction_alone(analysis: Analysis, variable: Variable, said: dict[str, Any]) -> float:
+    """Which way the predictions go with the variable, when the others go with it as they do in the data."""
+    rows, points = analysis.fit.rows, variable.points
+    predictor, weights = linear_predictor(analysis) - rows.offset, case_weights(rows)
+    if said["shape"] == "levels":
+        upper = np.isnan(points) if np.isnan(said["value"]) else points == said["value"]
+        lower = points == said["against"]
+    elif said["shape"] == "turns":
+        return 0.0
+    else:
+        middle = variable.typical
+        upper, lower = (
+            (points > middle, points <= middle) if (points > middle).any() else (points >= middle, points < middle)
+        )
+    if not (upper.any() and lower.any()):
+        return 0.0
+    return float(
+        np.average(predictor[upper], weights=weights[upper]) - np.average(predictor[lower], weights=weights[lower])
+    )
+
+
+def _twins(variables: list[Variable]) -> dict[str, tuple[str, ...]]:
+    twins: dict[str, tuple[str, ...]] = {each.name: () for each in variables}
+    numbers = [each for each in variables if each.kind != "levels"]
+    if len(numbers) < 2:
+        return twins
+    some = slice(None, None, len(numbers[0].points) // _MOST_ROWS + 1)
+    filled = np.array([np.nan_to_num(each.points[some], nan=each.typical) for each in numbers])
+    covariance = np.cov(filled, aweights=numbers[0].cases[some])
+    spreads = np.sqrt(np.diagonal(covariance))
+    groups = connected_components(np.abs(covariance) > _TWINS * np.outer(spreads, spreads))[1]
+    for own, group in zip(numbers, groups, strict=True):
+        members = (each.name for each, other in zip(numbers, groups, strict=True) if other == group)
+        twins[own.name] = tuple(name for name in members if name != own.name)
+    return twins
+
+
+def _fragile_variables(analysis: Analysis) -> set[str]:
+    """Those whose every term rests on a few rows."""
+    fit = analysis.fit
+    sound = fit.terms & ~np.isin(fit.design.term_labels, fragile_terms(analysis).index)
+    return set(fit.variables) - set(fit.design.variables(sound))
