@@ -31,14 +31,12 @@ def test_stagewise_has_the_knots_of_lars():
 
 
 def test_lasso_matches_glmnet():
-    problem, expected = (
-        ss.select("Salary ~ .", dataset("hitters"), method="lasso")._analysis.search.candidates,
-        from_r("lasso"),
-    )
-    path = lasso(replace(problem, sizes=-np.array(expected["penalties"], dtype=float)))
-    x = problem.sample.columns()[:-1]
+    candidates = ss.select("Salary ~ .", dataset("hitters"), method="lasso")._analysis.search.candidates
+    expected = from_r("lasso")
+    path = lasso(replace(candidates, grid=-np.array(expected["penalties"], dtype=float)))
+    x = candidates.sample.columns()[:-1]
     theirs = np.array(expected["coefficients"])
-    assert path.intercepts[:, None] + path.slopes @ x == approx(theirs[:, :1] + theirs[:, 1:] @ x, abs=1.0)
+    assert path.fitted.predictor(x) == approx(theirs[:, :1] + theirs[:, 1:] @ x, abs=1.0)
 
 
 @pytest.mark.parametrize("columns", [12, 150])
@@ -53,7 +51,8 @@ def test_the_objective_is_solved_with_weights_and_kept_terms(method, alpha, colu
     beta = fit.coefficients["estimate"].reindex(x.columns, fill_value=0) * spread
     pull = (w * (frame.y - fit.predict(x))) @ ((x - w @ x) / spread) / penalty
     assert pull["x0"] == approx(0, abs=1e-8)
-    beta, pull = beta.drop("x0"), (pull - (1 - alpha) * beta).drop("x0")
+    unit = np.sqrt(w @ (frame.y - w @ frame.y) ** 2) if alpha else 1
+    beta, pull = beta.drop("x0"), (pull - (1 - alpha) * beta / unit).drop("x0")
     assert list(pull[beta != 0]) == approx(list(alpha * np.sign(beta[beta != 0])), abs=1e-3)
     assert pull.abs().max() <= alpha + 1e-3
 
@@ -66,7 +65,7 @@ def test_every_penalty_is_solved_among_collinear_and_aliased_columns(rows, alpha
     fit = ss.select("y ~ .", x.assign(y=frame.y), method="elastic_net", l1_ratio=alpha)
     z, betas = ((x - x.mean()) / x.std(ddof=0)).to_numpy(), fit.coefficient_path[x.columns] * x.std(ddof=0)
     for penalty, beta in zip(fit.path["penalty"], betas.to_numpy(), strict=True):
-        pull = (frame.y.to_numpy() - z @ beta) @ z / rows / penalty - (1 - alpha) * beta
+        pull = (frame.y.to_numpy() - z @ beta) @ z / rows / penalty - (1 - alpha) * beta / frame.y.std(ddof=0)
         assert pull[beta != 0] == approx(alpha * np.sign(beta[beta != 0]), abs=1e-4)
         assert np.abs(pull).max() <= alpha + 1e-4
 
@@ -111,12 +110,16 @@ class TestEveryMethod:
         fit = ss.select(formula, small(), method=method, keep=keep)
         assert list(fit.coefficients["estimate"]) == approx(list(smf.ols(formula, small()).fit().params))
 
-    @pytest.mark.parametrize(
-        "option", [{"criterion": "aic"}, {"stop_early": True}, {"cov_type": "HC3"}, {"family": "binomial"}]
-    )
+    @pytest.mark.parametrize("option", [{"criterion": "aic"}, {"stop_early": True}, {"cov_type": "HC3"}])
     def test_options_are_refused_by_name(self, method, option):
         with pytest.raises(ss.StatselectError, match=next(iter(option))):
             ss.select("I(y > 0) ~ .", small(), method=method, **option)
+
+
+@pytest.mark.parametrize("method", ["stagewise", "pcr", "pls"])
+def test_methods_for_least_squares_refuse_other_families(method):
+    with pytest.raises(ss.StatselectError, match="family"):
+        ss.select("I(y > 0) ~ .", small(), method=method, family="binomial")
 
 
 def test_max_terms_limits_the_lasso_and_is_refused_by_ridge():
@@ -139,10 +142,10 @@ def test_cross_validation_resolves_a_close_fit():
 
 def test_the_elastic_net_is_solved_with_more_columns_in_use_than_rows():
     frame = simulate(30, 400, 2)[0].assign(y=lambda d: 1000 * d.y)
-    x, fit = frame.drop(columns="y"), ss.select("y ~ .", frame, method="elastic_net", cv=2)
+    x, fit = frame.drop(columns="y"), ss.select("y ~ .", frame, method="elastic_net", l1_ratio=0.01, cv=2)
     z, betas = ((x - x.mean()) / x.std(ddof=0)).to_numpy(), fit.coefficient_path[x.columns] * x.std(ddof=0)
-    assert fit.path["df"].max() > 300
+    assert fit.path["df"].max() > 150
     for penalty, beta in zip(fit.path["penalty"], betas.to_numpy(), strict=True):
-        pull = (frame.y.to_numpy() - z @ beta) @ z / 30 / penalty - beta / 2
-        assert pull[beta != 0] == approx(np.sign(beta[beta != 0]) / 2, abs=1e-5)
-        assert np.abs(pull).max() <= 0.5 + 1e-5
+        pull = (frame.y.to_numpy() - z @ beta) @ z / 30 / penalty - 0.99 * beta / frame.y.std(ddof=0)
+        assert pull[beta != 0] == approx(0.01 * np.sign(beta[beta != 0]), abs=1e-7)
+        assert np.abs(pull).max() <= 0.01 + 1e-7

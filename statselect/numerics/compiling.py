@@ -1,0 +1,66 @@
+"""Compiling a function with numba on its first call, through a cache that may be damaged or out of reach."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(purpose: str, **options: Any) -> Callable[[Function], Function]:
+    """Decorate an entry point. What it calls is plain `numba.njit`, in the same file, and is cached as part of it.
+
+    `purpose` names it to whoever waits for the compiler, and `options` are numba's.
+    """
+
+    def decorate(function: Function) -> Function:
+        dispatcher = None
+
+        @wraps(function)
+        def call(*arguments: Any) -> Any:
+            nonlocal dispatcher
+            if dispatcher is None:
+                dispatcher = _announced(purpose, lambda: _load(function, arguments, options))
+            return dispatcher(*arguments)
+
+        return cast(Function, call)
+
+    return decorate
+
+
+def _load(function: Callable[..., Any], arguments: tuple, options: dict[str, Any]) -> Any:
+    import numba
+
+    signature = tuple(map(numba.typeof, arguments))
+    # Unpickling a damaged file can raise anything. A fault in the function itself is raised by the last attempt.
+    for afresh in (False, True):
+        with suppress(Exception):
+            dispatcher = numba.njit(cache=True, **options)(function)
+            if afresh:
+                # With nothing compiled yet, this only empties the cache's index.
+                dispatcher.recompile()
+            dispatcher.compile(signature)
+            return dispatcher
+    dispatcher = numba.njit(**options)(function)
+    dispatcher.compile(signature)
+    return dispatcher
+
+
+def _announced(purpose: str, load: Callable[[], Any]) -> Any:
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.said:
+                self.said = True
+                print(f"statselect is compiling its {purpose}. This happens once.", file=sys.stderr)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        return load()
