@@ -1,38 +1,22 @@
 """Honest error: the whole procedure repeated in each fold, or the final model on a separate test set."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from statselect.design.samples.cells import row_sample
 from statselect.design.samples.rows import RowSample
 from statselect.design.samples.test_set import holdout_sample, with_every_candidate
 from statselect.errors import StatselectError
-from statselect.families.base import Family
 from statselect.fitting.analysis import Analysis, kept
-from statselect.fitting.model_frame import ModelFrame
 from statselect.resampling.fitted import Fitted
 from statselect.resampling.folds import mean_and_error, pieces
-from statselect.resampling.held_out import BASELINE, CURVE, HONEST, NAIVE, Predicted, Scored, cross_validate, score
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """Every held-out prediction, with the `sample` that its positions refer to. Trials are split by their outcome."""
-
-    frame: ModelFrame
-    sample: RowSample
-    predicted: Predicted
-    # Whether `sample` is a test frame, whose rows are all shown even if they could not be scored.
-    is_test: bool
-
-    @property
-    def family(self) -> Family:
-        return self.frame.family
+from statselect.resampling.held_out import BASELINE, CURVE, HONEST, NAIVE, Scored, cross_validate, score
+from statselect.statistics.held_out import HeldOut
+from statselect.statistics.metrics import metrics
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,6 +55,11 @@ class Validation:
         """`actual`, `prediction` and `weight` for each row used; on a Dask frame, for a seeded sample."""
         return _row_table(self._held_out)
 
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """The family's usual measures of the held-out predictions: `estimate`, and `low` and `high` at 95%."""
+        return metrics(self._held_out, self.error)
+
     @property
     def predictions(self) -> pd.Series:
         """Each row's prediction from a model that never saw it; NaN if it was never held out."""
@@ -102,7 +91,7 @@ def _by_folds(analysis: Analysis, cv: Any, groups: Any) -> Validation:
     scheme = analysis.scheme(cv, groups)
     folds = scheme.folds(analysis.sample(scheme))
     scored = cross_validate(analysis.procedure, analysis.fitted, folds, analysis.path.size[_curve_rows(analysis)])
-    predict = partial(_held_out, analysis.frame, scored, None)
+    predict = partial(HeldOut.of, analysis.frame, scored, None)
     return _summarised(analysis, scheme.describe(len(folds)), scored, predict, folds.stands_for)
 
 
@@ -128,7 +117,7 @@ def on_test_rows(analysis: Analysis, test: Any) -> Validation:
     scored = replace(scored, terms=[fit.labels] * len(parts))
     left_out = len(sample.rows.y) - len(sample)
     unscored = f" ({left_out:,} more could not be scored)" if left_out else ""
-    predict = partial(_held_out, fit.frame, scored, sample)
+    predict = partial(HeldOut.of, fit.frame, scored, sample)
     return _summarised(analysis, f"a test set of {len(sample):,} rows{unscored}", scored, predict)
 
 
@@ -194,32 +183,11 @@ def _fold_table(analysis: Analysis, scored: Scored) -> pd.DataFrame:
     return pd.DataFrame(table, index=pd.Index(numbers + 1, name="fold"))
 
 
-def _held_out(frame: ModelFrame, scored: Scored, test: RowSample | None) -> HeldOut:
-    sample = frame.rows if test is None else test
-    parts = []
-    for each in scored.predicted:
-        if not isinstance(each, Predicted):
-            fold, cells, model = each
-            sample = (
-                sample if sample.rows.ranks is not None else row_sample(frame.design, frame.options.seed, ranked=True)
-            )
-            rows = cells.rows_in(sample)
-            each = Predicted.of(fold, rows, rows.predictor(model))
-        parts += _by_outcome(each) if frame.family.stratified and (each.y % 1).any() else [each]
-    joined = (np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Predicted))
-    return HeldOut(frame, sample, Predicted(*joined), test is not None)
-
-
-def _by_outcome(trials: Predicted) -> list[Predicted]:
-    shares = {0.0: 1 - trials.y, 1.0: trials.y}
-    return [replace(trials, y=np.full(len(share), y), weights=trials.weights * share) for y, share in shares.items()]
-
-
 def _row_table(held_out: HeldOut) -> pd.DataFrame:
     """A row that was held out several times gets the mean of its predictions."""
     sample, predicted = held_out.sample, held_out.predicted
     count = len(sample.rows.y)
-    totals = np.bincount(predicted.positions, predicted.weights * held_out.family.mean(predicted.predictor), count)
+    totals = np.bincount(predicted.positions, predicted.weights * held_out.means, count)
     weights = np.bincount(predicted.positions, predicted.weights, count)
     shown = slice(None) if held_out.is_test else sample.positions
     table = {
