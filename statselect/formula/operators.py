@@ -7,7 +7,7 @@ import numpy as np
 from statselect.errors import StatselectError
 from statselect.files.numbers import read_number
 from statselect.formula.calendar import days_of
-from statselect.formula.values import Levels, as_levels, as_numbers, is_logical, is_missing, levels_from, logical
+from statselect.formula.values import Levels, as_levels, as_numbers, is_logical, is_missing, label, levels_from, logical
 
 _ARITHMETIC = {
     "+": np.add,
@@ -58,6 +58,8 @@ def binary(operator: str, left: Any, right: Any) -> Any:
 
 def _compare(operator: str, left: Any, right: Any) -> Levels:
     left, right = like(left, right), like(right, left)
+    if operator in ("==", "!=") and isinstance(left, Levels) and isinstance(right, str):
+        return logical(_holds(left, {_spelled(right)}, False) == (operator == "=="), is_missing(left))
     if operator in ("==", "!=") and (_is_text(left) or _is_text(right)):
         a, b = _comparable(left), _comparable(right)
         same = a.codes == b.with_labels(a.labels).codes
@@ -70,9 +72,19 @@ def _is_among(left: Any, items: list[Any]) -> Levels:
     """As in R, the answer is never missing: NA is among the items only if they list it."""
     if any(isinstance(item, Levels) or np.ndim(item) for item in items):
         raise StatselectError('Inside a function, %in% takes constants, as in g %in% c("a", "b").')
-    wanted = {text for item in items for text in _comparable(like(item, left)).labels}
-    levels, gaps_wanted = _comparable(left), any(item != item for item in items)
-    return logical(levels.mapped([text in wanted for text in levels.labels], gaps_wanted))
+    constants = [np.asarray(like(item, left)).item() for item in items]
+    wanted = {_spelled(constant) for constant in constants if constant is not None and constant == constant}
+    return logical(_holds(as_levels(left), wanted, any(item != item for item in items)))
+
+
+def _holds(levels: Levels, wanted: set[str], for_gaps: bool) -> np.ndarray:
+    return levels.mapped([_spelled(text) in wanted for text in levels.labels], for_gaps)
+
+
+def _spelled(value: Any) -> str:
+    """A label in which R's TRUE and Python's True are one."""
+    text = label(value)
+    return _R_LOGICAL.get(text, text)
 
 
 def _is_text(value: Any) -> bool:
@@ -80,9 +92,8 @@ def _is_text(value: Any) -> bool:
 
 
 def _comparable(value: Any) -> Levels:
-    """Levels in which R's TRUE and Python's True are one."""
     levels = as_levels(value)
-    return levels_from(levels.codes, [_R_LOGICAL.get(text, text) for text in levels.labels])
+    return levels_from(levels.codes, map(_spelled, levels.labels))
 
 
 def like(value: Any, other: Any) -> Any:
