@@ -1,14 +1,18 @@
 """The chosen model's coefficients, and their uncertainty."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from statselect.design.samples.cells import Sample, n_cases
+from statselect.numerics.absorbed_solution import solve_absorbing
 from statselect.numerics.cross_products import CrossProducts
+from statselect.numerics.indicators import WIDE
+from statselect.numerics.level_root import LevelRoot
 from statselect.numerics.linear_model import LinearModel
-from statselect.numerics.solution import Solution, solve
+from statselect.numerics.solution import Solution
 
 
 def _none() -> np.ndarray:
@@ -17,14 +21,14 @@ def _none() -> np.ndarray:
 
 @dataclass(frozen=True)
 class Estimates:
-    """A fitted model and its uncertainty. The variance of its linear predictor is ‖[1, x[columns] − centre] @ root‖²."""
+    """A fitted model and its uncertainty. Its linear predictor has the variance ‖[1, x[columns] − centre] @ root‖²."""
 
     model: LinearModel
     # The design columns that were estimated.
     columns: np.ndarray
     centre: np.ndarray
     # None where the estimates are shrunk, and have no standard errors.
-    root: np.ndarray | None
+    root: np.ndarray | LevelRoot | None
     # The variance of a row of weight 1 for least squares; for other families, the dispersion.
     scale: float
     # Tests use the t distribution with these degrees of freedom, or the normal if they are infinite.
@@ -48,13 +52,46 @@ class Estimates:
         return np.append(self.model.intercept, self.model.slopes[self.columns])
 
     def coefficient_root(self) -> np.ndarray:
-        """A root of the covariance of the intercept and the slopes."""
+        """A root of the covariance of the intercept and the slopes, multiplied out however many levels there are."""
         assert self.root is not None
-        return np.vstack([self.root[0] - self.centre @ self.root[1:], self.root[1:]])
+        root = np.asarray(self.root)
+        return np.vstack([root[0] - self.centre @ root[1:], root[1:]])
 
     def std_errors(self) -> np.ndarray:
         """Those of `values`."""
-        return np.linalg.norm(self.coefficient_root(), axis=1)
+        if not isinstance(self.root, LevelRoot):
+            return np.linalg.norm(self.coefficient_root(), axis=1)
+        intercept = np.linalg.norm(np.append(1.0, -self.centre) @ self.root)
+        return np.append(intercept, self.root.row_lengths()[1:])
+
+    def variances(self, x: Any) -> np.ndarray:
+        """Of the linear predictor. `x` has a row for each of `columns`, and may be sparse."""
+        if not isinstance(self.root, LevelRoot):
+            return (self.standardised(x.toarray() if sparse.issparse(x) else x) ** 2).sum(axis=1)
+        origin = self.root.left[0] - self.centre @ self.root.left[1:]
+        slopes = self.root[1:]
+        return slopes.squared_lengths(x.T, x.T @ slopes.left + origin)
+
+    def contrast_variances(self, contrasts: np.ndarray) -> np.ndarray:
+        """Of `contrasts @ slopes`, where each row of `contrasts` has a weight for each of `columns`."""
+        assert self.root is not None
+        slopes = self.root[1:]
+        if isinstance(slopes, LevelRoot):
+            return slopes.squared_lengths(contrasts, contrasts @ slopes.left)
+        return ((contrasts @ slopes) ** 2).sum(axis=1)
+
+    def wald(self, tested: np.ndarray) -> float:
+        """Wald's χ² for the slopes that a mask of `columns` marks. NaN if their covariance is singular."""
+        assert self.root is not None
+        root, values = self.root[1 + np.flatnonzero(tested)], self.values[1:][tested]
+        if isinstance(root, LevelRoot) and len(root) > WIDE + len(root.right):
+            return root.whitened_length(values)
+        root = np.asarray(root)
+        spread = np.linalg.norm(root, axis=1)
+        if not (len(values) and spread.all() and np.isfinite(spread).all()):
+            return np.nan
+        whitened, _, rank, _ = np.linalg.lstsq(root / spread[:, None], values / spread, rcond=1e-7)
+        return float(whitened @ whitened) if rank == len(values) else np.nan
 
     def standardised(self, x: np.ndarray) -> np.ndarray:
         """[1, x − centre] @ root, where `x` has a row for each of `columns`."""
@@ -78,7 +115,7 @@ class Estimates:
 def least_squares_estimates(sample: Sample, terms: np.ndarray) -> Estimates:
     layout = sample.layout
     cross_products = sample.cross_products.about(layout.intercept)
-    solution = solve(cross_products, layout.blocks.columns(layout.in_order(terms)))
+    solution = solve_absorbing(cross_products, layout.blocks.columns(layout.in_order(terms)))
     residual_df = n_cases(sample) - layout.intercept - len(solution.columns)
     scale = solution.rss / residual_df if residual_df > 0 else np.nan
     slopes = np.zeros(len(layout.blocks.owner))
@@ -86,8 +123,8 @@ def least_squares_estimates(sample: Sample, terms: np.ndarray) -> Estimates:
     return Estimates(
         model=LinearModel.of(solution.intercept, slopes),
         columns=solution.columns,
-        centre=cross_products.mean[solution.columns],
-        root=with_intercept(solution.inverse_root, cross_products, layout.intercept) * np.sqrt(scale),
+        centre=solution.centre,
+        root=solution.root * np.sqrt(scale),
         scale=scale,
         test_df=residual_df,
         aliases=solution.aliases,
@@ -100,12 +137,6 @@ def relations(solution: Solution, cross_products: CrossProducts) -> np.ndarray:
     parts = solution.relations * cross_products.mean[solution.columns]
     constants = cross_products.mean[solution.aliases] - parts.sum(axis=1)
     precision = 1e-9 if cross_products.coarse is None else 1e-6
-    spreads = cross_products.take(solution.aliases).norms()[0][:-1]
+    spreads = cross_products.norms()[0][solution.aliases]
     real = np.abs(constants) > precision * np.abs(parts).sum(axis=1) + 1e-12 * spreads
     return np.column_stack([constants * real, solution.relations])
-
-
-def with_intercept(inverse_root: np.ndarray, cross_products: CrossProducts, intercept: bool) -> np.ndarray:
-    root = np.zeros((len(inverse_root) + 1, len(inverse_root) + 1))
-    root[0, 0], root[1:, 1:] = intercept / np.sqrt(cross_products.weight), inverse_root
-    return root

@@ -1,5 +1,6 @@
 """Least squares, which needs only the cross-products of the rows."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,13 @@ from statselect.design.design import Design
 from statselect.design.samples.cells import CellSample, Sample, effective_cases
 from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError, listing
-from statselect.families.base import Family, Words
+from statselect.families.base import Contributions, Family, Words
 from statselect.families.estimates import Estimates, least_squares_estimates
+from statselect.families.robust import level_contributions
 from statselect.formula.values import LOGICAL
+from statselect.numerics.absorbed_model import least_squares
 from statselect.numerics.least_squares import LeastSquares
+from statselect.numerics.level_root import LevelRoot
 from statselect.numerics.linear_model import LinearModel
 from statselect.numerics.tails import log_f_tail
 
@@ -37,7 +41,7 @@ class Gaussian(Family):
             )
 
     def empty_model(self, sample: Sample) -> LeastSquares:
-        return LeastSquares(sample.cross_products.about(sample.layout.intercept), sample.layout.blocks)
+        return least_squares(sample.cross_products.about(sample.layout.intercept), sample.layout.blocks)
 
     def null_model(self, sample: Sample) -> LinearModel:
         return LinearModel.of(sample.cross_products.mean[-1], np.zeros(len(sample.layout.blocks.owner)))
@@ -50,6 +54,11 @@ class Gaussian(Family):
 
     def working(self, sample: RowSample, predictor: np.ndarray, model: LinearModel) -> tuple[np.ndarray, np.ndarray]:
         return sample.weights * (sample.y - predictor), sample.weights
+
+    def contributions(self, sample: RowSample, estimates: Estimates) -> Iterator[Contributions]:
+        if isinstance(estimates.root, LevelRoot):
+            return level_contributions(sample, self, estimates)
+        return super().contributions(sample, estimates)
 
     def unit_deviance(self, y: np.ndarray, predictor: np.ndarray) -> np.ndarray:
         return (y - predictor) ** 2
@@ -88,11 +97,14 @@ class Gaussian(Family):
     ) -> Any:
         from statsmodels.regression import linear_model
 
-        endog, constant = endog - sample.offset, {"hasconst": sample.layout.intercept}
+        endog = endog - sample.offset
+        constant = {"hasconst": sample.layout.intercept}
         if sample.rows.weights is None:
-            model, results = linear_model.OLS(endog, exog, **constant), linear_model.OLSResults
+            model = linear_model.OLS(endog, exog, **constant)
+            results = linear_model.OLSResults
         else:
-            model, results = linear_model.WLS(endog, exog, sample.weights, **constant), linear_model.RegressionResults
+            model = linear_model.WLS(endog, exog, sample.weights, **constant)
+            results = linear_model.RegressionResults
         model.normalized_cov_params = root @ root.T
         model.pinv_wexog = root @ (model.wexog @ root).T
         model.rank = int(root.any(axis=1).sum())

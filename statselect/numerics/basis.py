@@ -27,19 +27,25 @@ CLEARLY_INDEPENDENT = 1e-3
 
 class Basis:
     def __init__(self, cross_products: CrossProducts) -> None:
-        centred, raw = cross_products.norms()
+        centred, raw = cross_products.former_norms or cross_products.norms()
         varies = centred > SIZE_TOLERANCE * raw
         self.scale = np.where(varies, centred, 1.0)
         raw_size = np.where(varies, raw / self.scale, 0.0)
         self.rounding = SIZE_TOLERANCE * raw_size
         if cross_products.coarse is not None:
             self.rounding += cross_products.coarse * np.minimum(_SINGLE_TOLERANCE * raw_size, _MOST_SINGLE_ROUNDING)
-        self._root, self._to_unit = cross_products.root, varies / self.scale
         self.noise = SPREAD_TOLERANCE + self.rounding
+        # Each column's scaled length. It is 1, unless an absorbed factor has explained some.
+        self.lengths = varies.astype(float)
+        if cross_products.former_norms is not None:
+            self.lengths *= cross_products.norms()[0] / self.scale
+            varies &= self.lengths > np.append(self.noise[:-1], 0)
+        self._root = cross_products.root
+        self._to_unit = varies / self.scale
         self.varies = varies[:-1]
         # Exact fits differ only by rounding, so they are all given this one value.
         self.rss_floor = max(float(0.1 * self.noise[-1] * self.scale[-1]) ** 2, 1e-300)
-        self.total = max(float(varies[-1] * self.scale[-1] ** 2), self.rss_floor)
+        self.total = max(float(self.lengths[-1] * self.scale[-1]) ** 2, self.rss_floor)
         self.reset()
 
     @cached_property

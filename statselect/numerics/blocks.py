@@ -16,6 +16,7 @@ class Blocks:
         self.starts = np.concatenate([[0], np.cumsum(self.widths)])
         self.owner = np.repeat(np.arange(len(self.widths)), self.widths)
         self.all_single = bool((self.widths == 1).all())
+        self._without: dict[int, Blocks] = {}
 
     def __len__(self) -> int:
         return len(self.widths)
@@ -24,6 +25,12 @@ class Blocks:
         """The columns of these terms, in the order given."""
         widths = self.widths[terms]
         return np.repeat(self.starts[terms] - np.cumsum(widths) + widths, widths) + np.arange(widths.sum())
+
+    def without(self, term: int) -> "Blocks":
+        """The same terms, with no columns in one."""
+        if term not in self._without:
+            self._without[term] = Blocks(np.where(np.arange(len(self)) == term, 0, self.widths))
+        return self._without[term]
 
     @cached_property
     def band(self) -> "Band":

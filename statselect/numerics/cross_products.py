@@ -4,7 +4,7 @@ For the centred, weighted matrix A = [X y], a root is any short matrix R with R'
 squares of A is the same in R. Roots of separate rows merge by stacking, so folds and partitions cost nothing extra.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ _SMALLEST_SAFE_PIVOT = 1e-6
 _EXACT_ALIAS = 1e-11
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class CrossProducts:
     root: np.ndarray
     mean: np.ndarray
@@ -25,57 +25,85 @@ class CrossProducts:
     rows: int
     # The columns of [X y] that were stored in single precision, if any were.
     coarse: np.ndarray | None = None
+    # Where a factor has been absorbed, the `norms` from before. Rounding is in proportion to those.
+    former_norms: tuple[np.ndarray, np.ndarray] | None = None
+    # Whether they are for a model without an intercept.
+    about_zero: bool = False
 
-    @classmethod
-    def of(cls, columns: np.ndarray, weights: np.ndarray | None = None) -> "CrossProducts":
+    @staticmethod
+    def of(columns: np.ndarray, weights: np.ndarray | None = None) -> "CrossProducts":
         """Reduce a block with a row for each column of [X y]. The block is overwritten."""
         count = columns.shape[1]
-        if weights is None:
-            weight = float(count)
-            mean = columns.sum(axis=1) / max(count, 1)
-            columns -= mean[:, None]
-        else:
-            weight, mean = float(weights.sum()), np.zeros(len(columns))
-            # The second pass removes the rounding of the first, which would pass for variation.
-            for _ in range(2):
-                shift = columns @ weights / (weight or 1.0)
-                columns -= shift[:, None]
-                mean += shift
+        mean = centre(columns, weights)
+        if weights is not None:
             columns *= np.sqrt(weights)
-        return cls(compress(columns.T), mean, weight, count)
+        return CrossProducts(compress(columns.T), mean, float(count if weights is None else weights.sum()), count)
 
-    @classmethod
-    def merged(cls, parts: Sequence["CrossProducts"]) -> "CrossProducts":
+    @staticmethod
+    def merged(parts: Sequence["CrossProducts"]) -> "CrossProducts":
         parts = [part for part in parts if part.rows] or parts[:1]
-        if len(parts) == 1:
-            return parts[0]
-        weights, means = np.array([part.weight for part in parts]), np.array([part.mean for part in parts])
+        return parts[0] if len(parts) == 1 else parts[0]._stacked(parts)
+
+    def _stacked(self, parts: Sequence["CrossProducts"]) -> "CrossProducts":
+        weights = np.array([part.weight for part in parts])
+        means = np.array([part.mean for part in parts])
         mean = means[0] + weights @ (means - means[0]) / weights.sum()
         stacked = np.vstack([*(part.root for part in parts), np.sqrt(weights)[:, None] * (means - mean)])
-        return cls(compress(stacked), mean, float(weights.sum()), sum(part.rows for part in parts))
+        return CrossProducts(compress(stacked), mean, float(weights.sum()), sum(part.rows for part in parts))
 
     def about(self, intercept: bool) -> "CrossProducts":
-        """The factor about the means if the model has an intercept, and about zero if not."""
+        """The cross-products about the means if the model has an intercept, and about zero if not."""
         if intercept:
             return self
-        return replace(self, root=np.vstack([self.root, np.sqrt(self.weight) * self.mean]), mean=0 * self.mean)
+        root = np.vstack([self.root, np.sqrt(self.weight) * self.mean])
+        return replace(self, root=root, mean=0 * self.mean, about_zero=True)
+
+    def with_coarse(self, coarse: np.ndarray | None) -> "CrossProducts":
+        return replace(self, coarse=coarse)
 
     def take(self, columns: np.ndarray) -> "CrossProducts":
         """Keep these columns of X, and y."""
         kept = np.append(columns, -1).astype(np.intp)
         coarse = None if self.coarse is None else self.coarse[kept]
-        return replace(self, root=self.root[:, kept], mean=self.mean[kept], coarse=coarse)
+        former = self.former_norms and (self.former_norms[0][kept], self.former_norms[1][kept])
+        return replace(self, root=self.root[:, kept], mean=self.mean[kept], coarse=coarse, former_norms=former)
+
+    def condensed(self, columns: np.ndarray) -> tuple["CrossProducts", np.ndarray]:
+        """`take` for those who need only the residual sums of squares of whole terms, and the columns that it kept."""
+        return self.take(columns), columns
 
     def norms(self) -> tuple[np.ndarray, np.ndarray]:
         """Each column's length after centring, and before."""
         centred = np.sqrt(np.einsum("ij,ij->j", self.root, self.root))
         return centred, np.hypot(centred, np.sqrt(self.weight) * self.mean)
 
+    def times(self, values: np.ndarray) -> np.ndarray:
+        """The cross-products times a value for each column."""
+        return (self.root @ values) @ self.root
+
+    def squared_lengths(self, constants: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        """The weighted sum of squares of each constant plus its row of `coefficients` times [X y]."""
+        centred = self.root @ coefficients.T
+        return np.einsum("ij,ij->j", centred, centred) + self.weight * (constants + coefficients @ self.mean) ** 2
+
     def squared_errors(self, intercepts: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
         """The weighted sum of squared errors on these rows of each model, a row of `coefficients`."""
-        centred = self.root[:, -1:] - self.root[:, :-1] @ coefficients.T
-        bias = self.mean[-1] - intercepts - coefficients @ self.mean[:-1]
-        return np.einsum("ij,ij->j", centred, centred) + self.weight * bias**2
+        return self.squared_lengths(intercepts, np.column_stack([coefficients, np.full(len(coefficients), -1.0)]))
+
+
+def centre(columns: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Take its mean from each row of a block, in place, and return the means."""
+    if weights is None:
+        mean = columns.sum(axis=1) / max(columns.shape[1], 1)
+        columns -= mean[:, None]
+        return mean
+    mean = np.zeros(len(columns))
+    # The second pass removes the rounding of the first, which would pass for variation.
+    for _ in range(2):
+        shift = columns @ weights / (weights.sum() or 1.0)
+        columns -= shift[:, None]
+        mean += shift
+    return mean
 
 
 def compress(matrix: np.ndarray) -> np.ndarray:
@@ -83,7 +111,10 @@ def compress(matrix: np.ndarray) -> np.ndarray:
     rows, columns = matrix.shape
     if rows <= columns:
         return np.asfortranarray(matrix)
-    root = _root_from_gram(matrix) if rows * columns**2 > _SMALL else None
+    if rows * columns**2 <= _SMALL:
+        return triangle(matrix)
+    gram = matrix.T @ matrix
+    root = root_of_gram(gram, np.sqrt(np.diagonal(gram)), lambda relation: float(np.linalg.norm(matrix @ relation)))
     return triangle(matrix) if root is None else root
 
 
@@ -95,33 +126,43 @@ def triangle(matrix: np.ndarray) -> np.ndarray:
     return np.triu(lapack.dgeqrt(32, matrix)[0][:size])
 
 
-def _root_from_gram(matrix: np.ndarray) -> np.ndarray | None:
-    """Ten times faster than QR. It gives up unless each column is either well separated or an exact alias."""
-    gram = matrix.T @ matrix
-    scale = np.sqrt(np.diagonal(gram))
+def root_of_gram(gram: np.ndarray, scale: np.ndarray, length_of: Callable[[np.ndarray], float]) -> np.ndarray | None:
+    """Ten times faster than QR. It gives up unless each column is either well separated or an exact alias.
+
+    `scale` has the lengths that the products were rounded at. `length_of` measures a mixture of columns in the rows.
+    """
     divisor = np.where(scale > 0, scale, 1.0)
-    upper, order, rank, _ = lapack.dpstrf(gram / divisor / divisor[:, None], tol=_SMALLEST_SAFE_PIVOT)
-    upper, order = np.triu(upper[:rank]), order - 1
+    scaled = gram / divisor / divisor[:, None]
+    upper, order, rank, _ = lapack.dpstrf(scaled, tol=_SMALLEST_SAFE_PIVOT)
+    # LAPACK takes its first pivot however small.
+    rank = rank if np.diagonal(scaled).max() > _SMALLEST_SAFE_PIVOT else 0
+    upper = np.triu(upper[:rank])
+    order = order - 1
     doubtful = rank + np.flatnonzero(scale[order[rank:]])
     if len(doubtful):
         # Only the rows can tell an exact alias from a near one: the Gram matrix has rounded the difference away.
-        relations = np.zeros((len(scale), len(doubtful)))
-        relations[order[:rank]] = lapack.dtrtrs(upper[:, :rank], upper[:, doubtful])[0]
-        relations[order[doubtful], np.arange(len(doubtful))] = -1.0
-        if np.linalg.norm(matrix @ (relations / divisor[:, None]), axis=0).max() > _EXACT_ALIAS:
+        # One arbitrary mixture of the relations holds only if they all do.
+        mixture = 1 + np.random.default_rng(0).random(len(doubtful))
+        relation = np.zeros(len(scale))
+        relation[order[doubtful]] = -mixture
+        if rank:
+            relation[order[:rank]] = lapack.dtrtrs(upper[:, :rank], upper[:, doubtful] @ mixture)[0]
+        if length_of(relation / divisor) > _EXACT_ALIAS:
             return None
     return upper[:, np.argsort(order)] * scale
 
 
 class Downdater:
-    """The factor of all rows but one, by a rank-one change to the factor of them all."""
+    """The cross-products of all rows but one, by a rank-one change to the root of them all."""
 
     def __init__(self, columns: np.ndarray, weights: np.ndarray) -> None:
-        self.weights, self.weight = weights, float(weights.sum())
+        self.weights = weights
+        self.weight = float(weights.sum())
         self.mean = columns @ weights / self.weight
         self.centred = columns.T - self.mean
         basis, upper = np.linalg.qr(np.sqrt(weights)[:, None] * np.column_stack([np.ones(len(weights)), self.centred]))
-        self.basis, self.root = basis[:, 1:], upper[1:, 1:]
+        self.basis = basis[:, 1:]
+        self.root = upper[1:, 1:]
 
     def without(self, row: int) -> CrossProducts | None:
         """None if the row alone carries some direction, where a downdate would leave only rounding."""

@@ -29,7 +29,7 @@ class LeastSquares:
         self.deviance, self.df = self.basis.total, 0
         # Columns known to lie in the span of the model, with the earlier columns of their own term.
         self._spanned = ~self.basis.varies
-        self._left = self.basis.varies.astype(float)
+        self._left = self.basis.lengths[:-1] ** 2
         self._products: np.ndarray | None = None
         # Each column's product with the residual, and the deviance at which it was last computed afresh.
         self._with_y, self._with_y_at = np.zeros(len(self._left) + 1), np.inf

@@ -10,8 +10,10 @@ from statselect.design.samples.cells import Sample, n_cases
 from statselect.errors import counted
 from statselect.families.estimates import relations
 from statselect.fitting.analysis import Analysis, kept
+from statselect.numerics.absorbed_solution import solve_absorbing
+from statselect.numerics.correlations import Correlations
 from statselect.numerics.cross_products import CrossProducts
-from statselect.numerics.solution import Solution, solve
+from statselect.numerics.solution import Solution
 
 _PARTS_SHOWN = 12
 
@@ -45,9 +47,10 @@ class Collinearity:
 
 @kept
 def collinearity(analysis: Analysis, of: str) -> Collinearity:
-    """Of the "candidates" or the "chosen". A likelihood's chosen terms are weighted as in its fit, as R's `vif` does."""
+    """Of the "candidates" or the "chosen". A likelihood's chosen terms are weighted as in its fit, like R's `vif`."""
     fit = analysis.fit
-    candidates, terms = fit.candidates, fit.terms | (of == "candidates")
+    candidates = fit.candidates
+    terms = fit.terms | (of == "candidates")
     is_fitted = not fit.estimates.shrunk and (terms == fit.terms).all()
     fits = (
         is_fitted
@@ -66,41 +69,39 @@ def collinearity(analysis: Analysis, of: str) -> Collinearity:
 
 def _of_terms(design: Design, products: CrossProducts, rows: int, terms: np.ndarray, fits: bool) -> Collinearity:
     """`fits` says whether the rows can carry all these terms at once."""
-    layout, inside = design.layout, np.flatnonzero(terms)
+    layout = design.layout
+    inside = np.flatnonzero(terms)
     columns = layout.blocks.columns(layout.in_order(terms))
     index = pd.Index(design.labels(terms), name="term", dtype=object)
     if not fits:
         vif = pd.DataFrame({"df": layout.blocks.widths[inside], "gvif": np.inf, "vif": np.inf}, index=index)
         return Collinearity(rows, len(columns), rows - layout.intercept, [], vif, np.inf)
     cross_products = products.about(layout.intercept)
-    solution = solve(cross_products, columns)
-    lengths, owner = cross_products.norms()[0][solution.columns], layout.blocks.owner[solution.columns]
-    root, inverse_root = cross_products.root[:, solution.columns] / lengths, solution.inverse_root * lengths[:, None]
-    # Fox and Monette's ratio of determinants is that of a term's block of the correlations times that of their inverse.
-    logs = np.array([_log_volume(root[:, owner == t].T) + _log_volume(inverse_root[owner == t]) for t in inside])
+    solution = solve_absorbing(cross_products, columns)
+    owner = layout.blocks.owner[solution.columns]
+    correlations = Correlations(cross_products, solution)
+    logs = np.array([correlations.log_inflation(owner == term) for term in inside])
     df = np.bincount(owner, minlength=len(terms))[inside]
     with np.errstate(over="ignore"):
-        gvif, vif_values = (np.where(df > 0, np.exp(each), np.inf) for each in (logs, logs / np.maximum(df, 1)))
-    spectrum = np.linalg.svd(root, compute_uv=False) if len(owner) else np.ones(1)
+        gvif = np.where(df > 0, np.exp(logs), np.inf)
+        vif_values = np.where(df > 0, np.exp(logs / np.maximum(df, 1)), np.inf)
     return Collinearity(
         rows=rows,
         columns=len(columns),
         rank=len(owner),
         dependencies=_equations(design, solution, relations(solution, cross_products)),
         vif=pd.DataFrame({"df": df, "gvif": gvif, "vif": vif_values}, index=index),
-        condition_number=float(spectrum[0] / spectrum[-1]),
+        condition_number=correlations.condition_number(),
     )
 
 
 def dependencies(design: Design, sample: Sample) -> list[str]:
     """The exact dependencies among all the candidates."""
-    layout, cross_products = design.layout, sample.cross_products.about(design.layout.intercept)
-    solution = solve(cross_products, layout.blocks.columns(layout.in_order(np.ones(len(layout.blocks), dtype=bool))))
+    layout = design.layout
+    cross_products = sample.cross_products.about(layout.intercept)
+    every_term = np.ones(len(layout.blocks), dtype=bool)
+    solution = solve_absorbing(cross_products, layout.blocks.columns(layout.in_order(every_term)))
     return _equations(design, solution, relations(solution, cross_products)) if len(solution.aliases) else []
-
-
-def _log_volume(rows: np.ndarray) -> float:
-    return float(2 * np.log(np.linalg.svd(rows, compute_uv=False)).sum()) if len(rows) else 0.0
 
 
 def _equations(design: Design, solution: Solution, table: np.ndarray) -> list[str]:
@@ -117,4 +118,7 @@ def _equations(design: Design, solution: Solution, table: np.ndarray) -> list[st
 
 def _part(coefficient: float, name: str) -> str:
     size = f"{abs(coefficient):.6g}"
-    return f"{'+' if coefficient > 0 else '-'} {name if size == '1' and name else f'{size} × {name}' if name else size}"
+    sign = "+" if coefficient > 0 else "-"
+    if not name:
+        return f"{sign} {size}"
+    return f"{sign} {name}" if size == "1" else f"{sign} {size} × {name}"

@@ -16,12 +16,14 @@ from statselect.design.rows.weights import COUNTED
 from statselect.design.samples.rows import RowSample, chunk_rows, stand_in_levels
 from statselect.design.terms.encoder import Encoder
 from statselect.design.terms.hierarchy import Layout
+from statselect.numerics.coded_matrix import Coded
 from statselect.numerics.cross_products import CrossProducts
 from statselect.numerics.linear_model import LinearModel
 from statselect.runtime import in_threads
 
 SAMPLED_ROWS = 20_000
 _LARGEST_CHUNK = 2**23
+_ROWS_WORTH_COUNTING = 8192
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,8 @@ class CellSample:
 
     @cached_property
     def cross_products(self) -> CrossProducts:
-        return replace(
-            CrossProducts.merged([self.cells.products[cell] for cell in self.members]), coarse=self.layout.coarse
-        )
+        merged = CrossProducts.merged([self.cells.products[cell] for cell in self.members])
+        return merged.with_coarse(self.layout.coarse)
 
     def subset(self, members: np.ndarray) -> "CellSample":
         return replace(self, members=self.members[members])
@@ -116,30 +117,16 @@ class _Dealer:
         sample = RowSample(self.encoder, self.layout, rows, rows.used)
         if count == 1:
             return Cells([sample.cross_products], {})
-        cell = (self.ranks(rows) % count).astype(np.int32)
-        size = max(
-            chunk_rows(sample.width), min(chunk_rows(sample.width) * count, _LARGEST_CHUNK // (sample.width + 1))
-        )
-
-        def of_chunk(start: int) -> list[CrossProducts]:
-            order = start + np.argsort(cell[start : start + size].astype(np.uint16), kind="stable")
-            chunk, edges = sample.subset(order), np.searchsorted(cell[order], np.arange(count + 1))
-            columns, weights = chunk.columns(), None if rows.weights is None else chunk.weights
-            parts = map(slice, edges[:-1], edges[1:])
-            return [CrossProducts.of(columns[:, part], None if weights is None else weights[part]) for part in parts]
-
-        starts, products = range(0, max(len(sample), 1), size), [[] for _ in range(count)]  # type: ignore[var-annotated]
-        # A few chunks at a time keeps memory level; their number is fixed so that rounding is too.
-        for batch in range(0, len(starts), 8):
-            pieces = zip(products, *in_threads(of_chunk, starts[batch : batch + 8]), strict=True)
-            products = in_threads(lambda each: [CrossProducts.merged([*each[0], *each[1:]])], list(pieces))
+        cell = self.ranks(rows) % count
+        if sample.keeps_codes and (self.encoder.is_wide or len(sample) > count * _ROWS_WORTH_COUNTING):
+            products = in_threads(lambda members: sample.subset(members).cross_products, _members(cell, count))
+        else:
+            products = _products_by_chunk(sample, cell, count)
         counts = {}
         for index, level_set in self.encoder.level_sets.items():
-            levels, codes = len(level_set.labels), rows.vectors[index].codes[rows.used]  # type: ignore[union-attr]
-            counts[index] = np.bincount(cell * np.int64(levels) + codes, minlength=count * levels).reshape(
-                count, levels
-            )
-        return Cells([each[0] for each in products], counts)
+            codes = rows.vectors[index].codes[rows.used]  # type: ignore[union-attr]
+            counts[index] = Coded(cell, count).table(Coded(codes, len(level_set.labels)), None)
+        return Cells(products, counts)
 
     def gather(self, design: Design, wanted: Callable[[Rows], np.ndarray]) -> RowSample:
         def of_partition(rows: Rows) -> Rows:
@@ -150,14 +137,41 @@ class _Dealer:
         return RowSample(self.encoder, self.layout, rows, rows.used)
 
 
-def _dealer(design: Design, seed: int) -> _Dealer:
+def _members(cell: np.ndarray, count: int) -> list[np.ndarray]:
+    """The rows of each cell."""
+    order = np.argsort(cell.astype(np.uint16), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(cell, minlength=count))[:-1])
+
+
+def _products_by_chunk(sample: RowSample, cell: np.ndarray, count: int) -> list[CrossProducts]:
+    """Each cell's cross-products, from rows that are read in their own order."""
+    least = chunk_rows(sample.width)
+    size = max(least, min(least * count, _LARGEST_CHUNK // (sample.width + 1)))
+
+    def of_chunk(start: int) -> list[CrossProducts]:
+        members = _members(cell[start : start + size], count)
+        chunk = sample.subset(start + np.concatenate(members))
+        edges = np.cumsum(list(map(len, members)))[:-1]
+        weights = [None] * count if sample.rows.weights is None else np.split(chunk.weights, edges)
+        return list(map(CrossProducts.of, np.split(chunk.columns(), edges, axis=1), weights))
+
+    starts = range(0, max(len(sample), 1), size)
+    so_far: list[list[CrossProducts]] = []
+    # A few chunks at a time keeps memory level; their number is fixed so that rounding is too.
+    for batch in range(0, len(starts), 8):
+        by_cell = zip(*so_far, *in_threads(of_chunk, starts[batch : batch + 8]), strict=True)
+        so_far = [in_threads(CrossProducts.merged, list(by_cell))]
+    return so_far[0]
+
+
+def dealer_for(design: Design, seed: int) -> _Dealer:
     return _Dealer(design.encoder, design.layout, design.n_rows, design.n_groups, seed)
 
 
 def cell_sample(design: Design, count: int, seed: int) -> CellSample:
     """All the design's rows, in `count` cells."""
     if ("cells", count, seed) not in design.cache:
-        dealer = _dealer(design, seed)
+        dealer = dealer_for(design, seed)
         cells = design.partitions.reduce(partial(dealer.reduce, count), Cells.merged)
         spread = {index: np.count_nonzero(counts, axis=0) for index, counts in cells.level_counts.items()}
         filled = np.flatnonzero([cross_products.rows for cross_products in cells.products])
@@ -174,7 +188,7 @@ def _has_level(levels: dict[int, np.ndarray], rows: Rows) -> np.ndarray:
 
 def row_sample(design: Design, seed: int, ranked: bool = False) -> RowSample:
     """All the rows of a frame in memory, or a seeded sample of a Dask frame's."""
-    dealer = _dealer(design, seed)
+    dealer = dealer_for(design, seed)
     if "rows" not in design.cache:
         if design.partitions.distributed:
             total = design.n_rows

@@ -10,7 +10,7 @@ import numpy as np
 
 from statselect.design.design import Design
 from statselect.design.rows.coded import Rows
-from statselect.design.samples.cells import CellSample, _dealer, cell_sample, row_sample
+from statselect.design.samples.cells import CellSample, cell_sample, dealer_for, row_sample
 from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError
 from statselect.formula.values import Levels, Vector
@@ -55,7 +55,7 @@ def summed(sample: RowSample | DaskSample, function: Callable[[RowSample], Sum])
     if isinstance(sample, RowSample):
         return function(sample)
     cells = len(sample.cells.products)
-    of_partition = partial(_of_members, _dealer(sample.design, sample.seed), cells, sample.members, sample.stand_ins)
+    of_partition = partial(_of_members, dealer_for(sample.design, sample.seed), cells, sample.members, sample.stand_ins)
     return sample.design.partitions.reduce(partial(_unless_empty, function, of_partition), _sum_of_any)
 
 
@@ -107,7 +107,7 @@ def pilot_of(sample: RowSample | DaskSample) -> tuple[RowSample, np.ndarray]:
 def _gathered_pilot(design: Design, seed: int) -> RowSample:
     if ("pilot", seed) not in design.cache:
         share = pilot_rows(len(design.column_names)) / design.n_rows
-        rows = design.partitions.reduce(partial(_pilot_part, _dealer(design, seed), share), Rows.joined)
+        rows = design.partitions.reduce(partial(_pilot_part, dealer_for(design, seed), share), Rows.joined)
         design.cache["pilot", seed] = RowSample(design.encoder, design.layout, rows, rows.used)
     return design.cache["pilot", seed]
 

@@ -9,12 +9,16 @@ import numpy as np
 
 from statselect.design.rows.coded import Rows
 from statselect.design.rows.weights import COUNTED
+from statselect.design.samples.reduction import Reduction, as_slice
 from statselect.design.terms.coded import FEWEST_CODED
 from statselect.design.terms.encoder import Encoder, Fills
 from statselect.design.terms.hierarchy import Layout
 from statselect.formula.transforms import quantiles
 from statselect.formula.values import Levels, Vector
+from statselect.numerics.absorbed import AbsorbedProducts, WideFactor
+from statselect.numerics.coded_matrix import Coded
 from statselect.numerics.cross_products import CrossProducts
+from statselect.numerics.indicators import Indicators
 from statselect.numerics.linear_model import LinearModel
 from statselect.numerics.matrix import Dense, Matrix
 from statselect.runtime import in_threads
@@ -23,6 +27,7 @@ from statselect.runtime import in_threads
 _KEPT_WHOLE = 2**23
 # With fewer rows, narrow factors are quicker as dummies.
 _ROWS_WORTH_CODING = 8192
+_ROWS_WORTH_COUNTING = 2048
 
 
 @dataclass(frozen=True)
@@ -102,8 +107,35 @@ class RowSample:
     @cached_property
     def cross_products(self) -> CrossProducts:
         known = self.shortcut() if self.shortcut else None
-        products = known or CrossProducts.merged(in_threads(self._products_of, list(self._chunks())))
-        return replace(products, coarse=self.layout.coarse)
+        return (known or self._read_products()).with_coarse(self.layout.coarse)
+
+    def _read_products(self) -> CrossProducts:
+        if self.encoder.widest_factor is not None:
+            return self._absorbed_products(*self.encoder.widest_factor)
+        counting = self.keeps_codes and len(self) > self.width
+        if counting and (whole := self._reduction(None, None).by_counting()):
+            return CrossProducts(whole.within, whole.mean, float(whole.weights[0]), len(self))
+        return CrossProducts.merged(in_threads(self._products_of, self._chunks(chunk_rows(self.width))))
+
+    def _absorbed_products(self, term: int, index: int, coding: Indicators) -> AbsorbedProducts:
+        codes = self._vectors[index].codes[self._selector].astype(np.intp, copy=False)
+        reduction = self._reduction(term, Coded(codes, coding.n_levels))
+        others = self.width - len(coding)
+        counted = reduction.by_counting() if len(self) >= max(_ROWS_WORTH_COUNTING, 2 * others) else None
+        levelled = counted or reduction.from_columns(max(chunk_rows(others), 4 * coding.n_levels))
+        return AbsorbedProducts(WideFactor(term, coding, int(self.layout.blocks.starts[term])), levelled)
+
+    def _reduction(self, without: int | None, factor: Coded | None) -> Reduction:
+        y = self.y if self.rows.offset is None else self.y - self.offset
+        plan, products = self.encoder.plan(self._vectors, without), self.encoder.products(without)
+        return Reduction(plan, products, self._vectors, self.positions, y, self._given_weights(), factor)
+
+    def _given_weights(self, part: slice = slice(None)) -> np.ndarray | None:
+        return None if self.rows.weights is None else self.weights[part]
+
+    @cached_property
+    def _selector(self) -> np.ndarray | slice:
+        return as_slice(self.positions)
 
     def subset(
         self, members: np.ndarray | slice, shortcut: Callable[[], CrossProducts | None] | None = None
@@ -133,7 +165,12 @@ class RowSample:
 
     def for_resampling(self) -> "RowSample":
         """The same rows, with the design built once if it is small and the same in every fold."""
-        if self.whole is not None or self.imputed or len(self.rows.y) * self.width > _KEPT_WHOLE:
+        if (
+            self.whole is not None
+            or self.imputed
+            or self.encoder.is_wide
+            or len(self.rows.y) * self.width > _KEPT_WHOLE
+        ):
             return self
         whole = np.empty((len(self.rows.y), self.width + 1))
         whole[self.rows.used] = replace(self, positions=self.rows.used, own_weights=None, own_y=None).columns().T
@@ -190,7 +227,7 @@ class RowSample:
         positions = self.positions[part]
         if self.whole is not None and not self.stand_ins and self.own_y is None:
             return self.whole[positions].T
-        rows = _as_slice(positions)
+        rows = as_slice(positions)
         out = np.empty((self.width + 1, len(positions)))
         self.encoder.fill(self._vectors, rows, out)
         out[-1] = self.rows.y[rows] if self.own_y is None else self.own_y[part]
@@ -202,28 +239,31 @@ class RowSample:
         """A row for each of some design columns. Only their terms are built."""
         if self.whole is not None and not self.stand_ins:
             return self.whole[self.positions].T[columns]
+        x = self.compact_columns(columns)
+        return x if isinstance(x, np.ndarray) else x.toarray()
+
+    def compact_columns(self, columns: np.ndarray) -> Any:
+        """`some_columns`, as a sparse array if some are a wide factor's."""
         blocks = self.layout.blocks
         terms = np.unique(blocks.owner[columns])
         built = blocks.columns(terms)
-        out = np.empty((len(built), len(self)))
-        encoder = replace(self.encoder, codings=[self.encoder.codings[term] for term in terms])
-        encoder.fill(self._vectors, _as_slice(self.positions), out)
-        return out if np.array_equal(built, columns) else out[np.searchsorted(built, columns)]
+        x = self.encoder.of_terms(terms).columns(self._vectors, self._selector, len(self), len(built))
+        return x if np.array_equal(built, columns) else x[np.searchsorted(built, columns)]
 
     def matrix(self, centre: np.ndarray, spread: np.ndarray) -> Matrix:
         """The design columns, centred and scaled, and a column of ones. Factors stay codes where that is quicker."""
-        if not self._counting_pays:
+        if not self.keeps_codes:
             return Dense.standardised(self.columns(), centre, spread)
         plan = self.encoder.plan(self._vectors)
-        return plan.standardised(self._vectors, _as_slice(self.positions), len(self), centre, spread)
+        return plan.standardised(self._vectors, self._selector, len(self), centre, spread)
 
     @property
-    def _counting_pays(self) -> bool:
+    def keeps_codes(self) -> bool:
         return self.encoder.is_wide or (self.encoder.most_dummies >= FEWEST_CODED and len(self) >= _ROWS_WORTH_CODING)
 
-    def chunked(self) -> Iterator["RowSample"]:
-        """These rows in parts that are small enough to build."""
-        for part in self._chunks():
+    def chunked(self, size: int | None = None) -> Iterator["RowSample"]:
+        """These rows in parts of some size, or else small enough to build every column of."""
+        for part in self._chunks(size or chunk_rows(self.width)):
             chunk = self.subset(part)
             chunk.__dict__["_vectors"] = self._vectors
             yield chunk
@@ -231,18 +271,26 @@ class RowSample:
     def predictors(self, models: LinearModel) -> Iterator[tuple["RowSample", np.ndarray]]:
         """One chunk of the rows at a time, with its linear predictor under a model, or under each of a batch."""
         used = models.columns
-        for chunk in self.chunked():
-            yield chunk, models.predictor(chunk.some_columns(used), used) + chunk.offset
+        if not self.keeps_codes:
+            for chunk in self.chunked():
+                yield chunk, models.predictor(chunk.some_columns(used), used) + chunk.offset
+            return
+        terms = np.unique(self.layout.blocks.owner[used])
+        plan = self.encoder.of_terms(terms).plan(self._vectors)
+        slopes = models.slopes[..., self.layout.blocks.columns(terms)]
+        ones = np.ones_like(models.intercept)[..., None]
+        coefficients = np.concatenate([slopes, ones, models.intercept[..., None]], axis=-1)
+        for chunk in self.chunked(chunk_rows(len(plan.built_columns))):
+            yield chunk, plan.matrix(self._vectors, chunk._selector, chunk.offset).combine(coefficients)
 
     def predictor(self, models: LinearModel) -> np.ndarray:
         return np.concatenate([predictor for _, predictor in self.predictors(models)], axis=-1)
 
-    def _chunks(self) -> Iterator[slice]:
-        size = chunk_rows(self.width)
-        return (slice(start, start + size) for start in range(0, max(len(self), 1), size))
+    def _chunks(self, size: int) -> list[slice]:
+        return [slice(start, start + size) for start in range(0, max(len(self), 1), size)]
 
     def _products_of(self, part: slice) -> CrossProducts:
-        return CrossProducts.of(self.columns(part), None if self.rows.weights is None else self.weights[part])
+        return CrossProducts.of(self.columns(part), self._given_weights(part))
 
 
 def chunk_rows(width: int) -> int:
@@ -252,10 +300,3 @@ def chunk_rows(width: int) -> int:
 
 def stand_in_levels(counts: np.ndarray) -> np.ndarray | None:
     return None if counts.all() else np.where(counts > 0, np.arange(len(counts)), counts.argmax())
-
-
-def _as_slice(positions: np.ndarray) -> np.ndarray | slice:
-    consecutive = len(positions) and positions[-1] - positions[0] == len(positions) - 1
-    if consecutive and (np.diff(positions) == 1).all():
-        return slice(positions[0], positions[-1] + 1)
-    return positions

@@ -1,7 +1,7 @@
 """Which of some terms' products stay level codes, and the matrix that some rows then give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from math import prod
 from typing import Any
@@ -46,9 +46,14 @@ class CodedPlan:
         out[-1] = last
         return out
 
-    def matrix(self, vectors: Sequence[Any], rows: np.ndarray | slice, numbers: np.ndarray) -> CodedMatrix:
-        """`numbers` may have been shifted and scaled since it was built."""
-        by_row = np.empty((numbers.shape[1], len(numbers) + 1))
+    def matrix(
+        self, vectors: Sequence[Any], rows: np.ndarray | slice, last: np.ndarray, centre: np.ndarray | None = None
+    ) -> CodedMatrix:
+        """`centre` is taken from the `built_columns`."""
+        numbers = self.numbers(vectors, rows, last)
+        if centre is not None:
+            numbers -= centre[:, None]
+        by_row = np.empty((len(last), len(numbers) + 1))
         by_row[:, :-1] = numbers.T
         by_row[:, -1] = 1
         return CodedMatrix(by_row, [_coded(product, vectors, rows) for product in self.coded], self.recipe)
@@ -58,16 +63,13 @@ class CodedPlan:
     ) -> CodedMatrix:
         """The terms' columns, centred and scaled, and the ones. Numbers are centred first, to keep their digits."""
         own, width = self.built_columns[:-1], len(centre)
-        numbers = self.numbers(vectors, rows, np.zeros(count))
-        numbers[:-1] -= centre[own, None]
-        left_to_shift = centre.copy()
-        left_to_shift[own] = 0
-        scaling = sparse.diags_array(np.append(1 / spread, 1.0), format="csr")
-        shifts = sparse.csr_array(np.append(-left_to_shift, 1.0)[:, None])
-        change = scaling @ sparse.hstack([sparse.eye_array(width + 1, width), sparse.csr_array((width + 1, 1)), shifts])
-        matrix = self.matrix(vectors, rows, numbers[:-1])
-        without_last = np.delete(np.arange(self.recipe.shape[1]), len(own))
-        return CodedMatrix(matrix.numbers, matrix.factors, sparse.csr_array(change @ self.recipe[:, without_last]))
+        matrix = self.matrix(vectors, rows, np.zeros(count), np.append(centre[own], 0.0))
+        shifts = np.append(-centre, 1.0)
+        shifts[own] = 0
+        shifting = sparse.hstack([sparse.eye_array(width + 1, width), sparse.csr_array(np.outer(shifts, [0, 1]))])
+        scaling = sparse.diags_array(np.append(1 / spread, 1.0))
+        recipe = sparse.csr_array(scaling @ shifting @ self.recipe)
+        return replace(matrix, recipe=recipe).take(np.arange(width + 1))
 
 
 def _stays_coded(product: Product, vectors: Sequence[Any]) -> bool:

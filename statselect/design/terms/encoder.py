@@ -11,19 +11,20 @@ import numpy as np
 
 from statselect.design.columns.kinds import ColumnRule
 from statselect.design.terms.coded import CodedPlan
-from statselect.design.terms.products import Piece, fill
+from statselect.design.terms.products import Piece as Piece
+from statselect.design.terms.products import Product, fill
 from statselect.errors import StatselectError
 from statselect.formula.evaluation import Columns, Evaluator
 from statselect.formula.syntax import Call, Literal, walk
 from statselect.formula.terms import Expression
 from statselect.formula.values import Contrast, Levels, Vector, is_missing, label
-from statselect.numerics.indicators import WIDE
+from statselect.numerics.indicators import WIDE, Indicators
 
 MISSING_LEVEL = "(missing)"
 POOLED_LEVEL = "(other)"
 
 # A term is one or more products of pieces.
-Coding = tuple[tuple[Piece, ...], ...]
+Coding = tuple[Product, ...]
 Fills = Mapping[str, float | str]
 
 
@@ -78,6 +79,12 @@ class Encoder:
             ],
         )
 
+    def of_terms(self, terms: np.ndarray) -> "Encoder":
+        """The recipe for some of the terms, in order, with the variables numbered as they are."""
+        if len(terms) == len(self.codings):
+            return self
+        return replace(self, codings=[self.codings[term] for term in terms])
+
     def for_new_rows(self, offsets: Sequence[Expression], fills: Fills | None) -> "Encoder":
         """Without the texts that scoring never looks for, such as the other names in `I(name == "Ann")`."""
         used = [*self.expressions, *offsets]
@@ -123,15 +130,26 @@ class Encoder:
             out = np.empty((width, count))
             self.fill(vectors, rows, out)
             return out
-        plan = self.plan(vectors)
-        return plan.matrix(vectors, rows, plan.numbers(vectors, rows, np.zeros(count))).sparse()[:width]
+        return self.plan(vectors).matrix(vectors, rows, np.zeros(count)).sparse()[:width]
 
     def plan(self, vectors: Sequence[Vector], without: int | None = None) -> CodedPlan:
         """How every term, or all but one, keeps its factors as codes."""
         if without not in self._plans:
-            terms = (coding for term, coding in enumerate(self.codings) if term != without)
-            self._plans[without] = CodedPlan.of(list(chain.from_iterable(terms)), vectors)
+            self._plans[without] = CodedPlan.of(self.products(without), vectors)
         return self._plans[without]
+
+    def products(self, without: int | None = None) -> list[Product]:
+        return [product for term, coding in enumerate(self.codings) if term != without for product in coding]
+
+    @cached_property
+    def widest_factor(self) -> tuple[int, int, Indicators] | None:
+        """Of the terms that are a wide factor alone, the widest: its position, its variable's, and its coding."""
+        alone = []
+        for term, products in enumerate(self.codings if self.is_wide else []):
+            match products:
+                case (((index, Indicators() as coding),),):
+                    alone.append((term, index, coding))
+        return max(alone, key=lambda each: len(each[2]), default=None)
 
     @cached_property
     def _plans(self) -> dict[int | None, CodedPlan]:
