@@ -15,6 +15,7 @@ from statselect.formula.names import ColumnNames
 from statselect.formula.parser import parse_expression
 from statselect.formula.syntax import Call, canonical, walk
 from statselect.formula.terms import Expression
+from statselect.numerics.indicators import FactorCoding, Indicators
 from statselect.numerics.linear_model import LinearModel
 from statselect.numerics.survival import Baseline
 from statselect.scoring import schema
@@ -43,7 +44,7 @@ def to_record(predictor: Predictor) -> schema.Model:
             "own_functions": sorted({call.function for call in calls} & encoder.evaluator.functions.keys()),
             "learnt": {key: states[key] for key in map(canonical, calls) if key in states},
             "codings": [
-                [[{"expression": at, "coding": _sparse(matrix)} for at, matrix in product] for product in term]
+                [[{"expression": at, "coding": _written_coding(coding)} for at, coding in product] for product in term]
                 for term in encoder.codings
             ],
             "coefficients": {
@@ -71,7 +72,7 @@ def from_record(record: schema.Model, functions: Mapping[str, Callable[..., Any]
         expressions=list(map(_parsed, record.expressions)),
         level_sets={at: LevelSet(**dict(each.levels)) for at, each in enumerate(record.expressions) if each.levels},
         codings=[
-            tuple(tuple((piece.expression, _dense(piece.coding)) for piece in product) for product in term)
+            tuple(tuple((piece.expression, _coding(piece.coding)) for piece in product) for product in term)
             for term in record.codings
         ],
     )
@@ -114,15 +115,15 @@ def _parsed(saved: schema.Expression) -> Expression:
     return Expression.of(ColumnNames(saved.columns).resolve(parse_expression(saved.text)))
 
 
-def _sparse(matrix: np.ndarray | None) -> dict[str, Any] | None:
-    if matrix is None:
-        return None
-    return {"shape": matrix.shape, "at": np.flatnonzero(matrix), "values": matrix[matrix != 0]}
+def _written_coding(coding: FactorCoding | None) -> Any:
+    if not isinstance(coding, np.ndarray):
+        return coding
+    return {"shape": coding.shape, "at": np.flatnonzero(coding), "values": coding[coding != 0]}
 
 
-def _dense(saved: schema.SparseMatrix | None) -> np.ndarray | None:
-    if saved is None:
-        return None
+def _coding(saved: schema.Indicators | schema.SparseMatrix | None) -> FactorCoding | None:
+    if not isinstance(saved, schema.SparseMatrix):
+        return None if saved is None else Indicators(saved.n_levels, saved.reference)
     matrix = np.zeros(saved.shape)
     matrix.flat[saved.at] = saved.values
     return matrix

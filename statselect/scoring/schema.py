@@ -46,11 +46,18 @@ class SparseMatrix(Record):
     values: Numbers
 
 
+class Indicators(Record):
+    """A column for each level but the reference, if there is one."""
+
+    n_levels: int
+    reference: int | None
+
+
 class Piece(Record):
     """One of `expressions`, and for a factor its coding: a row per design column and a column per level."""
 
     expression: int
-    coding: SparseMatrix | None = None
+    coding: Indicators | SparseMatrix | None = None
 
 
 class Coefficients(Record):
