@@ -1,8 +1,9 @@
 """Reports, charts and notebook summaries.
 
-    result -> Subject -> sections and charts -> Document -> templates -> HTML | Markdown
+    Analysis -> frames of statistics -> sections and charts -> Document -> HTML | Markdown | Word | workbook
 
-Each function imports what it needs, so that checking a request or showing a summary never waits for matplotlib.
+Nothing here fits or measures. Each function imports what it needs, so that checking a request or showing a summary
+never waits for matplotlib.
 """
 
 from collections.abc import Iterable
@@ -15,7 +16,8 @@ from statselect.report.request import Request
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from statselect.statistics.comparison import Contest
+    from statselect.fitting.analysis import Analysis
+    from statselect.statistics.comparison import Compared
 
 
 def check_request(path: FilePath, sections: Iterable[str] | None = None, templates: FilePath | None = None) -> None:
@@ -24,45 +26,52 @@ def check_request(path: FilePath, sections: Iterable[str] | None = None, templat
 
 
 def write_selection_report(
-    result: Any, path: FilePath, title: str | None, sections: Iterable[str] | None, templates: FilePath | None
+    analysis: "Analysis",
+    path: FilePath,
+    title: str | None,
+    sections: Iterable[str] | None,
+    templates: FilePath | None,
+    test: Any = None,
 ) -> Path:
     request = Request.checked(path, sections, templates)
 
     from statselect.report.sections import selection_document
     from statselect.report.writing import write
 
-    return write(selection_document(result, title, request.sections), request, result._analysis)
+    return write(selection_document(analysis, request, title, test), request, analysis)
 
 
-def write_comparison_report(contest: "Contest", path: FilePath, title: str | None, templates: FilePath | None) -> Path:
+def write_comparison_report(
+    compared: "Compared", path: FilePath, title: str | None, templates: FilePath | None
+) -> Path:
     request = Request.checked(path, None, templates)
 
     from statselect.report.sections.comparison import comparison_document
     from statselect.report.writing import write
 
-    return write(comparison_document(contest, title), request)
+    return write(comparison_document(compared, request, title), request)
 
 
-def selection_chart(result: Any, kind: str) -> "Figure":
-    from statselect.report.charts import SELECTION_CHARTS, plot
+def selection_chart(analysis: "Analysis", kind: str, variable: str | None = None) -> "Figure":
+    from statselect.report.charts import plot_selection
     from statselect.report.context import Context
 
-    return plot(SELECTION_CHARTS, kind, Context(result))
+    return plot_selection(Context(analysis), kind, variable)
 
 
-def comparison_chart(contest: "Contest", kind: str) -> "Figure":
+def comparison_chart(compared: "Compared", kind: str) -> "Figure":
     from statselect.report.charts import COMPARISON_CHARTS, plot
 
-    return plot(COMPARISON_CHARTS, kind, contest)
+    return plot(COMPARISON_CHARTS, kind, compared)
 
 
-def selection_html(result: Any) -> str:
+def selection_html(analysis: "Analysis") -> str:
     from statselect.report.notebook import selection_summary
 
-    return selection_summary(result)
+    return selection_summary(analysis)
 
 
-def comparison_html(contest: "Contest") -> str:
+def comparison_html(compared: "Compared") -> str:
     from statselect.report.notebook import comparison_summary
 
-    return comparison_summary(contest)
+    return comparison_summary(compared)

@@ -1,129 +1,172 @@
-"""The coefficients, grouped by term, with what is known of each term beside them."""
+"""The coefficients, grouped by term."""
 
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
+from statselect.design.design import Design
 from statselect.errors import counted
 from statselect.report.context import Context
 from statselect.report.document import Role, Table
 from statselect.report.tables import table
-from statselect.report.words import ABSENT, apart, fixed, number, p_value, sentences, shortened
-from statselect.statistics.inference import classical_p_values
+from statselect.report.words import ABSENT, apart, fixed, number, p_value, percent_change, plain, sentences, shortened
+from statselect.statistics.standardised import standardised
+from statselect.statistics.summary import MANY_LEVELS
 
-_FEW_ROWS = 10
+FEW_ROWS = 10
 _Line = tuple[Role, dict[str, str]]
-_NUMBERS = ("Estimate", "Std. error", "Ratio", "95% low", "95% high", "Statistic", "p classical")
+_COLUMNS = ("Term", "Estimate", "Std. error", "Ratio", "95% low", "95% high", "Statistic", "p")
 
 
-def coefficient_table(context: Context, most: int, by_term: Mapping[str, Mapping[str, str]], note: str) -> Table:
-    """`by_term` has more columns, each with a cell for every chosen term."""
-    shown = _largest(context.coefficients, most)
-    lines = list(_lines(context, shown, by_term))
+def coefficient_table(context: Context, most: int, note: str) -> Table:
+    fit, scale = context.fit, context.scale
+    slopes = fit.coefficients.iloc[len(fit.coefficients) - len(fit.estimates.columns) :]
+    slopes = slopes.assign(column=np.sort(fit.estimates.columns))
+    summaries = {term: text for term in np.flatnonzero(fit.terms).tolist() if (text := summary_of(fit.design, term))}
+    listed = slopes[~np.isin(fit.design.layout.blocks.owner[slopes["column"]], list(summaries))]
+    shown = listed if len(listed) <= most else _largest(context, listed, most)
+    lines = list(_lines(context, shown, summaries))
     titles = {
-        "Ratio": (context.family.words.ratio or "Ratio").capitalize(),
-        "Statistic": "t" if np.isfinite(context.analysis.fit.estimates.test_df) else "z",
-        "p classical": "p classical" if context.searched else "p",
+        "Ratio": (scale.words.ratio or "change").capitalize(),
+        "Statistic": "t" if np.isfinite(fit.estimates.test_df) else "z",
     }
-    columns = {
-        titles.get(key, key): [cells.get(key, "") for _, cells in lines] for key in ("Term", *_NUMBERS, *by_term)
-    }
-    hidden = len(context.coefficients) - len(shown)
+    columns = {titles.get(key, key): [cells.get(key, "") for _, cells in lines] for key in _COLUMNS}
+    hidden = len(listed) - len(shown)
     note = sentences(
-        f"The interval is that of the {context.family.words.ratio}, exp(estimate)."
-        if context.family.words.ratio
-        else "",
+        _about_ratios(context) if any(columns[titles["Ratio"]]) else "",
         note,
-        "Infinite estimates, which separation causes, are not shown."
-        if len(context.analysis.fit.estimates.runaway)
+        "Separation makes maximum likelihood infinite, so these are Firth's estimates."
+        if len(fit.estimates.runaway)
         else "",
-        f"It shows the largest standardised effects; fit.coefficients has {hidden:,} more." * (hidden > 0),
+        f"A curve, or a factor of over {MANY_LEVELS} levels, is one row; fit.coefficients has its columns."
+        if summaries
+        else "",
+        f"It shows the largest standardised effects; fit.coefficients has {hidden:,} more." if hidden else "",
     )
-    return table(f"Coefficients for {context.scale.response}", columns, roles=[role for role, _ in lines], note=note)
+    return table(f"Coefficients for {scale.response}", columns, roles=[role for role, _ in lines], note=note)
 
 
 def column_label(term: str, column: str) -> str:
     """`region[T.West]` within its term is `West`."""
     if column.startswith(f"{term}[") and column.endswith("]"):
         return column[len(term) + 1 : -1].removeprefix("T.")
-    return column
+    return plain(column)
 
 
-def _largest(coefficients: pd.DataFrame, most: int) -> pd.DataFrame:
-    """If there are too many, the terms take turns to show their largest, so that no factor crowds out the rest."""
-    if len(coefficients) <= most:
-        return coefficients
-    ranked = coefficients.iloc[np.argsort(-coefficients["standardised"].abs().to_numpy(), kind="stable")]
+def _about_ratios(context: Context) -> str:
+    scale = context.scale
+    if scale.words.ratio:
+        interval = "" if context.shrunk else ", and the interval is that ratio's"
+        return f"The {scale.words.ratio} is exp(estimate){interval}."
+    interval = "" if context.shrunk else ", and the interval is that change's"
+    return f"Change is the estimate as a percentage of {scale.changed}{interval}."
+
+
+def summary_of(design: Design, term: int) -> str:
+    """What stands for a term whose columns mean nothing one by one, or are too many to read."""
+    width = int(design.layout.blocks.widths[term])
+    if width > MANY_LEVELS:
+        return counted(width, "column")
+    for product in design.encoder.codings[term] if width > 1 else ():
+        for index, coding in product:
+            vector = design.partitions.parts[0].vectors[index] if not design.partitions.distributed else None
+            is_basis = coding is None and (np.ndim(vector) == 2 if vector is not None else len(product) == 1)
+            if is_basis:
+                return f"curve, {width} df"
+    return ""
+
+
+def _largest(context: Context, listed: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The terms take turns to show their largest, so that no factor crowds out the rest."""
+    sizes = standardised(context.analysis).set_index("column")["estimate"][listed["column"]].abs().to_numpy()
+    ranked = listed.iloc[np.argsort(-sizes, kind="stable")]
     turn = ranked.groupby("term", sort=False).cumcount().to_numpy()
-    order = np.argsort(turn, kind="stable")[:most]
-    return ranked.iloc[order[turn[order] < most // 8]].sort_values("column")
+    return ranked.iloc[np.argsort(turn, kind="stable")[:most]].sort_values("column")
 
 
-def _lines(context: Context, shown: pd.DataFrame, by_term: Mapping[str, Mapping[str, str]]) -> Iterator[_Line]:
-    result, design, blocks = context.result, context.design, context.design.layout.blocks
-    if design.formula.intercept:
-        yield "plain", {"Term": "Intercept", **_numbers(context, result.coefficients.iloc[0].to_dict())}
+def _lines(context: Context, shown: pd.DataFrame, summaries: Mapping[int, str]) -> Iterator[_Line]:
+    fit, design = context.fit, context.design
+    blocks = design.layout.blocks
+    if len(fit.coefficients) > len(fit.estimates.columns):
+        yield "plain", {"Term": "Intercept", **_numbers(context, fit.coefficients.iloc[0].to_dict(), is_slope=False)}
     rows: dict[int, list[dict]] = {}
     for row in shown.to_dict("records"):
         rows.setdefault(blocks.owner[row["column"]], []).append(row)
-    estimated = np.bincount(blocks.owner[context.analysis.fit.estimates.columns], minlength=len(blocks))
-    tests = classical_p_values(context.analysis.fit, list(np.flatnonzero(context.outcome.terms)[:, None]))
-    for term, test in zip(np.flatnonzero(context.outcome.terms).tolist(), tests, strict=True):
+    estimated = np.bincount(blocks.owner[fit.estimates.columns], minlength=len(blocks))
+    for term in np.flatnonzero(fit.terms).tolist():
         label, own = design.term_labels[term], rows.get(term, [])
-        about = {"Term": label, **{title: cells[label] for title, cells in by_term.items()}}
-        tested = {"p classical": p_value(test)} if _has_tests(context) else {}
         if not estimated[term]:
             yield "plain", {"Term": label, "Estimate": "aliased"}
-        elif own and design.column_names[own[0]["column"]] == label:
-            yield "plain", about | _numbers(context, own[0])
+        elif term in summaries:
+            yield "plain", {"Term": label, "Estimate": summaries[term]}
+        elif own and (design.column_names[own[0]["column"]] == label or _is_condition(design, term)):
+            yield "plain", {"Term": label, **_numbers(context, own[0])}
         elif own:
-            yield "term", about | tested
-            yield from (("level", {"Term": text, "Estimate": "reference"}) for text in _references(context, term))
-            for row in own:
-                name = column_label(label, design.column_names[row["column"]])
-                yield "level", {"Term": name, **_numbers(context, row)}
-            if more := estimated[term] - len(own):
-                yield "level", {"Term": f"… and {more:,} more"}
-            if absent := blocks.widths[term] - estimated[term]:
-                fate = "aliased" if context.method.refits else "0"
-                yield "level", {"Term": f"{counted(absent, 'other column')}", "Estimate": fate}
+            yield "term", {"Term": label}
+            yield from (("level", cells) for cells in _levels(context, term, own, int(estimated[term])))
+
+
+def _is_condition(design: Design, term: int) -> bool:
+    """Such as I(x > 2), whose one column is the condition's being true."""
+    blocks = design.layout.blocks
+    return (
+        blocks.widths[term] == 1
+        and design.column_names[blocks.starts[term]].replace("[T.True]", "") == (design.term_labels[term])
+    )
+
+
+def _levels(context: Context, term: int, shown: list[dict], estimated: int) -> Iterator[dict[str, str]]:
+    design = context.design
+    yield from ({"Term": text, "Estimate": "reference"} for text in _references(context, term))
+    for row in shown:
+        name = column_label(design.term_labels[term], design.column_names[row["column"]])
+        yield {"Term": name, **_numbers(context, row)}
+    if more := estimated - len(shown):
+        yield {"Term": f"… and {more:,} more"}
+    if absent := int(design.layout.blocks.widths[term]) - estimated:
+        yield {"Term": counted(absent, "other column"), "Estimate": number(0) if context.shrunk else "aliased"}
 
 
 def _references(context: Context, term: int) -> Iterator[str]:
-    """The level of each factor that no column stands for."""
+    """The level of a factor that no column stands for. An interaction's are shown with its margins."""
     encoder = context.design.encoder
     pieces = [piece for product in encoder.codings[term] for piece in product]
-    for index, matrix in dict(pieces).items():
-        if matrix is not None and len(silent := np.flatnonzero(~matrix.any(axis=0))) == 1:
-            level = encoder.level_sets[index].labels[silent[0]]
-            name = level if len(pieces) == 1 else f"{shortened(encoder.expressions[index].label, 60)} = {level}"
-            # Every other level is measured against this one, so a reader must know if it is rare.
-            count = (
-                0 if context.design.partitions.distributed else context.analysis.fit.rows.level_counts(index)[silent[0]]
-            )
-            yield f"{name} ({counted(count, 'row')})" if 0 < count < _FEW_ROWS else name
+    if len(pieces) > 1:
+        return
+    index, matrix = pieces[0]
+    if matrix is not None and len(silent := np.flatnonzero(~matrix.any(axis=0))) == 1:
+        level = shortened(encoder.level_sets[index].labels[silent[0]], 200)
+        # Every other level is measured against this one, so a reader must know if it is rare.
+        design = context.design
+        countable = not design.partitions.distributed and design.n_cases == design.n_rows
+        count = context.fit.rows.level_counts(index)[silent[0]] if countable else FEW_ROWS
+        yield f"{level} ({counted(int(count), 'row')})" if count < FEW_ROWS else level
 
 
-def _has_tests(context: Context) -> bool:
-    return context.method.refits and not context.exact
-
-
-def _numbers(context: Context, row: Mapping[str, float]) -> dict[str, str]:
+def _numbers(context: Context, row: Mapping[str, float], is_slope: bool = True) -> dict[str, str]:
     if np.isnan(row["estimate"]):
         return {"Estimate": "separated", "Std. error": ABSENT}
-    if not _has_tests(context):
-        return {"Estimate": number(row["estimate"], 4)}
-    reach = {"95% low": row["conf_low"], "95% high": row["conf_high"]}
-    cells = {
-        "Estimate": apart([row["estimate"], *reach.values()], 4)[0],
-        "Std. error": number(row["std_error"]),
-        "Statistic": fixed(row["statistic"]),
-        "p classical": p_value(row["p_value"]),
-    }
-    if context.family.words.ratio is None:
-        return cells | dict(zip(reach, apart(reach.values()), strict=True))
-    # A ratio close to 1 needs more digits before it says anything.
-    digits = int(np.clip(3 - np.log10(np.nan_to_num(abs(row["estimate"]) + row["std_error"]) or 1.0), 3, 8))
+    ends = {"95% low": row["conf_low"], "95% high": row["conf_high"]}
+    cells = {"Estimate": number(row["estimate"], 4)}
+    if context.shrunk or context.exact:
+        ends = {}
+    else:
+        cells = {
+            "Estimate": apart([row["estimate"], *ends.values()], 4)[0],
+            "Std. error": number(row["std_error"]),
+            "Statistic": fixed(row["statistic"]),
+            "p": p_value(row["p_value"]),
+        }
+    logarithm, logs = context.scale.logarithm, {"Ratio": row["estimate"], **ends}
+    if not (logarithm or context.scale.words.ratio):
+        return cells | dict(zip(ends, apart(ends.values()) if ends else (), strict=True))
+    if not is_slope:
+        return cells
     with np.errstate(over="ignore"):
-        return cells | {key: number(np.exp(log), digits) for key, log in {"Ratio": row["estimate"], **reach}.items()}
+        if logarithm:
+            return cells | {key: percent_change(np.exp(log * logarithm.log_of_base)) for key, log in logs.items()}
+        # A ratio close to 1 needs more digits before it says anything.
+        size = abs(row["estimate"]) + np.nan_to_num(row["std_error"])
+        digits = int(np.clip(3 - np.log10(size or 1.0), 3, 8))
+        return cells | {key: number(np.exp(log), digits) for key, log in logs.items()}

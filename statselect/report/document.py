@@ -1,5 +1,6 @@
 """A report before it has a format. Every string is plain text, and `template` names the partial that lays it out."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -65,7 +66,8 @@ class Cell:
     value: float | None = None
 
 
-Role = Literal["plain", "chosen", "term", "level"]
+# A "level" is indented beneath its "term". A row "under" another holds that one's standard errors.
+Role = Literal["plain", "chosen", "term", "level", "under"]
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,8 @@ class Chart:
     alt: str
     draw: Callable[["Figure"], None]
     kind: str = ""
+    # Its name within the page: its kind, with a number if an earlier chart has that kind.
+    anchor: str = ""
     number: int = 0
 
 
@@ -138,12 +142,18 @@ class Document:
     def of(cls, title: str, subtitle: str, sections: Iterable[Section]) -> "Document":
         """Number the tables and charts, and leave out the sections that have nothing to say."""
         tables, charts = count(1), count(1)
+        kinds = Counter[str]()
+
+        def placed(chart: Chart) -> Chart:
+            kinds[chart.kind] += 1
+            anchor = chart.kind if kinds[chart.kind] == 1 else f"{chart.kind}-{kinds[chart.kind]}"
+            return replace(chart, anchor=anchor, number=next(charts))
 
         def numbered(block: Block) -> Block:
             if isinstance(block, Folded):
                 return replace(block, blocks=list(map(numbered, block.blocks)))
             if isinstance(block, Charts):
-                return Charts([replace(chart, number=next(charts)) for chart in block.items])
+                return Charts(list(map(placed, block.items)))
             return replace(block, number=next(tables)) if isinstance(block, Table) else block
 
         filled = [replace(each, blocks=list(map(numbered, each.blocks))) for each in sections if each.blocks]

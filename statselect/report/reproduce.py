@@ -1,4 +1,4 @@
-"""The Python that gives a result again."""
+"""The Python that gives a result, and its report, again."""
 
 import platform
 from collections.abc import Iterator, Mapping
@@ -8,19 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from statselect.design.design import Design
+from statselect.datasets import load_ames
 from statselect.errors import counted
+from statselect.fitting.analysis import Analysis
+from statselect.fitting.model_frame import ModelFrame
 from statselect.fitting.settings import options_for
-from statselect.methods.best_subset import PROVED_TERMS
-from statselect.methods.catalogue import METHODS
-from statselect.options import Options
+from statselect.options import SEARCH, Options
 from statselect.report.document import Block, Code, Paragraph
-from statselect.statistics.comparison import BENCHMARKS, Contest
+from statselect.report.request import SECTIONS, Request
+from statselect.statistics.comparison import BENCHMARKS, Compared
 
 _LIBRARIES = ("statselect", "numpy", "scipy", "pandas", "patsy", "statsmodels", "scikit-learn", "matplotlib")
 # No result depends on these.
 _IRRELEVANT = ("n_jobs", "progress")
-_SEARCH_ONLY = ("method", "criterion", "keep", "hierarchy")
+# Where the command line leaves the lines that read its file.
+_SOURCE = "statselect_source"
+_AMES_ROWS = 2930
 _LINE = 88
 
 
@@ -28,54 +31,82 @@ _LINE = 88
 class PythonCall:
     variable: str
     function: str
-    formula: str
+    formula: str | Mapping[str, str]
     arguments: Mapping[str, Any] = field(default_factory=dict)
     # What is applied to the call's result.
     then: str = ""
 
 
-def selection_call(analysis: Any) -> PythonCall:
+def selection_call(analysis: Analysis) -> PythonCall:
     """Names the method and the criterion that ran, so that the call does not depend on what "auto" means."""
     options, search, source = analysis.options, analysis.search, analysis.frame.source
     if search is None and not analysis.fit.terms.all():
         arguments = _without(_arguments(options), "method", "criterion")
         return PythonCall("fit", "compare", source, {"methods": [], **arguments}, '["null"]')
     if search is None:
-        return PythonCall("fit", "fit", source, _without(_arguments(options), *_SEARCH_ONLY))
+        return PythonCall("fit", "fit", source, _without(_arguments(options), *Options.scoped(SEARCH)))
     then = ""
     if search.by_hand:
         then = f".choose(step={search.row})"
     elif search.criterion != options.criterion:
         then = f'.choose("{search.criterion}")'
-    return PythonCall("fit", "select", source, _arguments(options_for(options.method, options)), then)
+    arguments = _arguments(options_for(options.method, options))
+    if options.criterion == search.method.own_criterion:
+        del arguments["criterion"]
+    return PythonCall("fit", "select", source, arguments, then)
 
 
-def comparison_call(contest: Contest) -> PythonCall:
-    methods = [name for name in contest.table.index if name not in BENCHMARKS]
-    # Listing every method would also ask for a best subset search that the default declines.
-    by_default = methods == list(METHODS) and not (
-        "best_subset" in contest.results and len(contest.frame.design.term_labels) > PROVED_TERMS
-    )
-    listed = {} if by_default else {"methods": methods}
-    return PythonCall("comparison", "compare", contest.frame.source, listed | _arguments(contest.frame.options))
+def comparison_call(compared: Compared) -> PythonCall:
+    """A method that was not run is listed too, unless listing it would make it run."""
+    if compared.formulas:
+        return PythonCall("comparison", "compare", compared.formulas, _arguments(compared.frame.options))
+    declined = [name for name, reason in compared.reasons.items() if reason.startswith("Not run")]
+    methods = [name for name in compared.names if name not in (*BENCHMARKS, *declined)]
+    arguments = {"methods": methods, **_arguments(compared.frame.options)}
+    return PythonCall("comparison", "compare", compared.frame.source, arguments)
 
 
-def reproduction(call: PythonCall, design: Design, options: Options) -> Iterator[Block]:
-    imports, given = ["import statselect as ss"], [f"data is the frame of {counted(design.n_data_rows, 'row')}"]
-    parts = [_literal(call.formula), "data"]
-    for name, value in call.arguments.items():
-        text = _literal(value) if name != "cv" or np.isscalar(value) else _splitter(value, imports)
-        if name == "functions" or not text:
-            given.append(f"{name} is what was passed as {name}=")
-            text = name
-        parts.append(f"{name}={text}")
-    opening, closing = f"{call.variable} = ss.{call.function}(", f"){call.then}"
-    lines = [f"{opening}{', '.join(parts)}{closing}"]
-    if len(lines[0]) > _LINE:
-        lines = [opening, *(f"    {part}," for part in parts), closing]
-    yield Code([*imports, "", f"# {'; '.join(given)}", *lines], "python")
+def report_arguments(request: Request, title: str | None, has_test: bool = False) -> dict[str, Any]:
+    """The path is the file's name alone, so that the report does not tell where it was written."""
+    arguments = {
+        "path": request.path.name,
+        "title": None if title is None else str(title),
+        "sections": None if request.sections == tuple(SECTIONS) else request.sections,
+        "test": has_test or None,
+    }
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
+def reproduction(call: PythonCall, frame: ModelFrame, report: Mapping[str, Any]) -> Iterator[Block]:
+    imports, reading = ["import statselect as ss"], _reading(frame)
+    arguments = {name: _written(name, value, imports) for name, value in call.arguments.items()}
+    asked = {name: _written(name, value, imports) for name, value in report.items()}
+    needed = [name for name, text in (arguments | asked).items() if text == name]
+    defined = [line.partition(" = ")[0] for line in reading]
+    lines = [f"# {name} is what was passed as {name}=" for name in needed if name not in defined]
+    lines += reading or [f"# data is the frame of {counted(frame.design.n_data_rows, 'row')}"]
+    parts = [_literal(call.formula), "data", *(f"{name}={text}" for name, text in arguments.items())]
+    lines += _wrapped(f"{call.variable} = ss.{call.function}(", parts, f"){call.then}")
+    parts = [text if name == "path" else f"{name}={text}" for name, text in asked.items()]
+    lines += _wrapped(f"{call.variable}.report(", parts, ")")
+    yield Code([*imports, "", *lines], "python")
     versions = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
-    yield Paragraph(f"Seed {options.seed}, with {versions} and Python {platform.python_version()}.", "note")
+    yield Paragraph(f"Seed {frame.options.seed}, with {versions} and Python {platform.python_version()}.", "note")
+
+
+def _reading(frame: ModelFrame) -> list[str]:
+    """The lines that give `data`, if they are known."""
+    data = frame.data
+    if data is None:
+        return []
+    if _SOURCE in data.attrs:
+        return list(data.attrs[_SOURCE])
+    return ["data = ss.load_ames()"] if len(data) == _AMES_ROWS and data.equals(load_ames()) else []
+
+
+def _wrapped(opening: str, parts: list[str], closing: str) -> list[str]:
+    line = f"{opening}{', '.join(parts)}{closing}"
+    return [line] if len(line) <= _LINE else [opening, *(f"    {part}," for part in parts), closing]
 
 
 def _arguments(options: Options) -> dict[str, Any]:
@@ -86,7 +117,18 @@ def _without(arguments: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if name not in names}
 
 
+def _written(name: str, value: Any, imports: list[str]) -> str:
+    """An argument as Python, or else its name."""
+    if name in ("functions", "test"):
+        return name
+    if name == "cv" and not np.isscalar(value):
+        return _splitter(value, imports) or name
+    return _literal(value)
+
+
 def _literal(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_literal(key)}: {_literal(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_literal, value))}]"
     value = value.item() if isinstance(value, np.generic) else value

@@ -12,11 +12,12 @@ from statselect.report.templating import HTML, MARKDOWN, Templates
 
 SECTIONS = {
     "answer": "Answer",
+    "effects": "Effects",
     "coefficients": "Coefficients",
     "path": "Selection path",
-    "validation": "Cross-validation",
+    "validation": "Validation",
     "stability": "Stability",
-    "residuals": "Residuals",
+    "residuals": "Checks and residuals",
     "data": "Data",
     "methods": "Methods",
 }

@@ -1,76 +1,94 @@
-"""How an error is put into words for each kind of response."""
+"""How sentences speak of the response, of an error, and of the rows that were held out."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from statselect.design.design import Design
-from statselect.families.base import Family
+from statselect.families.base import Words
+from statselect.fitting.analysis import Analysis
 from statselect.formula.logs import Logarithm
-from statselect.report.words import number, percent, shortened
+from statselect.report.words import plain, shortened
 from statselect.statistics.validation import Validation
 
 # Beside the error of guessing the mean, a mean square this small is rounding.
 _ROUNDING = 1e-20
+_LONGEST = 80
 
 
 @dataclass(frozen=True)
 class Scale:
+    words: Words
+    # The left side of the formula.
     response: str
-    least_squares: bool
     logarithm: Logarithm | None
-    weighted: bool
-    # What predictions are of, in a sentence: the column under a logarithm, or the response itself.
+    # What is predicted, once any logarithm is undone.
     outcome: str
+    # What an effect changes, as in "3% higher price" or "twice the odds".
+    changed: str
+    # What `predict` gives, as in "the probability that low is 1".
+    predicted: str
+    loss: str
     # The prediction that uses no term.
     guess: str
 
     @classmethod
-    def of(cls, design: Design, family: Family) -> "Scale":
-        response = design.formula.response
-        logarithm = Logarithm.of(response.node) if family.from_cross_products else None
-        label = outcome = shortened(response.label, 80)
-        if logarithm is not None:
-            inner = response.label[response.label.find("(") + 1 : -1].strip("` ")
-            plain = not logarithm.shift and (inner,) == response.columns
-            outcome = shortened(inner, 80) if plain else f"the value under {label}"
-        guess = "guessing from the offset" if design.formula.offsets else "guessing the mean"
-        return cls(label, family.from_cross_products, logarithm, bool(design.log_weight), outcome, guess)
+    def of(cls, analysis: Analysis) -> "Scale":
+        fit = analysis.fit
+        design, words, response = fit.design, fit.family.words, fit.design.formula.response
+        label = shortened(plain(response.label), _LONGEST)
+        logarithm = Logarithm.of(response.node) if fit.family.link_name == "identity" else None
+        outcome, changed = _under_the_logarithm(plain(response.label), response.columns) if logarithm else (label,) * 2
+        predicted = outcome
+        if fit.event is not None:
+            of_trials = design.weight_type == "trials"
+            event = "of a success in each trial" if of_trials else f"that {label} is {shortened(fit.event, _LONGEST)}"
+            predicted = f"the {words.prediction} {event}"
+        elif fit.family.has_times:
+            predicted = f"the {words.prediction} in {label}"
+        weighted = design.roles.weights is not None and design.weight_type in ("precision", "sampling")
+        return cls(
+            words=words,
+            response=label,
+            logarithm=logarithm,
+            outcome=outcome,
+            changed=words.multiplied if words.multiplied and words.multiplied != words.prediction else changed,
+            predicted=predicted,
+            loss=f"weighted {words.loss}" if weighted else words.loss,
+            guess=_guess(analysis),
+        )
 
-    @property
-    def loss(self) -> str:
-        return "weighted " * self.weighted + ("mean squared error" if self.least_squares else "mean deviance")
 
-    @property
-    def explained(self) -> str:
-        return "R²" if self.least_squares else "Deviance explained"
+def _under_the_logarithm(label: str, columns: tuple[str, ...]) -> tuple[str, str]:
+    """Of log(days + 1), undoing gives "days", and effects multiply "days + 1"."""
+    inner = label[label.rfind("(", 0, label.find(columns[0], label.find("("))) + 1 :].rstrip(") ")
+    first = inner.partition(",")[0].strip()
+    if len(columns) == 1 and first.removeprefix(columns[0]).strip(" +-.0123456789") == "":
+        multiplied = f"{first} + 1" if "log1p(" in label else first
+        return shortened(columns[0], _LONGEST), shortened(multiplied, _LONGEST)
+    return (f"the value under {shortened(label, _LONGEST)}",) * 2
 
-    def typical(self, error: float) -> str:
-        """A mean squared error as the size of a miss: in the response's units, or in per cent under a logarithm."""
-        if self.logarithm is None:
-            return number(np.sqrt(error))
-        with np.errstate(over="ignore"):
-            share = np.expm1(np.sqrt(error) * self.logarithm.log_of_base)
-        return f"{number(100 * share)}%" if share < 10 else f"over {percent(10)}"
 
-    @property
-    def typical_definition(self) -> str:
-        if self.logarithm is None:
-            return f"The typical error is the root of the {self.loss}."
-        return f"The typical error is the root of the {self.loss} on the log scale, expressed as a percentage."
+def _guess(analysis: Analysis) -> str:
+    if analysis.fit.design.formula.offsets:
+        return "guessing from the offset"
+    return "treating all rows alike" if analysis.fit.family.has_times else "guessing the mean"
+
+
+def unseen(analysis: Analysis) -> str:
+    """The rows that a held-out error speaks for, after "on"."""
+    scheme = analysis.scheme()
+    if not isinstance(scheme.form, Real) and scheme.form != "loo":
+        return "held-out rows"
+    groups = analysis.frame.design.roles.groups
+    if scheme.whole_groups is not None and groups is not None:
+        return f"{'later rows of ' if scheme.timed else ''}new groups of {shortened(plain(groups), _LONGEST)}"
+    if scheme.timed:
+        return "later rows"
+    return "new rows of the same groups" if scheme.within_groups else "new rows"
 
 
 def without_rounding(errors: np.ndarray | pd.Series | float, validation: Validation) -> np.ndarray:
     """An exact fit's errors, as the zeros that they are."""
     return np.where(errors < _ROUNDING * validation.baseline_error, 0.0, errors)
-
-
-def roc_curve(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, float]:
-    """The false and true positive rates as the threshold falls, and the area under them. Ties move together."""
-    _, level = np.unique(-rows["prediction"].to_numpy(), return_inverse=True)
-    weight, actual = rows["weight"].to_numpy(), rows["actual"].to_numpy()
-    counts = (np.append(0, np.bincount(level, weight * each).cumsum()) for each in (1 - actual, actual))
-    with np.errstate(invalid="ignore"):
-        false, true = (each / each[-1] for each in counts)
-    return false, true, float(np.trapezoid(true, false))

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from statselect.report.document import Cell, Column, Role, Row, Table
+from statselect.report.document import Cell, Column, Folded, Role, Row, Table
 from statselect.report.words import Rounded
 
 # The width of a decimal point, in digits.
 _POINT = 0.5
 _SHORT = 20
+_MOST_UNFOLDED = 14
 
 
 def table(
@@ -24,9 +25,15 @@ def table(
     first = next(iter(texts))
     headers = [Column(title, title not in (first, *words)) for title in texts if title == first or any(texts[title])]
     cells = [_cells(texts[header.title], header.numeric) for header in headers]
-    roles = ["plain"] * len(texts[first]) if roles is None else roles
+    roles = marking(False for _ in texts[first]) if roles is None else roles
     rows = [Row(row, role) for row, role in zip(zip(*cells, strict=True), roles, strict=True)]
     return Table(caption, headers, rows, note)
+
+
+def folded_if_long(reference: Table, title: str = "") -> Table | Folded:
+    if len(reference.rows) <= _MOST_UNFOLDED:
+        return reference
+    return Folded(f"{title or reference.caption} ({len(reference.rows):,} rows)", [reference])
 
 
 def marking(chosen: Iterable[object]) -> list[Role]:

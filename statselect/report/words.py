@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from statselect.errors import listing
 
 ABSENT = "–"
 # Controls, line separators, direction overrides and what XML forbids.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_QUOTED = re.compile(r"`((?:[^`\\]|\\.)+)`", re.DOTALL)
+_LEVEL = re.compile(r"\[T\.((?:[^\[\]]|\[[^\[\]]*\])*)\]")
 
 
 def visible(text: object) -> str:
@@ -81,9 +83,32 @@ def percent(share: float, decimals: int = 0) -> str:
     return Rounded.of(share, f"{fixed(100 * share, decimals)}%") if math.isfinite(share) else ABSENT
 
 
+def percent_change(ratio: float, digits: int = 3) -> str:
+    return Rounded.of(ratio - 1, f"{number(100 * (ratio - 1), digits)}%") if math.isfinite(ratio) else ABSENT
+
+
 def shortened(text: str, most: int) -> str:
     """Cut from the middle, because long names tend to differ at their ends."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
+
+
+def plain(text: str) -> str:
+    """Terms without a formula's quoting or a column's coding: `lot area` is lot area, and zone[T.C] is zone (C)."""
+    return _LEVEL.sub(r" (\1)", _QUOTED.sub(r"\1", text))
+
+
+def term_names(labels: Iterable[str], most: int = 8) -> str:
+    return names(map(plain, labels), most)
+
+
+def first_of(shown: int, total: int, what: str) -> str:
+    return f"It shows {shown:,} of the {total:,} {what}." if shown < total else ""
+
+
+def capped(texts: Sequence[str], most: int, home: str) -> list[str]:
+    """The first of a list, and where the rest are."""
+    more = [f"… and {len(texts) - most:,} more in {home}."] if len(texts) > most else []
+    return [shortened(plain(text), 1000) for text in texts[:most]] + more
 
 
 def names(labels: Iterable[object], most: int = 8) -> str:

@@ -47,7 +47,8 @@ def headline(analysis: Analysis) -> str:
         return f"The given model of {counted(count, 'term')} was fitted to {rows}."
     terms, tuned = counted(len(search.design.term_labels), "term"), search.path.columns
     if search.method.builds_terms:
-        choice = f"{counted(count, 'term')} in {len(fit.variables):,} of {counted(len(search.frame.design.variables()), 'variable')}"
+        offered = counted(len(search.frame.design.variables()), "variable")
+        choice = f"{counted(count, 'term')} in {len(fit.variables):,} of {offered}"
     elif "components" in tuned:
         choice = f"{counted(int(tuned['components'][search.row]), 'component')} of {terms}"
     elif not search.method.selects and "penalty" in tuned:

@@ -4,7 +4,7 @@ Lengths are in inches. Every chart has one width, which fits a phone alone and a
 """
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from statselect.report.words import fixed, shortened, visible
@@ -19,9 +20,12 @@ from statselect.report.words import fixed, shortened, visible
 # Okabe and Ito's colours, which stay distinct under every common colour blindness.
 BLUE, ORANGE, GREEN, SKY, PINK, AMBER = "#0072b2", "#d55e00", "#009e73", "#56b4e9", "#cc79a7", "#e69f00"
 INK, GREY, PALE, RULE = "#1f2933", "#66717e", "#b4bcc6", "#e8ebef"
+# A colour and a kind of line for each of several curves, so that they also differ in grey.
+SERIES = ((BLUE, "-"), (ORANGE, "--"), (GREEN, "-."), (PINK, ":"), (AMBER, "-"), (INK, "--"), (SKY, "-."))
 FONT_SIZE = 8.5
 WIDTH, HEIGHT, ROW = 4.6, 3.2, 0.19
 MOST_ROWS = 30
+Draw = Callable[[Figure], None]
 _BELOW, _ABOVE, _RIGHT, _LEGEND, _LONGEST_NAME = 0.48, 0.1, 0.25, 0.24, 2.15
 
 
@@ -55,6 +59,8 @@ class Ruler:
     whole: bool = False
     percent: bool = False
     intervals: int = 7
+    # Whether whole numbers go without a separator, as years do.
+    bare: bool = False
 
     @classmethod
     def around(cls, label: str, *values: Any, margin: float = 0.05, log: bool = False, **more: Any) -> "Ruler":
@@ -88,10 +94,14 @@ class Ruler:
 
     @cached_property
     def tick_labels(self) -> list[str]:
+        return [label.replace(",", "") if self.bare else label for label in self._numbers()]
+
+    def _numbers(self) -> list[str]:
         ticks = self.ticks * (100 if self.percent else 1)
         if self.log or len(ticks) < 2:
             return [_tick(tick, abs(tick), abs(tick)) for tick in ticks]
-        return [_tick(tick, ticks[1] - ticks[0], np.abs(ticks).max()) + "%" * self.percent for tick in ticks]
+        unit = "%" if self.percent else ""
+        return [_tick(tick, ticks[1] - ticks[0], np.abs(ticks).max()) + unit for tick in ticks]
 
     def apply(self, axes: Axes, name: str, room: float) -> None:
         axis, ticks, labels = getattr(axes, f"{name}axis"), self.ticks, self.tick_labels
@@ -111,7 +121,7 @@ def _tick(value: float, step: float, largest: float) -> str:
     if -7 < decimals < 5 or 1e-3 < largest < 1e6:
         return fixed(value, max(decimals, 0))
     mantissa, exponent = f"{value:.{max(int(np.log10(largest / step)) + 1, 1)}e}".split("e")
-    return f"{mantissa.rstrip('0').rstrip('.')}e{int(exponent)}".replace("-", "−")
+    return f"{mantissa.rstrip('0').rstrip('.')}e{int(exponent)}"
 
 
 def place(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
@@ -124,10 +134,12 @@ def place(figure: Figure, left: float, bottom: float, width: float, height: floa
     return axes
 
 
-def plane(figure: Figure, x: Ruler, y: Ruler, legend: bool = False, right: float = _RIGHT) -> Axes:
-    figure.set_size_inches(WIDTH, HEIGHT)
+def plane(
+    figure: Figure, x: Ruler, y: Ruler, legend: bool = False, right: float = _RIGHT, tall: float = HEIGHT
+) -> Axes:
+    figure.set_size_inches(WIDTH, tall)
     left = 0.36 + max(map(text_width, y.tick_labels), default=0)
-    width, height = WIDTH - left - right, HEIGHT - _BELOW - _ABOVE - _LEGEND * legend
+    width, height = WIDTH - left - right, tall - _BELOW - _ABOVE - _LEGEND * legend
     axes = place(figure, left, _BELOW, width, height)
     x.apply(axes, "x", width)
     y.apply(axes, "y", height)
@@ -163,14 +175,23 @@ def bars(axes: Axes, rows: Any, starts: Any, ends: Any, colour: str, label: str 
         axes.hlines(rows, starts, ends, colour, linewidth=9, label=label)
 
 
-def add_legend(axes: Axes) -> None:
-    """In one line along the top of the figure."""
+def add_legend(axes: Axes, subject: str = "") -> None:
+    """In one line along the top of the figure. `subject` is what the labels are values of."""
     figure = axes.figure
+    handles, labels = axes.get_legend_handles_labels()
+    if subject:
+        # A label that starts with an underscore would be left out, so each of the data's starts with a space.
+        subject = fitted(subject, 1.0)
+        room = (WIDTH - 0.7 - text_width(subject)) / len(labels) - 0.35
+        handles = [Line2D([], [], linestyle=""), *handles]
+        labels = [f"{subject}:", *(fitted(label[1:], room) for label in labels)]
     axes.legend(
+        handles,
+        labels,
         loc="upper right",
         bbox_to_anchor=(1 - 0.1 / WIDTH, 1),
         bbox_transform=figure.transFigure,
-        ncols=5,
+        ncols=8,
         borderaxespad=0.1,
         columnspacing=1.0,
         handlelength=1.3,

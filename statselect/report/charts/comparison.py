@@ -6,31 +6,31 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from statselect.report.charts.canvas import BLUE, GREY, RULE, Ruler, add_legend, named_rows, text_width
-from statselect.report.charts.terms import first_of
-from statselect.report.comparison_table import ranking, scale_of
+from statselect.report.charts.canvas import BLUE, GREY, ORANGE, RULE, Ruler, add_legend, named_rows, text_width
+from statselect.report.comparison_table import ranking, scale_of, searches
 from statselect.report.document import Chart, NotApplicable
-from statselect.report.words import capitalised, names, number, sentences
-from statselect.statistics.comparison import BENCHMARKS, Contest
+from statselect.report.words import capitalised, first_of, names, number, plain, sentences
+from statselect.statistics.comparison import Compared
 
 _MOST_TERMS = 45
 
 
-def errors(contest: Contest) -> Chart:
-    ranked = ranking(contest)
-    draw, beyond = _intervals(ranked, "error", ranked["std_error"], capitalised(scale_of(contest).loss), False)
-    caption = sentences("Each method's error on held-out rows, with one standard error either side.", beyond)
-    return Chart("Honest error", caption, f"The error of each method. {contest.best} has the least.", draw)
+def errors(compared: Compared) -> Chart:
+    ranked = ranking(compared)
+    draw, beyond = _intervals(ranked, "error", ranked["std_error"], capitalised(scale_of(compared).loss), False)
+    caption = sentences(f"Each {compared.noun}'s error on held-out rows, with one standard error either side.", beyond)
+    return Chart("Honest error", caption, f"The error of each {compared.noun}. {compared.best} has the least.", draw)
 
 
-def differences(contest: Contest) -> Chart:
-    ranked = ranking(contest)
-    draw, beyond = _intervals(ranked, "difference", 2 * ranked["difference_se"], f"Error above {contest.best}'s", True)
+def differences(compared: Compared) -> Chart:
+    ranked = ranking(compared)
+    draw, beyond = _intervals(ranked, "difference", 2 * ranked["difference_se"], f"Error above {compared.best}'s", True)
     caption = sentences(
-        "Paired by fold, with two standard errors either side. A method whose line reaches zero is tied with the best.",
+        "Paired by fold, with two standard errors either side.",
+        f"A {compared.noun} whose line reaches zero is tied with the best.",
         beyond,
     )
-    return Chart("Difference from the best", caption, f"Paired differences in error. {contest.verdict()}", draw)
+    return Chart("Difference from the best", caption, f"Paired differences in error. {compared.verdict()}", draw)
 
 
 def _intervals(
@@ -39,7 +39,13 @@ def _intervals(
     """The drawing, and a sentence on the methods that are so much worse that they would squeeze the rest."""
     values, margins = ranked[column].to_numpy(), np.nan_to_num(reach.to_numpy())
     low, high = values - margins, values + margins
-    tied, middle = ranked["tied"].to_numpy(), (len(values) - 1) // 2
+    tied, is_ranked = ranked["tied"].to_numpy(), ranked["n_terms"].notna().to_numpy()
+    kinds = (
+        (tied, BLUE, "o", "Best, or tied with it"),
+        (~tied & is_ranked, GREY, "s", "Worse"),
+        (~is_ranked, ORANGE, "D", "Yardstick"),
+    )
+    middle = (len(values) - 1) // 2
     near = values <= values[0] + 4 * (high[: middle + 1].max() - low[: middle + 1].min())
     near |= near.sum() < 2
 
@@ -48,7 +54,7 @@ def _intervals(
         axes, rows = named_rows(figure, list(ranked.index), ruler, legend=True), np.arange(len(values))
         if from_zero:
             axes.axvline(0, color=GREY, linewidth=0.8)
-        for own, colour, marker, name in ((tied, BLUE, "o", "Best, or tied with it"), (~tied, GREY, "s", "Worse")):
+        for own, colour, marker, name in kinds:
             if (own := own & near).any():
                 axes.hlines(rows[own], low[own], high[own], colour)
                 axes.plot(values[own], rows[own], marker, color=colour, label=name)
@@ -56,20 +62,20 @@ def _intervals(
             axes.text(ruler.high, row, f"{number(values[row])} →", ha="right", va="center")
         add_legend(axes)
 
-    return draw, "An arrow gives a value that is off the scale." * (not near.all())
+    return draw, "An arrow gives a value that is off the scale." if not near.all() else ""
 
 
-def terms(contest: Contest) -> Chart:
-    methods = [name for name in ranking(contest).index if name not in BENCHMARKS]
-    chosen = np.array([contest[name]._analysis.fit.terms for name in methods])
+def terms(compared: Compared) -> Chart:
+    methods = [name for name in searches(compared) if compared.analyses[name].fit.frame is compared.frame]
+    chosen = np.array([compared.analyses[name].fit.terms for name in methods])
     if not chosen.any():
-        raise NotApplicable("No method chose a term.")
+        raise NotApplicable("No search chose any of the formula's terms.")
     counts = chosen.sum(axis=0)
     # If room is short, it goes to the terms that were chosen by more than the methods that keep everything.
     beyond_all = np.count_nonzero(counts > chosen.all(axis=1).sum())
     wanted = np.count_nonzero(counts) if np.count_nonzero(counts) <= _MOST_TERMS else max(beyond_all, 10)
     order = np.argsort(-counts, kind="stable")[: min(_MOST_TERMS, wanted)]
-    labels = [contest.frame.design.term_labels[term] for term in order]
+    labels = [plain(compared.frame.design.term_labels[term]) for term in order]
 
     def draw(figure: Figure) -> None:
         ruler = Ruler("", -0.6, len(methods) - 0.4)

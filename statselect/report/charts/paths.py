@@ -9,10 +9,13 @@ from matplotlib.figure import Figure
 from statselect.methods.criteria import INFORMATION, TITLES
 from statselect.report.charts import canvas
 from statselect.report.charts.canvas import BLUE, GREY, ORANGE, PALE, WIDTH, Ruler, add_legend, plane
-from statselect.report.charts.terms import column_title, first_of
+from statselect.report.charts.terms import column_title
 from statselect.report.context import Context
 from statselect.report.document import Chart, NotApplicable
-from statselect.report.words import capitalised, names, percent, sentences
+from statselect.report.words import capitalised, first_of, names, percent, plain, sentences
+from statselect.statistics.alternatives import by_criterion
+from statselect.statistics.path_table import path_table
+from statselect.statistics.standardised import standardised_path
 
 _MOST_TERMS = 36
 _MOST_CELLS = 50
@@ -23,15 +26,15 @@ _PANEL = 1.22
 
 def along(context: Context, by_size: bool = False) -> tuple[np.ndarray, Ruler]:
     """Where each model of the path stands on a horizontal axis. Models grow to the right, unless by step."""
-    path = context.outcome.path
+    path = context.search.path
     if "penalty" in path.columns and (path.columns["penalty"] > 0).all():
         ruler = Ruler.around("Penalty (log scale)", path.columns["penalty"], margin=0.02, log=True)
         return path.columns["penalty"], replace(ruler, low=ruler.high, high=ruler.low)
     if "components" in path.columns:
         label, x = "Components", path.columns["components"]
-    elif context.result.method == "best_subset":
+    elif context.search.method.exhaustive:
         label, x = "Columns in the model", path.df
-    elif by_size and context.method.refits:
+    elif by_size and not context.shrunk:
         label, x = "Terms in the model", path.size
     else:
         label, x = "Step", np.arange(len(path))
@@ -45,11 +48,11 @@ def mark_choice(axes: Axes, x: float) -> None:
 def terms_by_model(context: Context) -> Chart:
     context.require_selection()
     context.require_path()
-    models, row = context.outcome.path.models, context.outcome.row
+    models, row = context.search.path.models, context.search.row
     order = np.lexsort((-models.sum(axis=0), ~models[row]))[: min(_MOST_TERMS, models.any(axis=0).sum())]
     if not len(order):
         raise NotApplicable("No model of the path has a term.")
-    labels = [context.design.term_labels[term] for term in order]
+    labels = [plain(context.search.design.term_labels[term]) for term in order]
 
     def draw(figure: Figure) -> None:
         axes = canvas.named_rows(figure, labels, Ruler("Step", -0.5, len(models) - 0.5, whole=True), legend=True)
@@ -75,16 +78,17 @@ def terms_by_model(context: Context) -> Chart:
 
 def criteria(context: Context) -> Chart:
     context.require_path()
-    if not context.method.refits:
-        raise NotApplicable('Cross-validation alone tunes this method. Use "cv".')
-    path, best = context.result.path, context.result.agreement("criterion")["step"]
+    if context.shrunk or context.unit == "variable":
+        raise NotApplicable('This method uses none of the criteria. Use "cv".')
+    path, best = path_table(context.analysis), by_criterion(context.analysis)["step"]
     shown = {name: name for name in INFORMATION if name in best} | ({"cv": "cv_error"} if "cv" in best else {})
-    (x, across), lines = along(context), -(-len(shown) // 2)
+    x, across = along(context)
+    lines = -(-len(shown) // 2)
 
     def draw(figure: Figure) -> None:
         figure.set_size_inches(WIDTH, lines * _PANEL + 0.42)
         curves = {name: path[column].to_numpy() for name, column in shown.items()}
-        rulers = [_near_the_best(curves[name], best[name], context.outcome.row) for name in shown]
+        rulers = [_near_the_best(curves[name], best[name], context.search.row) for name in shown]
         left = 0.12 + max(canvas.text_width(text) for ruler in rulers for text in [*ruler.tick_labels, "0"])
         width, height = WIDTH / 2 - left - 0.12, _PANEL - 0.32
         for place, (name, up) in enumerate(zip(shown, rulers, strict=True)):
@@ -98,7 +102,7 @@ def criteria(context: Context) -> Chart:
                 axes.set_xlabel(across.label)
             axes.text(0, 1.06, capitalised(TITLES[name]), transform=axes.transAxes, weight="bold")
             axes.grid(axis="y")
-            mark_choice(axes, x[context.outcome.row])
+            mark_choice(axes, x[context.search.row])
             axes.plot(x, curves[name], color=BLUE)
             axes.plot(x[best[name]], curves[name][best[name]], "o", color=canvas.INK, markersize=5)
 
@@ -123,8 +127,9 @@ def _near_the_best(values: np.ndarray, best: int, chosen: int) -> Ruler:
 
 def coefficient_path(context: Context) -> Chart:
     context.require_path()
-    path, row = context.outcome.path, context.outcome.row
-    values, (x, across) = path.fitted.slopes * context.standardisers, along(context)
+    row = context.search.row
+    values = standardised_path(context.analysis)
+    x, across = along(context)
     reach = np.abs(values).max(axis=0)
     # The columns that matter at the choice come first, and get the colours.
     order = np.lexsort((-reach, -np.abs(values[row])))[: min(_MOST_LINES, np.count_nonzero(reach))]
@@ -133,7 +138,7 @@ def coefficient_path(context: Context) -> Chart:
     named, others = order[: len(_COLOURS)], order[len(_COLOURS) :]
     # Near least squares, collinear columns can run so far that they would flatten the rest.
     limit = 1.5 * reach[named].max()
-    labels = [canvas.fitted(column_title(context, column), 1.35) for column in named]
+    labels = [canvas.fitted(column_title(context.search.design, column), 1.35) for column in named]
 
     def draw(figure: Figure) -> None:
         up = Ruler.around("Standardised coefficient", np.clip(values[:, order], -limit, limit), 0)
@@ -154,8 +159,8 @@ def coefficient_path(context: Context) -> Chart:
 
     caption = sentences(
         "Each line is a column's standardised coefficient, and the dashed line marks the chosen model.",
-        "The largest there are named." * (len(others) > 0),
-        "Some others run off the scale." * bool(reach[order].max() > limit),
+        "The largest there are named." if len(others) else "",
+        "Some others run off the scale." if reach[order].max() > limit else "",
         first_of(len(order), int(np.count_nonzero(reach)), "columns"),
     )
     return Chart("Coefficient paths", caption, f"Coefficients along the path, led by {names(labels[:3])}.", draw)
@@ -171,9 +176,10 @@ def _apart(wanted: np.ndarray, gap: float) -> np.ndarray:
 
 def variance(context: Context) -> Chart:
     context.require_path()
-    if "variance_explained" not in context.outcome.path.columns:
+    if "variance_explained" not in context.search.path.columns:
         raise NotApplicable("Only pcr and pls have components.")
-    path, row, (x, across) = context.result.path, context.outcome.row, along(context)
+    path, row = path_table(context.analysis), context.search.row
+    x, across = along(context)
 
     def draw(figure: Figure) -> None:
         axes = plane(figure, across, Ruler("Variance explained", 0, 1.03, percent=True), legend=True)

@@ -22,11 +22,11 @@ def largest(values: np.ndarray, count: int = NAMED) -> np.ndarray:
 
 
 def thinning_note(rows: int) -> str:
-    return "Crowded regions are thinned, and every isolated row is drawn." * (rows > _MOST_DRAWN)
+    return "Crowded regions are thinned, and every isolated row is drawn." if rows > _MOST_DRAWN else ""
 
 
 def trend_note(rows: int) -> str:
-    return "The orange line joins local means." * (rows >= _LEAST_FOR_A_TREND)
+    return "The orange line joins local means." if rows >= _LEAST_FOR_A_TREND else ""
 
 
 def scatter(axes: Axes, x: np.ndarray, y: np.ndarray, across: Ruler, up: Ruler) -> None:

@@ -20,7 +20,8 @@ _Values = tuple[str, np.ndarray]
 def against_fitted(context: Context) -> Chart:
     table = context.influence
     # With two outcomes, only the plain residuals have local means of zero under a good model.
-    plain = (context.family.from_cross_products and not context.scale.weighted) or context.result.event is not None
+    is_even = context.family.additive_noise and context.design.roles.weights is None
+    plain = is_even or context.fit.event is not None
     up = ("Residual", table["residual"].to_numpy()) if plain else _standardised(context)
     across = _fitted(context)
 
@@ -42,31 +43,31 @@ def quantiles(context: Context) -> Chart:
         ends, (low, high) = np.array(axes.get_xlim()), np.quantile(values[real], [0.25, 0.75])
         axes.plot(ends, (low + high) / 2 + ends * (high - low) / (2 * ndtri(0.75)), color=GREY, linewidth=0.8)
 
-    caption = sentences(
-        "Normal errors follow the line through the quartiles.",
-        "Residuals of this family need not, so look only for rows far from the rest."
-        * (not context.family.from_cross_products),
-    )
+    caption = "Normal errors follow the line through the quartiles."
+    if not context.family.additive_noise:
+        caption += " Residuals of this family need not, so look only for rows far from the rest."
     return _chart(context, "Normal Q-Q", caption, ("Normal quantile", normal), (label, values), np.abs(values), guide)
 
 
 def scale_location(context: Context) -> Chart:
     across, sizes = _fitted(context), np.sqrt(np.abs(_standardised(context)[1]))
-    reading = "Two outcomes make two crossing bands" if context.result.event else "A slope means uneven variance"
+    reading = "A slope means uneven variance"
+    if context.family.has_times or (context.fit.event is not None and context.design.weight_type != "trials"):
+        reading = "Events and non-events make two bands"
     caption = sentences(f"The size of each residual. {reading}.", trend_note(len(sizes)))
     up = ("√|standardised residual|", sizes)
     return _chart(context, "Scale-location", caption, across, up, sizes, lambda axes: trend(axes, across[1], sizes))
 
 
 def leverage(context: Context) -> Chart:
-    if not context.method.refits:
+    if context.shrunk:
         raise NotApplicable("Shrunk estimates have no leverage.")
-    table, parameters = context.influence, len(context.result.coefficients)
+    table, parameters = context.influence, len(context.fit.coefficients)
     hat, distance = table["leverage"].to_numpy(), table["cooks_distance"].to_numpy()
-    if np.ptp(hat) < 1e-12:
+    if not np.ptp(hat) > 1e-12:
         raise NotApplicable("Every row has the same leverage.")
     # Cook's distance is a function of the two axes only for least squares.
-    contours = context.family.from_cross_products
+    contours = context.family.additive_noise
 
     def guide(axes: Axes) -> None:
         axes.axhline(0, color=GREY, linewidth=0.8)
@@ -76,23 +77,24 @@ def leverage(context: Context) -> Chart:
 
     caption = sentences(
         "The named rows have the largest Cook's distance, and so the most pull on the estimates.",
-        "Beyond a dotted line, where one is in range, it exceeds 0.5." * contours,
+        "Beyond a dotted line, where one is in range, it exceeds 0.5." if contours else "",
     )
     return _chart(context, "Leverage", caption, ("Leverage", hat), _standardised(context), distance, guide)
 
 
 def _fitted(context: Context) -> _Values:
-    if not context.result.terms and not context.design.formula.offsets:
+    if not context.fit.labels and not context.design.formula.offsets:
         # Every row has the same fitted value.
         return "Position in the data", np.arange(len(context.influence), dtype=float)
-    return "Fitted probability" if context.result.event else "Fitted value", context.influence["fitted"].to_numpy()
+    label = "Expected events" if context.family.has_times else f"Fitted {context.family.words.prediction}"
+    return label, context.influence["fitted"].to_numpy()
 
 
 def _standardised(context: Context) -> _Values:
     values = context.influence["standardised"].to_numpy()
     if not np.isfinite(values).any():
         raise StatselectError("No row has a residual that is free to vary.")
-    return f"Standardised {'' if context.family.from_cross_products else 'deviance '}residual", values
+    return f"Standardised {'' if context.family.additive_noise or context.shrunk else 'deviance '}residual", values
 
 
 def _chart(

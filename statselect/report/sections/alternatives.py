@@ -2,15 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 
 from statselect.errors import listing
 from statselect.methods.catalogue import METHODS
-from statselect.methods.criteria import TITLES
-from statselect.report.context import Context
-from statselect.report.document import Block, Heading, Paragraph
+from statselect.methods.criteria import INFORMATION, TIE, TITLES
+from statselect.report.context import Context, optional
+from statselect.report.document import Block, Folded, Heading, Paragraph, Table
 from statselect.report.tables import marking, table
-from statselect.report.words import alike, capitalised, fixed, names, sentences, whole
+from statselect.report.words import alike, capitalised, fixed, number, percent, sentences, term_names, whole
+from statselect.statistics import alternatives
+
+_RUNNERS_UP = 10
+# Differences in these are on the scale of a log-likelihood.
+_LIKELIHOOD_SCALE = ("aic", "aicc", "bic", "ebic", "qaic", "qaicc", "qbic", "cp")
+# A model that is less than this behind has about the same support.
+_CLOSE = 2
 
 
 def criterion_cells(name: str, values: pd.Series) -> list[str]:
@@ -22,68 +30,117 @@ def criterion_cells(name: str, values: pd.Series) -> list[str]:
 def against_chosen(terms: Iterable[str], chosen: Iterable[str]) -> str:
     """A model as its difference from the chosen one, which is shorter to read than its terms."""
     own, other = dict.fromkeys(terms), dict.fromkeys(chosen)
-    added, dropped = [term for term in own if term not in other], [term for term in other if term not in own]
-    parts = [f"{verb} {names(labels, 6)}" for verb, labels in (("adds", added), ("drops", dropped)) if labels]
-    return "; ".join(parts) or "the chosen model"
+    changes = {
+        "adds": [term for term in own if term not in other],
+        "drops": [term for term in other if term not in own],
+    }
+    return (
+        "; ".join(f"{verb} {term_names(labels, 6)}" for verb, labels in changes.items() if labels) or "the chosen model"
+    )
 
 
 def runners_up(context: Context) -> Iterator[Block]:
-    ranked = context.result.runners_up()
+    ranked = alternatives.runners_up(context.analysis, _RUNNERS_UP)
     if len(ranked) < 2:
         return
     name = ranked.columns[2]
-    title = TITLES.get(name, "CV error")
+    title, is_likelihood = TITLES.get(name, "CV error"), name in _LIKELIHOOD_SCALE
     columns = {
         "Rank": map(whole, ranked.index),
-        "Against the chosen model": [against_chosen(terms, context.result.terms) for terms in ranked["terms"]],
+        "Against the chosen model": [against_chosen(terms, context.fit.labels) for terms in ranked["terms"]],
         "df": map(whole, ranked["df"]),
         capitalised(title): criterion_cells(name, ranked[name]),
-        "Behind by": [fixed(each) for each in ranked["difference"]]
-        if name in ("aic", "aicc", "bic", "ebic", "cp")
-        else alike(ranked["difference"], 2),
+        "Behind by": map(fixed, ranked["difference"]) if is_likelihood else alike(ranked["difference"], 2),
     }
-    scope = "of all admissible models" if ranked["proved"].all() else "of the models that the search visited"
-    note = "A model less than 2 behind has about the same support as the best." * (
-        name in ("aic", "aicc", "bic", "ebic")
+    if has_weights := ranked["weight"].notna().any():
+        columns["Weight"] = [percent(weight, 1) for weight in ranked["weight"]]
+    scope = "of all admissible models" if ranked["proved"].all() else "of the models that were compared"
+    note = sentences(
+        f"A model less than {_CLOSE} behind has about the same support as the best." if is_likelihood else "",
+        "A weight is a model's share of the support among those compared." if has_weights else "",
+        f"The choice itself was not by {title}." if name in INFORMATION and name != context.search.criterion else "",
     )
     yield Heading("Runners-up")
+    if name == context.search.criterion and not context.by_hand and not ranked["chosen"].iloc[0]:
+        behind = ranked["difference"][ranked["chosen"]]
+        if behind.empty or behind.iloc[0] > TIE:
+            by = f" by {number(behind.iloc[0])}" if len(behind) else ""
+            yield Paragraph(
+                f"The first of these beats the chosen model's {title}{by}, but the search did not reach it."
+            )
     yield table(f"The best {scope}, by {title}", columns, ["Against the chosen model"], marking(ranked["chosen"]), note)
 
 
+def better_searches(context: Context, by: float = _CLOSE) -> Iterator[str]:
+    """Other searches that found a better value of the criterion, by more than a margin where it has a scale."""
+    search = context.search if context.searched else None
+    if search is None or search.by_hand or search.criterion not in INFORMATION:
+        return
+    searches = optional(lambda: alternatives.by_method(context.analysis))
+    if searches is None or search.options.method not in searches.index:
+        return
+    values = searches["value"].astype(float) * (-1 if search.criterion == "adj_r2" else 1)
+    gains = (values[search.options.method] - values)[searches["agrees"].eq(False)].dropna()
+    least = by if search.criterion in _LIKELIHOOD_SCALE else np.inf if by else 0
+    if len(gains) and gains.max() > least + TIE:
+        best = str(gains.idxmax())
+        yield (
+            f"{capitalised(METHODS[best].title)} finds a model whose {TITLES[search.criterion]} is better by "
+            f"{number(gains.max())}: it {against_chosen(searches['terms'][best], context.fit.labels)}. "
+            f'method="{best}" gives it.'
+        )
+
+
 def agreement(context: Context) -> Iterator[Block]:
-    result, last = context.result, len(context.outcome.path) - 1
-    searches = result.agreement("method").rename(lambda name: METHODS[name].title)
-    criteria = result.agreement("criterion").rename(TITLES)
-    others, rule = searches.drop(context.method.title), TITLES[str(result.criterion)]
+    search = context.search
+    searches = alternatives.by_method(context.analysis)
+    if search.criterion == "pvalue":
+        searches = searches[[search.criterion in METHODS[name].criteria for name in searches.index]]
+    searches = searches.rename(lambda name: METHODS[name].title)
+    criteria = alternatives.by_criterion(context.analysis).rename(TITLES)
+    others = searches.drop(search.method.title, errors="ignore")
     # A step that was picked by hand is not what this search or any criterion chose.
-    searches, own = (others, "") if context.by_hand else (searches, rule)
-    if result.criterion == "pvalue":
-        searches = searches.drop(METHODS["best_subset"].title)
-    rivals = criteria.drop(own, errors="ignore")
-    ended = (result.method == "mixed" or context.options.stop_early) and (rivals["step"] == last).any()
+    own = "" if search.by_hand else TITLES[search.criterion]
+    rivals, last = criteria.drop(own, errors="ignore"), len(search.path) - 1
+    stops = "start" in search.method.options or search.options.stop_early
     yield Heading("Do other searches and criteria agree?")
     yield Paragraph(
         sentences(
             _tally(others, "search that was run", "searches"),
+            *better_searches(context, 0),
             _tally(rivals, "criterion on this path", "criteria on this path"),
             f"The path ends at step {last}, so a criterion that chooses that step might go further in its own search."
-            * bool(ended),
+            if stops and (rivals["step"] == last).any()
+            else "",
         )
     )
+    tables = [_searches(context, others if search.by_hand else searches), _criteria(context, criteria, own)]
+    yield Folded("What each search and each criterion chooses", tables)
+
+
+def _searches(context: Context, searches: pd.DataFrame) -> Table:
+    search = context.search
     columns = {
         "Search": map(capitalised, searches.index),
         "Terms": ["" if terms is None else whole(len(terms)) for terms in searches["terms"]],
-        "Its choice": [row.note or against_chosen(row.terms, result.terms) for row in searches.itertuples()],
     }
-    caption = f"Each search under {'the same tests' if result.criterion == 'pvalue' else rule}"
-    yield table(caption, columns, ["Its choice"], marking(searches.index == context.method.title))
+    if search.criterion in INFORMATION:
+        columns[capitalised(TITLES[search.criterion])] = criterion_cells(
+            search.criterion, searches["value"].astype(float)
+        )
+    columns["Its choice"] = [row.note or against_chosen(row.terms, context.fit.labels) for row in searches.itertuples()]
+    caption = f"Each search under {'the same tests' if search.criterion == 'pvalue' else TITLES[search.criterion]}"
+    return table(caption, columns, ["Its choice"], marking(searches.index == search.method.title))
+
+
+def _criteria(context: Context, criteria: pd.DataFrame, own: str) -> Table:
     columns = {
         "Criterion": map(capitalised, criteria.index),
         "Step": map(whole, criteria["step"]),
         "Terms": map(whole, criteria["n_terms"]),
-        "Its choice": [against_chosen(terms, result.terms) for terms in criteria["terms"]],
+        "Its choice": [against_chosen(terms, context.fit.labels) for terms in criteria["terms"]],
     }
-    yield table("Each criterion on this path", columns, ["Its choice"], marking(criteria.index == own))
+    return table("Each criterion on this path", columns, ["Its choice"], marking(criteria.index == own))
 
 
 def _tally(others: pd.DataFrame, one: str, many: str) -> str:

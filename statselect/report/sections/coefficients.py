@@ -1,83 +1,150 @@
-"""The estimates, and the weight that each term can bear."""
+"""The estimates, the weight that each term can bear, and the model as an equation."""
 
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from statselect.errors import StatselectError
-from statselect.report.charts import SELECTION_CHARTS, charts
 from statselect.report.coefficient_table import coefficient_table
 from statselect.report.context import Context, optional
-from statselect.report.document import Block, Code, Paragraph, gap
-from statselect.report.words import ABSENT, fixed, p_value, percent, sentences, shortened
-from statselect.statistics.summary import fit_in_words, p_value_caveat
+from statselect.report.document import Block, Code, Folded, NotApplicable, Paragraph, Table, attempt, gap
+from statselect.report.sections.data import MOST_COLUMNS_FOR_VIF
+from statselect.report.sections.stability import frequency, too_few
+from statselect.report.tables import folded_if_long, table
+from statselect.report.words import ABSENT, capitalised, first_of, fixed, p_value, plain, sentences, shortened, whole
+from statselect.scoring.predictor import Predictor
+from statselect.statistics import anova
+from statselect.statistics.collinearity import collinearity
+from statselect.statistics.summary import MANY_LEVELS, fit_in_words, p_value_caveat, robustness
 
 _MOST_COEFFICIENTS = 400
+_MOST_TERMS = 200
+_Columns = dict[str, list[str]]
 
 
 def coefficients(context: Context) -> Iterator[Block]:
-    result = context.result
-    yield Code([shortened(result.formula, 2000)])
-    fit = "The fit is exact." if context.exact else f"On the rows used: {_lower(fit_in_words(context.analysis))}"
-    yield Paragraph(sentences(fit, _reading(context) * bool(result.terms)))
-    yield from charts(SELECTION_CHARTS, context, "importance", "effects")
-    by_term: dict[str, dict[str, str]] = {}
-    notes = [_errors(context), "" if context.exact or not result.terms else p_value_caveat(context.analysis)]
-    if context.selects and result.terms and not context.exact:
-        try:
-            by_term["p adjusted"] = {term: p_value(value) for term, value in context.adjusted.items()}
-            notes.append(
-                "The adjusted p-values stay valid: each split of the rows tests a whole term, beside the others that "
-                "it chose, on rows that had no part in the choice."
-            )
-        except StatselectError as error:
-            yield gap("The adjusted p-values", error)
-    if "stability" in context.sections and (table := optional(lambda: context.stability)) is not None and result.terms:
-        by_term["Chosen"] = {term: percent(share) for term, share in table["frequency"][table["chosen"]].items()}
-        notes.append("Chosen is the share of subsamples that chose the term.")
-    if len(result.terms) > 1 and np.isfinite(context.vif).any():
-        by_term["VIF"] = {term: fixed(vif, 1) if np.isfinite(vif) else ABSENT for term, vif in context.vif.items()}
-        kind = "variance inflation" if context.design.formula.intercept else "uncentred variance inflation"
-        whose = "" if context.method.refits else " that least squares would suffer"
-        notes.append(f"VIF is the {kind}{whose} among the model's terms, per column.")
-    if len(result.coefficients):
-        yield coefficient_table(context, _MOST_COEFFICIENTS, by_term, sentences(*notes))
+    fit = context.fit
+    yield Code([shortened(fit.formula, 2000)])
+    figures = fit_in_words(context.analysis)
+    figures = figures if figures.startswith("R²") else figures[0].lower() + figures[1:]
+    yield Paragraph("The fit is exact." if context.exact else f"On the rows used: {figures}")
+    if fit.labels and not context.exact:
+        yield from _evidence(context)
+    if len(fit.coefficients):
+        note = sentences(*_reading(context), *_errors(context))
+        yield folded_if_long(coefficient_table(context, _MOST_COEFFICIENTS, note))
+    yield from attempt("The equation", _equation(context))
 
 
-def _lower(fit: str) -> str:
-    return fit if fit.startswith("R²") else fit[0].lower() + fit[1:]
+def _evidence(context: Context) -> Iterator[Block]:
+    """What the subsamples say stands beside each term's test or, where they build their own terms, apart."""
+    terms = list(context.fit.labels[:_MOST_TERMS])
+    by_variable = context.unit == "variable"
+    units = list(context.fit.variables) if by_variable else terms
+    try:
+        adjusted = context.inference
+    except NotApplicable:
+        adjusted = None
+    except StatselectError as error:
+        adjusted = None
+        yield gap("The adjusted p-values", error)
+    resampled, notes = _from_subsamples(context, units, adjusted)
+    tests, test_notes = _tests(context, terms)
+    if by_variable:
+        yield from _table("The evidence for each variable", "Variable", units, resampled, notes)
+        resampled, notes = {}, []
+    inflation, inflation_notes = _inflation(context, terms)
+    notes = [*test_notes, *notes, *inflation_notes, first_of(len(terms), len(context.fit.labels), "terms")]
+    yield from _table("The evidence for each term", "Term", terms, tests | resampled | inflation, notes)
 
 
-def _reading(context: Context) -> str:
-    scale, ratio = context.scale, context.family.words.ratio
-    if ratio:
-        what = f"the odds that {scale.outcome} is {context.result.event}" if context.result.event else "the rate"
-        change = f"Each {ratio} multiplies {what}"
-    else:
-        change = f"Each estimate is the change in {scale.response}"
-    return sentences(
-        f"{change} for one more unit of a number, or for a level against its reference, with the other terms fixed.",
-        "With no intercept, a factor that shows no reference has an intercept for each level."
-        * (not context.design.formula.intercept and bool(context.design.encoder.level_sets)),
-        "A small estimate is close to a proportion: 0.05 is about 5% more."
-        * (scale.logarithm is not None and scale.logarithm.log_of_base == 1),
-    )
+def _table(caption: str, title: str, names: list[str], columns: _Columns, notes: list[str]) -> Iterator[Table | Folded]:
+    if columns:
+        yield folded_if_long(table(caption, {title: map(plain, names), **columns}, note=sentences(*notes)))
 
 
-def _errors(context: Context) -> str:
-    options = context.options
-    if context.exact:
-        return "An exact fit has no standard errors or p-values."
-    if context.analysis.fit.cov_type == "nonrobust":
-        return "Standard errors allow for overdispersion." * any(
-            notice.kind == "overdispersion" for notice in context.result.notices
+def _tests(context: Context, terms: list[str]) -> tuple[_Columns, list[str]]:
+    tests = None if context.shrunk else optional(lambda: anova.anova(context.analysis).loc[terms])
+    if tests is None:
+        return {}, []
+    name = anova.test_name(context.analysis)
+    columns = {
+        "df": [whole(df) for df in tests["df"]],
+        name if name == "F" else "Statistic": [fixed(value) for value in tests["statistic"]],
+        "p": [p_value(value) for value in tests["p_value"]],
+    }
+    notes = [f"Each {name} test sets a term beside all those that do not contain it (type II)."]
+    return columns, [*notes, "It ignores the search, and so overstates the evidence." if context.searched else ""]
+
+
+def _from_subsamples(context: Context, units: list[str], adjusted: pd.DataFrame | None) -> tuple[_Columns, list[str]]:
+    columns, notes = {}, []
+    if adjusted is not None:
+        reasons = adjusted.get("note", pd.Series("", adjusted.index))
+        columns["p adjusted"] = [
+            "withheld" if reasons[name] else p_value(adjusted["p_adjusted"][name]) for name in units
+        ]
+        notes.append(
+            f"The adjusted p-values allow for the search: each split of the data tests a whole {context.unit} on rows "
+            "that had no part in choosing it."
         )
-    kind = (
-        f"clustered by {options.groups}"
-        if context.analysis.fit.cov_type == "cluster"
-        else f"robust ({context.analysis.fit.cov_type})"
-    )
-    return sentences(
-        f"Standard errors, intervals and p-values are {kind}.",
-        "The search itself used the ordinary likelihood and tests." * context.searched,
-    )
+        if set(context.kept) & set(units):
+            notes.append(f"A kept {context.unit} pays for no search: its test is that of double selection.")
+        notes += [f"One is {reason}." for reason in dict.fromkeys(reasons) if reason]
+    elif context.selects and context.too_small_to_halve:
+        notes.append(f"Adjusted p-values are left out. {too_few(context)}")
+    if (shares := context.shown_stability()) is not None:
+        columns["Chosen"] = [frequency(context, name, shares["frequency"][name]) for name in units]
+        notes.append(f"Chosen is the share of subsamples that chose the {context.unit}.")
+    return columns, notes
+
+
+def _inflation(context: Context, terms: list[str]) -> tuple[_Columns, list[str]]:
+    if len(terms) < 2 or context.design.layout.blocks.widths[context.fit.terms].sum() > MOST_COLUMNS_FOR_VIF:
+        return {}, []
+    values = collinearity(context.analysis, "chosen").vif["vif"][terms]
+    if not np.isfinite(values).any():
+        return {}, []
+    kind = "variance inflation" if context.design.formula.intercept else "uncentred variance inflation"
+    whose = " that an unpenalised fit would suffer" if context.shrunk else ""
+    cells = [fixed(value, 1) if np.isfinite(value) else ABSENT for value in values]
+    return {"VIF": cells}, [f"VIF is the {kind}{whose} among the model's terms, per column."]
+
+
+def _reading(context: Context) -> Iterator[str]:
+    fit, scale = context.fit, context.scale
+    if not fit.labels:
+        return
+    used = [name for term in np.flatnonzero(fit.terms) for name in fit.design.formula.terms[term].variables]
+    if len(used) > len(set(used)):
+        yield (
+            "A variable that is in several terms has no one coefficient: each holds only where the others are zero, or "
+            "at their reference. Read it from its effect chart and contrasts instead."
+        )
+    elif not (scale.words.ratio or scale.logarithm):
+        yield f"An estimate is the change in {scale.response} for one more unit of its column, with the others fixed."
+    else:
+        yield "Each is for one more unit of its column, with the others fixed."
+    if not fit.design.formula.intercept and fit.design.encoder.level_sets:
+        yield "With no intercept, a factor that shows no reference has an intercept for each level."
+
+
+def _errors(context: Context) -> Iterator[str]:
+    if context.exact:
+        yield "An exact fit has no standard errors or p-values."
+        return
+    yield capitalised(plain(robustness(context.fit)))
+    if context.fit.cov_type == "nonrobust" and not context.family.additive_noise and not context.shrunk:
+        yield "Standard errors allow for the estimated dispersion." if context.fit.estimates.scale != 1 else ""
+    if context.fit.labels:
+        yield p_value_caveat(context.analysis)
+
+
+def _equation(context: Context) -> Iterator[Block]:
+    widths = context.design.layout.blocks.widths[context.fit.terms]
+    if widths.sum() > _MOST_COEFFICIENTS or widths.max(initial=0) > MANY_LEVELS:
+        return
+    # A function of the user's own has no arithmetic to show.
+    if (text := optional(lambda: Predictor.of(context.fit).equation())) is not None:
+        yield Folded("The model as an equation", [Code(text.splitlines())])

@@ -1,107 +1,126 @@
-"""The report of several methods on identical folds."""
+"""The report of several methods, or several formulas, on identical folds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
-
-import numpy as np
+from typing import Any
 
 from statselect.errors import counted, listing
 from statselect.report.charts import COMPARISON_CHARTS, charts
-from statselect.report.comparison_table import comparison_table, not_run, ranking, scale_of
-from statselect.report.document import Block, Document, Heading, KeyFigures, Paragraph, Points, Section
-from statselect.report.reproduce import comparison_call, reproduction
+from statselect.report.comparison_table import comparison_table, not_run, paper_table, ranking, scale_of, searches
+from statselect.report.context import Context
+from statselect.report.document import Block, Code, Document, Heading, KeyFigures, Paragraph, Points, Section
+from statselect.report.reproduce import comparison_call, report_arguments, reproduction
+from statselect.report.request import Request
+from statselect.report.scales import unseen
+from statselect.report.sections.accuracy import in_words, key_figures
 from statselect.report.sections.data import rows_and_notices
-from statselect.report.tables import marking, table
-from statselect.report.words import names, number, sentences, shortened, whole
-from statselect.statistics.comparison import BENCHMARKS, Contest
-from statselect.statistics.summary import rule_in_words
+from statselect.report.tables import folded_if_long, marking, table
+from statselect.report.words import fixed, p_value, plain, sentences, shortened, term_names, whole
+from statselect.statistics.comparison import Compared
+from statselect.statistics.side_by_side import nested_tests
+from statselect.statistics.summary import rows_in_words, rule_in_words
 
-_MOST_WARNINGS = 3
 
-
-def comparison_document(contest: Contest, title: str | None) -> Document:
-    study = contest.frame
-    errors = [
-        comparison_table(contest),
-        *charts(COMPARISON_CHARTS, contest, "errors", "differences"),
-        *not_run(contest),
-    ]
+def comparison_document(compared: Compared, request: Request, title: str | None) -> Document:
+    frame, is_of_methods = compared.frame, compared.formulas is None
+    errors = [comparison_table(compared), *charts(COMPARISON_CHARTS, compared, "errors", "differences")]
     sections = [
-        Section("answer", "Answer", list(_answer(contest))),
-        Section("errors", "Errors", errors),
-        Section("terms", "Terms", list(_terms(contest))),
-        Section("data", "Data", list(rows_and_notices(study.design, study.options, study.design.notices))),
-        Section("methods", "Methods", list(_methods(contest))),
+        Section("answer", "Answer", list(_answer(compared))),
+        Section("models", "Models", [] if is_of_methods else list(_models(compared))),
+        Section("errors", "Errors", [*errors, *not_run(compared)]),
+        Section("terms", "Terms", list(_terms(compared))),
+        Section("data", "Data", list(rows_and_notices(frame.design, is_of_methods, frame.design.notices))),
+        Section("methods", "Methods", list(_methods(compared, report_arguments(request, title)))),
     ]
-    title = f"Methods compared for {scale_of(contest).response}" if title is None else str(title)
-    return Document.of(title, shortened(study.source, 160), sections)
+    if title is None:
+        title = f"{compared.noun.capitalize()}s compared for {scale_of(compared).outcome}"
+    return Document.of(str(title), shortened(frame.source if is_of_methods else listing(compared.names), 160), sections)
 
 
-def _ran(contest: Contest) -> list[str]:
-    return [name for name in ranking(contest).index if name not in BENCHMARKS]
-
-
-def _answer(contest: Contest) -> Iterator[Block]:
-    ranked, scale, simplest = ranking(contest), scale_of(contest), contest.simplest
-    found, terms = contest[simplest].validate(), contest[simplest].terms
-    worded, measure = (scale.typical, "typical error") if scale.least_squares else (number, "deviance per row")
-    error, baseline = worded(ranked.loc[simplest, "error"]), worded(found.baseline_error)
-    yield Paragraph(contest.verdict(), "lead")
-    yield KeyFigures(
-        [
-            (simplest, "the simplest of the best"),
-            (f"{len(terms):,} of {len(contest.frame.design.term_labels):,}", "terms in its model"),
-            (error, f"its {measure} on new rows"),
-            (baseline, f"that of {scale.guess}"),
-        ]
-    )
+def _answer(compared: Compared) -> Iterator[Block]:
+    ranked, simplest = ranking(compared), compared.simplest
+    context = Context(compared.analyses[simplest])
+    variables = context.fit.variables
+    yield Paragraph(compared.verdict(), "lead")
+    yield KeyFigures([(simplest, "the simplest of the best"), *key_figures(context)[:3]])
     yield Paragraph(
         sentences(
-            f"On rows that it has not seen, {simplest} predicts {scale.outcome} with a {measure} of {error},",
-            f"against {baseline} for {scale.guess}.",
-            f"It uses {names(terms, 30) if terms else 'no terms'}.",
+            f"The model {'named' if compared.formulas else 'from'} {simplest} predicts {context.scale.predicted}",
+            f"from {term_names(variables, 30) if variables else 'no variable'}.",
+            in_words(context, context.validation, unseen(context.analysis)),
         )
     )
-    warnings = ["No method is clearly better than the null model."] * bool(ranked.loc["null", "tied"])
-    warnings += [shortened(notice.text, 500) for notice in contest[simplest].notices if notice.serious]
-    if len(_ran(contest)) > 1:
+    warnings = (
+        ["No method is clearly better than the null model."] if not compared.formulas and ranked["tied"]["null"] else []
+    )
+    warnings += [shortened(plain(notice.text), 500) for notice in context.notices if notice.serious]
+    if len(compared.formulas or searches(compared)) > 1:
         warnings.append("The least of several errors is a little optimistic, since the same folds picked the winner.")
     if warnings:
-        yield Points(warnings[:_MOST_WARNINGS], "Beware", "warning")
+        yield Points(warnings, "Beware", "warning")
 
 
-def _terms(contest: Contest) -> Iterator[Block]:
-    if not (methods := _ran(contest)):
+def _terms(compared: Compared) -> Iterator[Block]:
+    if not (methods := searches(compared)):
         return
-    results, total = [contest[name] for name in methods], len(contest.frame.design.term_labels)
-    common = contest.frame.design.labels(np.all([result._analysis.fit.terms for result in results], axis=0))
+    analyses = [compared.analyses[name] for name in methods]
     if len(methods) > 1:
-        yield Paragraph(f"Every method chose {names(common, 20)}." if common else "No term was chosen by every method.")
-    yield from charts(COMPARISON_CHARTS, contest, "terms")
+        common = [name for name in analyses[0].fit.variables if all(name in each.fit.variables for each in analyses)]
+        yield Paragraph(
+            f"Every method uses {term_names(common, 20)}." if common else "No variable is used by them all."
+        )
+    yield from charts(COMPARISON_CHARTS, compared, "terms")
+    every = tuple(compared.frame.design.term_labels)
     columns = {
         "Method": methods,
-        "Chosen": [rule_in_words(result._analysis.search) for result in results],
-        "Count": [whole(len(result.terms)) for result in results],
-        "Terms": ["every term" if len(each.terms) == total else names(each.terms, 30) for each in results],
+        "Chosen": [rule_in_words(each.search) for each in analyses if each.search],
+        "Count": [whole(len(each.fit.labels)) for each in analyses],
+        "Terms": ["every term" if each.fit.labels == every else term_names(each.fit.labels, 30) for each in analyses],
     }
-    roles = marking(name == contest.simplest for name in methods)
+    roles = marking(name == compared.simplest for name in methods)
     yield table("What each method chose from all the rows", columns, ["Chosen", "Terms"], roles)
 
 
-def _methods(contest: Contest) -> Iterator[Block]:
-    design = contest.frame.design
-    titles = [contest[name]._analysis.search.method.title for name in contest if name not in BENCHMARKS]
-    benchmarks = [f"the {name} model" for name in BENCHMARKS if name in contest.results]
+def _models(compared: Compared) -> Iterator[Block]:
+    yield Code([shortened(f"{name}: {formula}", 1000) for name, formula in (compared.formulas or {}).items()])
+    yield paper_table(compared)
+    tests = nested_tests(compared).dropna(subset="p_value")
+    if len(tests):
+        columns = {
+            "Smaller": tests["smaller"],
+            "Larger": tests["larger"],
+            "df": map(whole, tests["df"]),
+            "Test": tests["test"],
+            "Statistic": map(fixed, tests["statistic"]),
+            "p": map(p_value, tests["p_value"]),
+        }
+        note = "A small p says that the larger model fits better than chance would allow."
+        yield folded_if_long(table("Tests between nested models", columns, ["Larger", "Test"], note=note))
+
+
+def _methods(compared: Compared, asked: Mapping[str, Any]) -> Iterator[Block]:
+    scale, noun = scale_of(compared), compared.noun
+    fit = compared.analyses[compared.best].fit
+    if compared.formulas:
+        opening = f"We fitted {len(compared.names)} given models of {scale.response} to the same {rows_in_words(fit)}"
+        repeated = "refitted in"
+    else:
+        titles = [
+            each.search.method.title if each.search else f"the {name} model" for name, each in compared.analyses.items()
+        ]
+        offered = counted(len(compared.frame.design.term_labels), "candidate term")
+        opening = (
+            f"We compared {listing(titles, 16)} as models of {scale.response}, with {offered} and {rows_in_words(fit)}"
+        )
+        repeated = "with its whole search and tuning repeated in"
     yield Paragraph(
         sentences(
-            f"We compared {listing([*titles, *benchmarks], 14)} as models of {scale_of(contest).response},",
-            f"with {counted(len(design.term_labels), 'candidate term')} and {counted(design.n_rows, 'row')}.",
-            f"Each was scored by its {scale_of(contest).loss} under {contest['null'].validate().description},",
-            "on identical splits, with its whole search and tuning repeated in each training set.",
-            "Differences from the method with the least error were paired by fold, and a method within two standard",
-            "errors of it counted as tied. Folds share training rows, so these standard errors are approximate.",
-            f"The analysis used statselect {version('statselect')}.",
+            f"{opening}, by {scale.words.model}.",
+            f"Each was scored by its {scale.loss} under {compared.description}, on identical splits, {repeated}",
+            f"each training set. Differences from the {noun} with the least error were paired by fold, and a {noun}",
+            "within two standard errors of it counted as tied. Folds share training rows, so these standard errors are",
+            f"approximate. The analysis used statselect {version('statselect')}.",
         )
     )
     yield Heading("To reproduce this report")
-    yield from reproduction(comparison_call(contest), design, contest.frame.options)
+    yield from reproduction(comparison_call(compared), compared.frame, asked)

@@ -7,89 +7,90 @@ import numpy as np
 from statselect.design.design import Design
 from statselect.errors import counted
 from statselect.notices import Notice
-from statselect.options import Options
 from statselect.report.context import Context
-from statselect.report.document import Block, Heading, Paragraph, Points, attempt
+from statselect.report.document import Block, Folded, Heading, Paragraph, Points, Table, attempt
 from statselect.report.tables import marking, table
-from statselect.report.words import fixed, number, sentences, shortened, whole
+from statselect.report.words import capped, fixed, number, plain, sentences, whole
+from statselect.statistics.collinearity import Collinearity, collinearity
 
 _MOST_NOTICES = 50
 _MOST_EQUATIONS = 15
 _MOST_VIFS = 10
+# The work of measuring collinearity grows with the cube of the columns.
+MOST_COLUMNS_FOR_VIF = 600
 
 
 def data(context: Context) -> Iterator[Block]:
+    measured = 1 < len(context.design.column_names) <= MOST_COLUMNS_FOR_VIF
     # The collinearity part writes the aliases out.
-    notices = [notice for notice in context.result.notices if notice.kind != "alias"]
-    yield from rows_and_notices(context.design, context.options, notices)
-    if len(context.design.column_names) > 1:
+    notices = [notice for notice in context.notices if notice.kind != "alias" or not measured]
+    yield from rows_and_notices(context.analysis.frame.design, context.searched, notices)
+    if measured:
         yield Heading("Collinearity")
         yield from attempt("Collinearity", _collinearity(context))
 
 
-def rows_and_notices(design: Design, options: Options, notices: Sequence[Notice]) -> Iterator[Block]:
-    given = options.method == "auto"
+def rows_and_notices(design: Design, searched: bool, notices: Sequence[Notice]) -> Iterator[Block]:
+    groups = design.roles.groups
+    cases = "Trials in those rows" if design.weight_type == "trials" else "Cases that they stand for"
     counts = {
         "Rows in the data": design.n_data_rows,
         "Rows dropped": design.n_data_rows - design.n_rows,
         "Rows used": design.n_rows,
-        f"Groups of {options.groups}": design.n_groups,
-        "Terms" if given else "Candidate terms": len(design.term_labels),
+        cases: None if design.n_cases == design.n_rows else design.n_cases,
+        f"Groups of {plain(str(groups))}": None if groups is None else design.n_groups,
+        "Candidate terms" if searched else "Terms": len(design.term_labels),
         "Their columns": len(design.column_names),
-        "Columns left out" + " before the search" * (not given): len(design.left_out) or None,
+        "Columns of the data left out": len(design.left_out) or None,
     }
     shown = {name: whole(count) for name, count in counts.items() if count is not None}
-    note = f"Rows are weighted by {options.weights}." * (options.weights is not None)
-    yield table("Rows and columns", {"Quantity": shown, "Count": shown.values()}, note=note)
+    yield table("Rows and columns", {"Quantity": shown, "Count": shown.values()})
     if notices:
         ranked = sorted(notices, key=lambda notice: not notice.serious)
-        yield Points(_capped([notice.text for notice in ranked], _MOST_NOTICES, "fit.notices"), "Notices")
+        yield Points(capped([notice.text for notice in ranked], _MOST_NOTICES, "fit.notices"), "Notices")
     else:
         yield Paragraph("No row was dropped, no value imputed and no column left out.")
 
 
-def _capped(texts: list[str], most: int, home: str) -> list[str]:
-    more = [f"… and {len(texts) - most:,} more in {home}."] * (len(texts) > most)
-    return [shortened(text, 1000) for text in texts[:most]] + more
-
-
 def _collinearity(context: Context) -> Iterator[Block]:
-    found = context.result.collinearity()
-    size = f"The {'candidates have' if context.searched else 'model has'} {counted(found.columns, 'column')}"
-    scaled = (
-        "centred and scaled" if context.design.formula.intercept else "scaled (not centred, as there is no intercept)"
-    )
+    found = collinearity(context.analysis, "candidates")
+    has_candidates = context.searched and context.unit == "term"
+    size = f"The {'candidates have' if has_candidates else 'model has'} {counted(found.columns, 'column')}"
     if not np.isfinite(found.condition_number):
         yield Paragraph(
-            f"{size}, too many for {counted(found.rows, 'row')}. Least squares cannot fit them all, so they have no "
+            f"{size}, too many for {counted(found.rows, 'row')}. They cannot all be fitted at once, so they have no "
             "variance inflation factors or condition number."
         )
         return
-    chosen = context.result.collinearity("chosen") if context.selects and len(context.result.terms) > 1 else None
-    yield Paragraph(
-        sentences(
-            f"{size}, of rank {found.rank:,}. Once they are {scaled}, their condition number is",
-            f"{number(found.condition_number)}.",
-            f"That of the chosen terms is {number(chosen.condition_number)}." if chosen else "",
-            "Above about 30, small changes in the data can move least squares estimates a long way.",
-        )
-    )
+    intercept = context.design.formula.intercept
+    scaled = "centred and scaled" if intercept else "scaled (not centred, as there is no intercept)"
+    parts = [f"{size}, of rank {found.rank:,}."]
+    parts.append(f"Once they are {scaled}, their condition number is {number(found.condition_number)}.")
+    if 1 < len(context.fit.labels) < len(context.design.term_labels):
+        chosen = collinearity(context.analysis, "chosen").condition_number
+        parts.append(f"That of the chosen terms is {number(chosen)}." if np.isfinite(chosen) else "")
+    yield Paragraph(sentences(*parts, "Above about 30, small changes in the data can move estimates a long way."))
+    details: list[Block] = [_inflation(context, found, has_candidates)]
     if found.dependencies:
-        equations = _capped(found.dependencies, _MOST_EQUATIONS, "fit.collinearity().dependencies")
-        yield Points(equations, "Exact dependencies, whose two sides the data cannot tell apart")
+        equations = capped(found.dependencies, _MOST_EQUATIONS, "fit.collinearity().dependencies")
+        details.insert(0, Points(equations, "Exact dependencies, whose two sides the data cannot tell apart"))
+    yield Folded("Exact dependencies and variance inflation" if found.dependencies else "Variance inflation", details)
+
+
+def _inflation(context: Context, found: Collinearity, has_candidates: bool) -> Table:
     worst = found.vif.sort_values("vif", ascending=False, kind="stable").head(_MOST_VIFS)
+    marks = has_candidates and context.selects
     columns = {
-        "Term": worst.index,
+        "Term": map(plain, worst.index),
         "df": map(whole, worst["df"]),
-        "Generalised VIF": [
-            fixed(gvif, 1) if df else "aliased" for df, gvif in zip(worst["df"], worst["gvif"], strict=True)
-        ],
+        "Generalised VIF": [fixed(row.gvif, 1) if row.df else "aliased" for row in worst.itertuples()],
         "VIF per column": [fixed(vif, 1) for vif in worst["vif"]],
     }
     note = sentences(
         "VIF per column is the generalised VIF to the power 1/df, which compares across terms.",
-        "Terms in the model are in bold." * context.selects,
+        "Terms in the model are in bold." if marks else "",
     )
-    roles = marking(context.selects and term in context.result.terms for term in worst.index)
-    caption = "The largest variance inflation" + " among all the candidates" * context.searched
-    yield table(caption, columns, roles=roles, note=note)
+    caption = f"The largest variance inflation{' among all the candidates' if has_candidates else ''}"
+    return table(
+        caption, columns, roles=marking(marks and term in context.fit.labels for term in worst.index), note=note
+    )

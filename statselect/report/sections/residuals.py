@@ -1,36 +1,44 @@
-"""What the model leaves unexplained, and the rows that pull on it most."""
+"""The checks of the model's assumptions, what it leaves unexplained, and the rows that pull on it most."""
 
 from collections.abc import Iterator
+
+import pandas as pd
 
 from statselect.errors import counted
 from statselect.families.robust import FULL_LEVERAGE
 from statselect.report.charts import SELECTION_CHARTS, charts
 from statselect.report.charts.points import largest
 from statselect.report.context import Context
-from statselect.report.document import Block, Paragraph
-from statselect.report.tables import table
-from statselect.report.words import alike, fixed, names, sentences, shortened
+from statselect.report.document import Block, Folded, Paragraph, attempt
+from statselect.report.tables import marking, table
+from statselect.report.words import alike, capitalised, fixed, names, plain, sentences, shortened
+from statselect.statistics.checks import checks
 
 _MOST_ROWS = 5
+# The share of normal errors that lie beyond three standard deviations.
+_BEYOND_THREE = 0.0027
 
 
 def residuals(context: Context) -> Iterator[Block]:
+    yield from attempt("The checks", _checks(context))
+    yield from attempt("The residuals", _residuals(context))
+
+
+def _checks(context: Context) -> Iterator[Block]:
+    found = checks(context.analysis)
+    failed = found["passed"].eq(False)
+    columns = {
+        "Check": [capitalised(name.replace("_", " ")) for name in found.index],
+        "Result": ["beware" if each else "quiet" for each in failed],
+        "Finding": map(plain, found["message"]),
+    }
+    note = "A quiet check found nothing, or did not apply; it does not prove the model right."
+    yield table("Checks of the model", columns, ["Result", "Finding"], marking(failed), note)
+
+
+def _residuals(context: Context) -> Iterator[Block]:
     rows = context.influence
-    outlying, pinned = int((rows["standardised"].abs() > 3).sum()), rows.index[rows["leverage"] >= FULL_LEVERAGE]
-    yield Paragraph(
-        sentences(
-            f"Of {counted(len(rows), 'row')}, {f'{outlying:,}' if outlying else 'none'}",
-            f"{'have' if outlying > 1 else 'has'} a standardised residual beyond ±3.",
-            f"Normal errors would give about {fixed(0.0027 * len(rows), int(len(rows) < 1000))}."
-            * (context.family.from_cross_products and outlying > 0),
-            f"A row of leverage 1 fixes a coefficient by itself and has no standardised residual: {names(pinned, 6)}."
-            * (len(pinned) > 0),
-            "Shrunk estimates have no leverage or Cook's distance, so residuals are scaled by their overall spread."
-            * (not context.method.refits),
-            "Rows are named by the data's index.",
-            context.sampling_note,
-        )
-    )
+    yield Paragraph(sentences(*_outliers(context, rows), context.sampling_note))
     yield from charts(SELECTION_CHARTS, context, "residuals", "qq", "scale_location", "leverage")
     if len(worst := rows.iloc[largest(rows["cooks_distance"].to_numpy(), _MOST_ROWS)]):
         columns = {
@@ -41,6 +49,20 @@ def residuals(context: Context) -> Iterator[Block]:
             "Leverage": alike(worst["leverage"]),
             "Cook's distance": alike(worst["cooks_distance"]),
         }
-        yield table(
-            "The most influential rows", columns, note=context.sampling_note or "fit.influence() has every row."
-        )
+        caption, note = "The most influential rows", context.sampling_note or "fit.influence() has every row."
+        yield Folded(caption, [table(caption, columns, note=note)])
+
+
+def _outliers(context: Context, rows: pd.DataFrame) -> Iterator[str]:
+    outlying = int((rows["standardised"].abs() > 3).sum())
+    some = f"{outlying:,} have" if outlying > 1 else "1 has" if outlying else "none has"
+    yield f"Of {counted(len(rows), 'row')}, {some} a standardised residual beyond ±3."
+    if context.design.n_cases != context.design.n_rows:
+        yield "A row's cases are taken together."
+    elif outlying and context.family.additive_noise and context.design.weight_type != "sampling":
+        yield f"Normal errors would give about {fixed(_BEYOND_THREE * len(rows), int(len(rows) < 1000))}."
+    if len(pinned := rows.index[rows["leverage"] >= FULL_LEVERAGE]):
+        yield f"A row of leverage 1 fixes a coefficient by itself and has no standardised residual: {names(pinned, 6)}."
+    if context.shrunk:
+        yield "Shrunk estimates have no leverage or Cook's distance, so residuals are scaled by their overall spread."
+    yield "Rows are named by the data's index."

@@ -1,66 +1,150 @@
-"""The error on rows that were held out, beside the errors that flatter."""
+"""The error on rows that were held out, beside the errors that flatter, and on a separate test set."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from statselect.report.charts import SELECTION_CHARTS, charts
-from statselect.report.charts.points import largest
+from statselect.report.charts import SELECTION_CHARTS, TEST_CHARTS, charts
 from statselect.report.context import Context
-from statselect.report.document import Block, Paragraph, Table
+from statselect.report.document import Block, Folded, Heading, Paragraph, Table, attempt
 from statselect.report.scales import without_rounding
+from statselect.report.sections.accuracy import METRICS, in_words
 from statselect.report.tables import marking, table
-from statselect.report.words import alike, capitalised, fixed, number, sentences, shortened, whole
+from statselect.report.words import (
+    Rounded,
+    alike,
+    apart,
+    capitalised,
+    fixed,
+    number,
+    percent,
+    sentences,
+    shortened,
+    whole,
+)
+from statselect.statistics import held_out_tables
+from statselect.statistics.validation import Validation
 
 _MOST_FOLDS = 20
 _WORST_ROWS = 5
 
 
 def validation(context: Context) -> Iterator[Block]:
-    held = f"The error was estimated by {context.validation.description}."
-    where = "in each training set" if len(context.validation.folds) > 1 else "on the other rows"
-    but = " the terms, but not the step" * context.by_hand
-    repeated = f"The whole search was repeated {where}, so the honest error includes the cost of choosing{but}."
-    yield Paragraph(sentences(held, repeated * context.searched))
+    yield from attempt("The validation", _by_folds(context))
+    if context.test is not None:
+        yield Heading("External validation")
+        yield from attempt("The external validation", _on_the_test_set(context, context.test))
+
+
+def _by_folds(context: Context) -> Iterator[Block]:
+    found = context.validation
+    where = "in each training set" if len(found.folds) > 1 else "on the other rows"
+    chosen = " the terms, but not the step" if context.by_hand else ""
+    repeated = f"The whole search was repeated {where}, so the honest error includes the cost of choosing{chosen}."
+    yield Paragraph(sentences(f"The error was estimated by {found.description}.", repeated if context.searched else ""))
+    yield from _metrics(context, found, "Accuracy on held-out rows")
     yield _errors(context)
-    yield from charts(SELECTION_CHARTS, context, "cv", "folds", "predictions", "roc", "calibration")
-    if 1 < len(context.validation.folds) <= _MOST_FOLDS:
-        yield _folds(context)
-    if not context.exact:
-        yield _worst_rows(context)
+    yield from charts(SELECTION_CHARTS, context, "predictions", "roc", "calibration", "survival", "cv", "folds")
+    yield from attempt("The thresholds", _thresholds(context, found, "held-out rows"))
+    details = [_folds(context)] if 1 < len(found.folds) <= _MOST_FOLDS else []
+    details += _worst_rows(context, found, "when held out")
+    if details:
+        yield Folded(" and ".join(dict.fromkeys(_topic(each) for each in details)).capitalize(), details)
+
+
+def _topic(detail: Table) -> str:
+    return "each fold" if detail.columns[0].title == "Fold" else "the worst rows"
+
+
+def _on_the_test_set(context: Context, test: Validation) -> Iterator[Block]:
+    loss, guess = context.scale.loss, context.scale.guess
+    error = number(float(without_rounding(test.error, test)))
+    yield Paragraph(
+        sentences(
+            "The final model was scored as it stands, without refitting.",
+            in_words(context, test, test.description),
+            f"Its {loss} there is {error}, against {number(test.baseline_error)} for {guess} of the fitted rows."
+            if guess == "guessing the mean"
+            else f"Its {loss} there is {error}, against {number(test.baseline_error)} for {guess}.",
+        )
+    )
+    yield from _metrics(context, test, "Accuracy on the test set")
+    yield from charts(TEST_CHARTS, context, *TEST_CHARTS)
+    yield from attempt("The thresholds", _thresholds(context, test, "the test set"))
+    if worst := _worst_rows(context, test, "in the test set"):
+        yield Folded("The worst rows of the test set", worst)
+
+
+def _metrics(context: Context, found: Validation, caption: str) -> Iterator[Table]:
+    known = found.metrics[np.isfinite(found.metrics["estimate"])]
+    if known.empty or not without_rounding(found.error, found):
+        return
+    described = [METRICS.get(name, (capitalised(name.replace("_", " ")), "")) for name in known.index]
+    values = known[["estimate", "low", "high"]].to_numpy()
+    cells = [apart(row) if np.isfinite(row).all() else [number(row[0]), "", ""] for row in values]
+    columns = {
+        "Measure": [title for title, _ in described],
+        **dict(zip(("Estimate", "95% low", "95% high"), zip(*cells, strict=True), strict=True)),
+        "What it is": [meaning.format_map(vars(context.scale)) for _, meaning in described],
+    }
+    missing = [
+        METRICS.get(name, (name,))[0]
+        for name in ("auc", "concordance")
+        if name in found.metrics.index.difference(known.index)
+    ]
+    note = f"{missing[0]} compares rows within a fold, and these folds are too small for it." if missing else ""
+    yield table(caption, columns, ["What it is"], note=note)
 
 
 def _errors(context: Context) -> Table:
     found, scale = context.validation, context.scale
-    fixed_part = "terms" if context.method.refits else "tuning"
+    fixed_part = "tuning" if context.shrunk else "terms"
     rows = {
         "Training": (found.training_error, "The rows that fitted the model"),
         "Naive": (found.naive_error, f"Held-out rows, but with the {fixed_part} chosen from all rows"),
         "Honest": (found.error, "Held-out rows that had no part in the model"),
         capitalised(scale.guess): (found.baseline_error, "Held-out rows, with no terms"),
     }
-    if not context.searched:
+    if not context.searched or np.isnan(found.naive_error):
         del rows["Naive"]
     errors = without_rounding(np.array([error for error, _ in rows.values()]), found)
     honest = [name == "Honest" for name in rows]
     spread = number(float(without_rounding(found.std_error, found)))
     explained = [fixed(1 - error / (found.baseline_error or np.nan), 3) for error in errors]
-    if len(found.folds) == 1:
-        # The rows of a single held-out set can vary much more, or less, than the training rows.
+    if len(found.folds) == 1 or context.analysis.scheme().timed or context.family.has_times:
+        # These held-out rows, or their loss, need not vary as the training rows do.
         explained[0] = ""
+    title = capitalised(scale.words.explained)
     columns = {
         "Estimate": list(rows),
         "Measured on": [meaning for _, meaning in rows.values()],
         capitalised(scale.loss): alike(errors, 4),
-        "Std. error": [spread * each for each in honest],
-        "Typical error": map(scale.typical, errors) if scale.least_squares else [],
-        scale.explained: explained,
+        "Std. error": [spread if each else "" for each in honest],
+        title: explained,
     }
-    note = sentences(
-        f"{scale.explained} is measured against the held-out error of {scale.guess}.",
-        scale.typical_definition * scale.least_squares,
-    )
+    note = f"{title} is measured against the held-out error of {scale.guess}."
     return table("Training and held-out error", columns, ["Measured on"], marking(honest), note)
+
+
+def _thresholds(context: Context, found: Validation, rows: str) -> Iterator[Table]:
+    if "auc" not in context.family.metrics or not context.fit.variables:
+        return
+    if (cuts := held_out_tables.thresholds(found)).empty:
+        return
+    shares = {
+        name.capitalize(): map(percent, cuts[name]) for name in ("flagged", "sensitivity", "specificity", "precision")
+    }
+    columns = {
+        "Threshold": [Rounded.of(cut, f"{cut:g}") for cut in cuts["threshold"]],
+        **shares,
+        "Lift": map(fixed, cuts["lift"]),
+    }
+    note = (
+        "A case is flagged when its probability reaches the threshold. Sensitivity is the share of events that are "
+        "flagged, and specificity that of non-events that are not. Precision is the share of flagged cases that are "
+        "events, and lift is that over the share of events in all cases."
+    )
+    yield table(f"Acting at each threshold, on {rows}", columns, note=note)
 
 
 def _folds(context: Context) -> Table:
@@ -72,26 +156,24 @@ def _folds(context: Context) -> Table:
         "Rows": map(whole, folds["rows"]),
         "Terms chosen": map(whole, folds["n_terms"]) if context.selects else [],
         "Honest": errors["error"],
-        "Naive": errors["naive_error"] if context.searched else [],
+        "Naive": errors["naive_error"] if context.searched and not np.isnan(found.naive_error) else [],
         capitalised(context.scale.guess): errors["baseline_error"],
     }
     return table(f"{capitalised(context.scale.loss)} by fold", columns)
 
 
-def _worst_rows(context: Context) -> Table:
-    rows, logarithm, event = context.held_out, context.scale.logarithm, context.result.event
-    worst = rows.iloc[largest((rows["actual"] - rows["prediction"]).abs().to_numpy(), _WORST_ROWS)]
-    actual, predicted = worst["actual"].to_numpy(), worst["prediction"].to_numpy()
+def _worst_rows(context: Context, found: Validation, where: str) -> list[Table]:
+    if context.exact or context.family.has_times:
+        return []
+    worst = held_out_tables.worst_rows(found, _WORST_ROWS)
     columns = {"Row": [shortened(str(label), 80) for label in worst.index]}
-    if event is not None:
-        outcomes = context.design.outcomes or ("0", "1")
-        columns["Outcome"] = [outcomes[int(each)] for each in actual]
-        columns[f"Predicted probability of {shortened(event, 40)}"] = [fixed(each, 3) for each in predicted]
+    event, design = context.fit.event, context.design
+    if event is not None and design.weight_type != "trials":
+        columns["Outcome"] = [(design.outcomes or ("0", "1"))[int(each)] for each in worst["actual"]]
+        columns[f"Predicted probability of {shortened(event, 40)}"] = [fixed(each, 3) for each in worst["prediction"]]
     else:
-        columns |= {"Actual": alike(actual, 4), "Predicted": alike(predicted, 4), "Miss": alike(actual - predicted)}
-    if logarithm is not None:
-        for name, values in (("Actual", actual), ("Predicted", predicted)):
-            columns[f"{name}, log undone"] = alike(logarithm.undo(values))
-    unweighted = "They are ranked by the plain miss, whatever their weight." * context.scale.weighted
-    note = sentences("Rows are named by the data's index.", unweighted, context.sampling_note)
-    return table("The rows predicted worst when held out", columns, ["Outcome"], note=note)
+        columns |= {"Actual": alike(worst["actual"], 4), "Predicted": alike(worst["prediction"], 4)}
+        columns["Miss"] = alike(worst["miss"])
+    undone = "The logarithm is undone." if context.scale.logarithm else ""
+    note = sentences("Rows are named by the data's index.", undone, context.sampling_note)
+    return [table(f"The rows predicted worst {where}", columns, ["Outcome"], note=note)]

@@ -1,0 +1,90 @@
+"""What each variable does to the prediction, in its own units."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from statselect.report.charts import SELECTION_CHARTS, charts, charts_by_variable
+from statselect.report.coefficient_table import FEW_ROWS
+from statselect.report.context import Context
+from statselect.report.document import Block, Paragraph, Table
+from statselect.report.effect_words import value_text
+from statselect.report.sections.sensitivity import adjustments
+from statselect.report.tables import folded_if_long, table
+from statselect.report.words import ABSENT, apart, first_of, number, percent_change, plain, sentences, whole
+from statselect.statistics.contrasts import contrasts_with_cases
+from statselect.statistics.statements import statements
+from statselect.statistics.summary import MANY_LEVELS
+
+_MOST_CURVES = 6
+_MOST_VARIABLES = 100
+
+
+def effects(context: Context) -> Iterator[Block]:
+    if not context.fit.variables:
+        return
+    ranked = statements(context.analysis)
+    sound = ranked[~ranked["few_rows"]]
+    drawn = [name for name, twins in sound["twins"].items() if not len(twins)][:_MOST_CURVES]
+    yield Paragraph(sentences(*_reading(context, ranked, drawn)))
+    yield from charts(SELECTION_CHARTS, context, "importance") if len(sound) > 1 else []
+    yield from charts_by_variable(context, "effect", drawn)
+    contrasts = _contrasts(context, list(ranked.index))
+    yield folded_if_long(contrasts)
+    yield from adjustments(context)
+
+
+def _reading(context: Context, ranked: pd.DataFrame, drawn: list[str]) -> Iterator[str]:
+    scale = context.scale
+    if drawn:
+        what = f"{scale.response}, with the logarithm then undone" if scale.logarithm else scale.predicted
+        yield f"An effect chart sets one variable to each value in every row, and averages the predictions of {what}."
+    if drawn and not context.shrunk:
+        yield f"Bands and lines are 95% intervals{', which ignore the search' if context.searched else ''}."
+    if any(map(len, ranked["twins"])):
+        yield "Variables that nearly duplicate each other get no chart, since no row changes one without the others."
+    if len(drawn) < len(ranked):
+        yield 'fit.plot("effect", variable) draws any variable.'
+    yield context.sampling_note
+
+
+def _contrasts(context: Context, order: list[str]) -> Table:
+    every = contrasts_with_cases(context.analysis)
+    groups = dict(list(every.groupby("variable", sort=False)))
+    is_ratio = (every["scale"] == "ratio").any()
+    rows = []
+    for name in (name for name in order[:_MOST_VARIABLES] if name in groups):
+        if len(groups[name]) >= MANY_LEVELS:
+            rows.append([plain(name), f"{len(groups[name]) + 1:,} levels", "", "", "", "", ""])
+            continue
+        for place, row in enumerate(groups[name].itertuples()):
+            cases = whole(row.cases) if np.isfinite(row.cases) else ""
+            named = [plain(name) if place == 0 else "", value_text(row.value), value_text(row.against), cases]
+            rows.append(named + _sizes(context, [row.estimate, row.low, row.high], is_ratio))
+    scale = context.scale
+    effect = (scale.words.ratio or "change").capitalize() if is_ratio else "Difference"
+    titles = ["Variable", "Value", "Against", "Cases", effect, "95% low", "95% high"]
+    columns = {title: [row[place] for row in rows] for place, title in enumerate(titles)}
+    note = sentences(
+        "A number's upper quartile is set against its lower one, and each level against the commonest.",
+        "The effects are averaged over the rows, with the other variables as they are." if len(order) > 1 else "",
+        f"A level with under {FEW_ROWS} cases says little beyond those cases."
+        if (every["cases"] < FEW_ROWS).any()
+        else "",
+        "A dash is a contrast that these rows cannot estimate." if every["estimate"].isna().any() else "",
+        first_of(min(len(order), _MOST_VARIABLES), len(order), "variables"),
+        "fit.contrasts() has every one." if len(rows) < len(every) else "",
+    )
+    return table(f"Contrasts in {scale.changed}", columns, ["Value", "Against"], note=note)
+
+
+def _sizes(context: Context, values: list[float], is_ratio: bool) -> list[str]:
+    if np.isnan(values[0]):
+        return [ABSENT, "", ""]
+    known = values[:1] if context.shrunk or context.exact else values
+    if is_ratio and not context.scale.words.ratio:
+        texts = [percent_change(value) for value in known]
+    else:
+        texts = apart(known) if np.isfinite(known).all() else [number(value) for value in known]
+    return texts + [""] * (3 - len(texts))
