@@ -94,7 +94,7 @@ def _chi_square(estimates: Estimates, owner: np.ndarray, terms: np.ndarray) -> t
         return 0.0, 0
     root, values = estimates.root[1:][own], estimates.values[1:][own]
     spread = np.linalg.norm(root, axis=1)
-    if not (spread.all() and np.isfinite(spread).all()) or np.isin(estimates.columns[own], estimates.runaway).any():
+    if not (spread.all() and np.isfinite(spread).all()):
         return np.nan, len(values)
     root, values = root / spread[:, None], values / spread
     if (others := ~np.isin(owner[estimates.aliases], terms)).any():

@@ -26,7 +26,7 @@ def exact_values(worth: Callable[[np.ndarray], float], players: int) -> np.ndarr
 
 
 def balanced_orders(players: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """About `count` orders, each beside its reverse. Where there are enough, each player has each place equally often."""
+    """About `count` orders, each with its reverse. Given enough, each player has each place equally often."""
     pairs = max(count // 2, 1)
     turns = np.arange(players) if pairs >= players else np.linspace(0, players, pairs, endpoint=False).astype(int)
     places = (turns[:, None] + np.arange(players)) % players

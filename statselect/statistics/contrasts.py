@@ -12,8 +12,6 @@ from statselect.statistics.scenarios import BREACH, Scenarios
 from statselect.statistics.variables import Variable, variable_named
 
 COLUMNS = ["variable", "value", "against", "estimate", "low", "high", "scale"]
-# Under separation, a standard error this large on the link's scale is that of an infinite estimate.
-_INFINITE_ERROR = 30
 
 
 def contrasts(analysis: Analysis) -> pd.DataFrame:
@@ -59,8 +57,6 @@ def differences(analysis: Analysis, variable: Variable, points: np.ndarray, agai
     if fit.estimates.shrunk:
         return estimate + np.array([[0.0], [np.nan], [np.nan]])
     gradient = averages.x[:, :-1] - averages.x[:, -1:]
-    if len(fit.classical.runaway):
-        estimate[_errors(fit.classical, gradient) > _INFINITE_ERROR] = np.nan
     reach = fit.estimates.quantile(LEVEL) * _errors(fit.estimates, gradient)
     if fit.estimates.from_sums and variable.name in fit.design.variables(fit.frame.group_level_terms(fit.terms)):
         # Errors that are clustered by group say nothing of the groups' own levels.

@@ -11,7 +11,9 @@ from statselect.statistics.effects import curve, grid, partner_grid
 from statselect.statistics.scenarios import Scenarios, linear_predictor
 from statselect.statistics.variables import Variable, case_weights, model_variable, variable_named
 
-_MOST_POINTS, _MOST_CURVES, _BINS = 1500, 6, 40
+_MOST_POINTS, _BINS = 1500, 40
+# Of a factor with more levels than these, the commonest are drawn.
+_MOST_LEVELS, _MOST_CURVES = 30, 5
 
 
 @dataclass(frozen=True)
@@ -34,22 +36,25 @@ def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> 
     name = partner_of(analysis, main.name) if by == "auto" else by
     partner = None if name is None else model_variable(analysis, name, "by names")
     by_points = () if partner is None else tuple(_commonest(partner))
-    curves = curve(analysis, main.name, tuple(grid(main)), partner and partner.name, by_points)
-    residuals = partial_residuals(analysis, main.name)
+    points = _commonest(main, _MOST_LEVELS) if main.kind == "levels" else grid(main)
+    curves = curve(analysis, main.name, tuple(points), partner and partner.name, by_points)
+    residuals, cases = partial_residuals(analysis, main.name), spread(main)
+    if main.kind == "levels":
+        residuals, cases = (each[each["value"].isin(curves["value"])].copy() for each in (residuals, cases))
     fit = analysis.fit
     logarithm = Logarithm.of(fit.design.formula.response.node) if fit.family.link_name == "identity" else None
     if logarithm:
         figures = ["prediction", "low", "high"]
         curves[figures] = logarithm.undo(curves[figures].to_numpy())
         residuals["partial"] = logarithm.undo(residuals["partial"].to_numpy())
-    return EffectChart(main.kind, partner and partner.name, curves, residuals, spread(main), logarithm is not None)
+    return EffectChart(main.kind, partner and partner.name, curves, residuals, cases, logarithm is not None)
 
 
-def _commonest(partner: Variable) -> np.ndarray:
-    points = partner_grid(partner)
-    if len(points) <= _MOST_CURVES:
+def _commonest(variable: Variable, most: int = _MOST_CURVES) -> np.ndarray:
+    points = partner_grid(variable)
+    if len(points) <= most:
         return points
-    return points[np.sort(np.argsort(-partner.level_tally[1], kind="stable")[:_MOST_CURVES])]
+    return points[np.sort(np.argsort(-variable.level_tally[1], kind="stable")[:most])]
 
 
 @kept

@@ -18,14 +18,14 @@ from statselect.numerics.linear_model import LinearModel
 from statselect.statistics.anova import margins_of
 
 _HANDFUL, _CASES_FOR_EACH = 5, 25
-# The share of the term's change that makes the handful suspect, and the share of its gain that may be left without them.
+# The share of the term's change that makes a handful suspect, and that of its gain that may be left without them.
 _HELD, _LEFT = 0.6, 0.25
 _MOST_TERMS, _MOST_SUSPECTS = 200, 12
 
 
 @kept
 def fragile_terms(analysis: Analysis) -> pd.DataFrame:
-    """By term, the largest gain first: the labels of its `rows`, and the share of its gain that is `lost` without them."""
+    """By term, the strongest first: the labels of its `rows`, and the share of its gain that is `lost` without them."""
     fit = analysis.fit
     found = _fragile(fit) if can_be_examined(fit) else []
     table = pd.DataFrame(found, columns=["term", "rows", "lost"])

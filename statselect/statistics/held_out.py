@@ -48,6 +48,12 @@ class HeldOut:
         return self.frame.family
 
     @cached_property
+    def rows(self) -> RowSample:
+        """A row for each prediction."""
+        predicted = self.predicted
+        return replace(self.sample, positions=predicted.positions, own_weights=predicted.weights, own_y=predicted.y)
+
+    @cached_property
     def means(self) -> np.ndarray:
         return self.family.mean(self.predicted.predictor)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from statselect.families.survival import kaplan_meier
 from statselect.numerics.ranks import dense_ranks, weight_below
 from statselect.statistics.held_out import HeldOut
 from statselect.statistics.validation import Validation
@@ -64,7 +65,7 @@ def _groups_by_risk(held_out: HeldOut, count: int, folds: np.ndarray) -> np.ndar
 
 
 def thresholds(validation: Validation) -> pd.DataFrame:
-    """What follows from flagging each case whose probability is at least a round threshold. `flagged` is their share."""
+    """What follows from flagging the cases at or above a round probability. `flagged` is their share."""
     held_out = validation._held_out
     means, y, weights = held_out.means, held_out.predicted.y, held_out.predicted.weights
     cuts = np.quantile(means, 1 - np.array(_FLAGGED_SHARES), weights=weights, method="inverted_cdf")
@@ -89,28 +90,19 @@ def _round_tail(probability: float) -> float:
 def survival_by_risk(validation: Validation) -> pd.DataFrame:
     """Kaplan and Meier's curves for each third of the held-out risks. A row holds from its time to the next."""
     held_out = validation._held_out
-    predicted = held_out.predicted
-    extras = {name: values[predicted.positions] for name, values in held_out.sample.rows.extras.items()}
     large_folds = np.bincount(held_out.folds).min() >= 2 * len(_RISK_GROUPS)
     groups = _groups_by_risk(held_out, len(_RISK_GROUPS), held_out.folds * large_folds)
     curves = []
     for group in np.unique(groups):
-        own = groups == group
-        weights = predicted.weights[own] / held_out.repeats
-        times, place = np.unique(extras["stop"][own], return_inverse=True)
-        at_risk = np.bincount(place, weights)[::-1].cumsum()[::-1]
-        if "start" in extras:
-            entered = np.searchsorted(times, extras["start"][own], side="right")
-            at_risk = at_risk - (weights.sum() - np.bincount(entered, weights, len(times) + 1).cumsum()[:-1])
-        survival = np.cumprod(np.maximum(1 - np.bincount(place, weights * predicted.y[own]) / at_risk, 0))
-        shown = np.unique(np.linspace(0, len(times) - 1, _CURVE_POINTS).round().astype(int))
-        curve = {
-            "group": _RISK_GROUPS[group],
-            "time": np.append(min(0.0, times[0]), times[shown]),
-            "survival": np.append(1.0, survival[shown]),
-            "at_risk": np.append(at_risk[0], at_risk[shown]),
-        }
-        curves.append(pd.DataFrame(curve))
+        rows = held_out.rows.subset(groups == group)
+        steps = kaplan_meier(rows)
+        steps = steps.iloc[:: len(steps) // _CURVE_POINTS + 1].combine_first(steps.tail(1))
+        first = {"time": min(0.0, rows.extras["stop"].min()), "survival": 1.0, "at_risk": rows.total_weight}
+        last = rows.extras["stop"] == rows.extras["stop"].max()
+        end = {"time": rows.extras["stop"].max(), "at_risk": rows.weights[last].sum()}
+        curve = pd.DataFrame([first, *steps.to_dict("records"), end]).ffill()
+        curve["at_risk"] /= held_out.repeats
+        curves.append(curve.assign(group=_RISK_GROUPS[group])[["group", "time", "survival", "at_risk"]])
     return pd.concat(curves, ignore_index=True)
 
 
@@ -118,10 +110,10 @@ def worst_rows(validation: Validation, count: int = 10) -> pd.DataFrame:
     """The rows with the largest held-out loss, in the response's own units. `miss` is the actual less the predicted."""
     held_out, rows = validation._held_out, validation.rows.dropna()
     predicted = held_out.predicted
-    if "stop" in held_out.sample.rows.extras:
+    if held_out.family.has_times:
         # A hazard is not a prediction of the row's own outcome.
         return pd.DataFrame(columns=["actual", "prediction", "miss"], dtype=float)
-    losses = held_out.family.unit_deviance(predicted.y, predicted.predictor)
+    losses = held_out.family.fitted_as(validation._model).unit_deviance(predicted.y, predicted.predictor)
     places = np.unique(predicted.positions, return_inverse=True)[1]
     mean_losses = np.bincount(places, losses * predicted.weights) / np.bincount(places, held_out.cases)
     worst = rows.iloc[np.argsort(-mean_losses, kind="stable")[:count]]

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from statselect.numerics.ranks import dense_ranks, weight_below, weight_dominated
+from statselect.numerics.ranks import weight_below
+from statselect.numerics.risk_sets import RiskSets
+from statselect.numerics.survival import concordant_pairs
 from statselect.statistics.held_out import HeldOut
 from statselect.statistics.variables import weighted_quantiles
 
@@ -74,7 +76,7 @@ def _median_percent_error(held_out: HeldOut) -> Interval | None:
 
 
 def _share_of_pairs(held_out: HeldOut, right: np.ndarray, compared: np.ndarray) -> Interval:
-    """For each prediction, `compared` is the weight of the others that it is paired with, and `right` of those in order."""
+    """`compared` is the weight of the others that each prediction is paired with, and `right` of those in order."""
     weights = held_out.predicted.weights
     if (twice_the_pairs := weights @ compared) <= 0:
         return _UNKNOWN
@@ -100,31 +102,12 @@ def _auc(held_out: HeldOut) -> Interval:
 
 def _concordance(held_out: HeldOut) -> Interval:
     """Harrell's: each event is paired with the rows of its fold and stratum that are still at risk after it."""
-    predicted = held_out.predicted
-    extras = {name: values[predicted.positions] for name, values in held_out.sample.rows.extras.items()}
-    strata = extras.get("strata", np.zeros(len(predicted.y))).astype(np.int64)
+    rows, weights = held_out.rows, held_out.predicted.weights
+    strata = rows.extras.get("strata", np.zeros(len(rows))).astype(np.int64)
     blocks = np.unique(held_out.folds * (strata.max() + 1) + strata, return_inverse=True)[1]
-    times = [extras[name] for name in ("stop", "start") if name in extras]
-    ranks = dense_ranks(np.concatenate(times), np.tile(blocks, len(times))).reshape(len(times), -1)
-    # A row that is censored at the time of an event, or enters then, comes after it.
-    leaves = 2 * ranks[0] + (predicted.y == 0)
-    spells = [(leaves, 1.0), *((2 * enters + 1, -1.0) for enters in ranks[1:])]
-    risks = dense_ranks(predicted.predictor, blocks)
-
-    def in_order(risks: np.ndarray, ties: int) -> np.ndarray:
-        """The weight of each row's partners where the event has the higher risk, or with `ties` at least the same."""
-        total, is_event = np.zeros(len(risks)), predicted.y > 0
-        events, top = (
-            np.array([leaves, risks + ties])[:, is_event],
-            np.array([[2 * ranks.max() + 1], [risks.max() + 1]]),
-        )
-        for moments, sign in spells:
-            rows = np.array([moments, risks])
-            total[is_event] += sign * weight_dominated(rows, predicted.weights, events)
-            total += sign * weight_dominated(top - events, predicted.weights[is_event], top - rows)
-        return total
-
-    return _share_of_pairs(held_out, (in_order(risks, 0) + in_order(risks, 1)) / 2, in_order(blocks, 1))
+    sets = RiskSets(rows.extras["stop"], rows.y, weights, rows.extras.get("start"), blocks, rows.counts is not None)
+    right, pairs = concordant_pairs(sets, held_out.predicted.predictor)
+    return _share_of_pairs(held_out, right / weights, pairs / weights)
 
 
 def _calibration_slope(held_out: HeldOut) -> Interval:

@@ -12,6 +12,7 @@ from statselect.design.samples.rows import RowSample
 from statselect.design.samples.test_set import holdout_sample, with_every_candidate
 from statselect.errors import StatselectError
 from statselect.fitting.analysis import Analysis, kept
+from statselect.numerics.linear_model import LinearModel
 from statselect.resampling.fitted import Fitted
 from statselect.resampling.folds import mean_and_error, pieces
 from statselect.resampling.held_out import BASELINE, CURVE, HONEST, NAIVE, Scored, cross_validate, score
@@ -44,6 +45,7 @@ class Validation:
     folds: pd.DataFrame
     curve: pd.DataFrame
     _scored: Scored
+    _model: LinearModel = field(compare=False)
     _predict: Callable[[], HeldOut] = field(compare=False)
 
     @cached_property
@@ -126,8 +128,8 @@ def _require_possible(analysis: Analysis, sample: RowSample) -> None:
     if (impossible := ~family.allows(sample.y)).any():
         row = sample.positions[impossible.argmax()]
         raise StatselectError(
-            f"{analysis.fit.design.formula.response.label} is {sample.rows.y[row]:g} in row {sample.rows.index[row]} of "
-            f"the test frame, which family={family.name!r} does not allow. Code it as in the rows that were fitted."
+            f"{analysis.fit.design.formula.response.label} is {sample.rows.y[row]:g} in row {sample.rows.index[row]} "
+            f"of the test frame, which family={family.name!r} does not allow. Code it as in the fitted rows."
         )
 
 
@@ -160,6 +162,7 @@ def _summarised(
         folds=_fold_table(analysis, scored),
         curve=pd.DataFrame(curve, index=pd.Index(rows, name="step")),
         _scored=scored,
+        _model=analysis.fit.model,
         _predict=predict,
     )
 

@@ -1,9 +1,10 @@
-"""What an expert would check of a model. Each check has a strict level, so that together they are quiet on sound data."""
+"""What an expert would check of a model. Each level is strict, so that together they are quiet on sound data."""
 
 import pandas as pd
 
 from statselect.fitting.analysis import Analysis, kept
 from statselect.statistics.checks import residuals, response, rows, shape
+from statselect.statistics.checks.hazards import hazards
 from statselect.statistics.checks.leak import leak
 
 _CHECKS = {
@@ -22,5 +23,7 @@ _CHECKS = {
 def checks(analysis: Analysis) -> pd.DataFrame:
     """A check that does not apply has `passed`, and its `message` says so."""
     verdicts = {name: check(analysis) for name, check in _CHECKS.items()}
+    if analysis.fit.family.has_times:
+        verdicts["proportional_hazards"] = hazards(analysis)
     table = pd.DataFrame(list(verdicts.values()), columns=["passed", "message"])
     return table.set_axis(pd.Index(list(verdicts), name="check", dtype=object))

@@ -29,7 +29,8 @@ def leak(analysis: Analysis) -> Verdict:
             if share > (_OF_OUTCOMES if len(np.unique(target)) == 2 or within.any() else _OF_NUMBERS):
                 return failed(
                     f"{name} alone explains {share:.1%} of the variation in {response}. If it is recorded after the "
-                    f"outcome, or computed from it, the model will fail in use: leave it out with data.drop(columns={name!r})."
+                    f"outcome, or computed from it, the model will fail in use: "
+                    f"leave it out with data.drop(columns={name!r})."
                 )
     return passed("No variable gives the response away by itself.")
 

@@ -98,7 +98,8 @@ def _compared(frame: ModelFrame, dropped: float, used: float) -> str:
         return f"net of the offset, {name} averages {dropped:.3g} in them, against {used:.3g}"
     if logarithm := Logarithm.of(design.formula.response.node):
         typical = logarithm.undo(np.array([dropped, used]))
-        return f"{listing(design.formula.response.columns)} is typically {_plain(typical[0])} in them, against {_plain(typical[1])}"
+        name = listing(design.formula.response.columns)
+        return f"{name} is typically {_plain(typical[0])} in them, against {_plain(typical[1])}"
     return f"{name} averages {_plain(dropped)} in them, against {_plain(used)}"
 
 

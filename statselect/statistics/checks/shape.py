@@ -92,7 +92,7 @@ def _bends(variable: Variable, members: np.ndarray) -> np.ndarray:
 
 
 def _held_out_gain(analysis: Analysis, rows: RowSample, additions: list[_Addition]) -> tuple[float, list[str]]:
-    """The share of the deviance that is saved, or 0 if that is not clear, and the additions that all the rows choose."""
+    """The share of the deviance that is saved, or 0 if that is not clear, and the additions chosen on all the rows."""
     fit = analysis.fit
     predictor = rows.predictor(fit.model)
     score, information = fit.family.working(rows, predictor, fit.model)
