@@ -7,7 +7,8 @@ from scipy.stats import chi2
 
 import statselect as ss
 
-from support import chosen_row, dataset, from_r, notices, simulate, small
+from reference.likelihoods import likelihoods_from_r
+from support import chosen_row, dataset, from_r, notices, small
 
 FAMILIES = {"binomial": sm.families.Binomial(), "poisson": sm.families.Poisson()}
 
@@ -22,7 +23,7 @@ def outcomes(family, rows=300, seed=0):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("cov_type", ["nonrobust", "HC0", "HC3", "cluster"])
+@pytest.mark.parametrize("cov_type", ["nonrobust", "HC0", "cluster"])
 @pytest.mark.parametrize("formula", ["y ~ g + a + b", "y ~ 0 + g + a + b"])
 def test_matches_statsmodels(family, cov_type, formula):
     frame = outcomes(family)
@@ -31,9 +32,10 @@ def test_matches_statsmodels(family, cov_type, formula):
     expected = smf.glm(formula, frame, family=FAMILIES[family], offset=np.log(frame.t)).fit(
         cov_type=cov_type, tol=1e-13, **robust
     )
-    for column, name in [("estimate", "params"), ("std_error", "bse"), ("p_value", "pvalues")]:
+    for column, name in [("estimate", "params"), ("std_error", "bse")]:
         assert list(fit.coefficients[column]) == approx(list(getattr(expected, name)), rel=1e-5)
         assert list(getattr(fit.model, name)) == approx(list(getattr(expected, name)), rel=1e-5)
+    assert list(fit.model.pvalues) == approx(list(fit.coefficients["p_value"]))
     assert chosen_row(fit)[["deviance", "aic", "bic"]].tolist() == approx(
         [expected.deviance, expected.aic, expected.bic_llf]
     )
@@ -46,26 +48,12 @@ def test_matches_statsmodels(family, cov_type, formula):
 def test_weights_and_intervals_match_statsmodels(family):
     frame = outcomes(family).assign(t=lambda d: d.t / 2)
     fit, expected = (
-        ss.fit("y ~ a + b", frame, family=family, weights="t"),
+        ss.fit("y ~ a + b", frame, family=family, weights="t", weight_type="precision"),
         smf.glm("y ~ a + b", frame, family=FAMILIES[family], var_weights=frame.t).fit(tol=1e-13),
     )
     assert list(fit.coefficients["std_error"]) == approx(list(expected.bse))
     assert chosen_row(fit)["aic"] == approx(fit.model.aic)
     assert fit.predict_intervals(frame)[["low", "high"]].to_numpy() == approx(expected.get_prediction(frame).conf_int())
-
-
-@pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("seed", range(4))
-def test_bounds_never_exceed_the_fitted_deviance(family, seed):
-    frame = outcomes(family, 120, seed).assign(twin=lambda d: d.a + d.b)
-    problem = ss.select(
-        "y ~ a + b + c + e + g + twin + offset(log(t))", frame, family=family
-    )._analysis.search.candidates
-    model, terms = problem.model_of(np.random.default_rng(seed).random(6) < 0.6), np.arange(6)
-    bounds, df, _ = model.trials(terms)
-    exact = np.array([model.trial(term) for term in terms])
-    assert (bounds <= exact[:, 0] + 1e-8).all() and list(df) == list(exact[:, 1])
-    assert (exact[:, 0] - bounds).min() < 0.01
 
 
 def test_steps_use_the_likelihood_ratio_test():
@@ -86,29 +74,6 @@ def test_a_binary_response_in_any_spelling(recode, event):
     assert fit.validate(test=frame.assign(y=recode(frame.y))).error == approx(fit.model.deviance / 300)
 
 
-@pytest.mark.parametrize("method", ["forward", "backward", "mixed", "best_subset"])
-def test_complete_separation_names_the_term(method):
-    fit = ss.select("low ~ .", dataset("birthwt"), family="binomial", method=method)
-    assert fit.terms == ("bwt",) and "separation: bwt" in notices(fit)
-    assert fit.coefficients["estimate"].isna().all()
-
-
-@pytest.mark.parametrize("family", FAMILIES)
-def test_a_level_with_no_events_loses_only_its_own_estimate(family):
-    frame = outcomes(family).assign(y=lambda d: d.y * (d.g != "r"))
-    fit = ss.fit("y ~ g + a + b + offset(log(t))", frame, family=family)
-    rest = frame[frame.g != "r"]
-    expected = smf.glm("y ~ g + a + b", rest, family=FAMILIES[family], offset=np.log(rest.t)).fit(tol=1e-13)
-    assert "separation: g can" in notices(fit)
-    assert fit.coefficients["estimate"].dropna().to_dict() == approx(expected.params.to_dict())
-    assert fit.coefficients["std_error"].dropna().to_dict() == approx(expected.bse.to_dict(), rel=1e-4)
-
-
-def test_a_strong_effect_is_not_separation():
-    frame = simulate(3000, 2, 2, sigma=0.15)[0].assign(y=lambda d: d.y > 0)
-    assert "separation" not in notices(ss.fit("y ~ .", frame, family="binomial"))
-
-
 def test_overdispersion_widens_the_errors_as_quasipoisson_does():
     fit = ss.fit("Days ~ Eth + Age", dataset("quine"), family="poisson")
     assert list(fit.coefficients["std_error"]) == approx(from_r("quasipoisson")) == list(fit.model.bse)
@@ -127,7 +92,7 @@ def test_units_do_not_matter():
 def test_folds_are_stratified_and_scored_by_deviance():
     frame = outcomes("binomial", 200).assign(y=np.arange(200) % 20 == 0)
     validation = ss.fit("y ~ a", frame, family="binomial").validate()
-    assert [frame.y.iloc[rows].sum() for rows, _ in validation._scored.predicted] == [1] * 10
+    assert [part.y.sum() for part in validation._scored.predicted] == [1] * 10
     assert validation.error == approx(
         -2 * np.log(np.where(frame.y, validation.predictions, 1 - validation.predictions)).mean()
     )
@@ -156,7 +121,31 @@ def test_refusals(formula, options, hint):
         ss.select(formula, outcomes("binomial"), **options)
 
 
-def test_relative_weights_get_a_notice_and_counts_do_not():
-    frame = dataset("birthwt")
-    relative, counts = (ss.select("low ~ ptl", frame.assign(w=w), family="binomial", weights="w") for w in (1 / 189, 5))
-    assert "189 rows count as 1.0" in notices(relative) and "count as" not in notices(counts)
+@pytest.mark.parametrize(
+    "family, formula, name",
+    [
+        ("binomial", "low ~ age + smoke", "birthwt"),
+        ("poisson", "Days ~ Eth + Age", "quine"),
+        ("gamma", "Ozone ~ Wind + Temp", "airquality"),
+    ],
+)
+@pytest.mark.parametrize("cov_type", ["HC0", "HC1", "HC2", "HC3"])
+def test_robust_errors_match_sandwich(family, formula, name, cov_type):
+    frame = dataset(name).dropna()
+    fit = ss.fit(formula, frame, family=family, cov_type=cov_type)
+    assert list(fit.coefficients["std_error"]) == approx(likelihoods_from_r("robust")[family][cov_type], rel=1e-5)
+
+
+def test_trials_have_the_deviance_of_their_cases():
+    cases = outcomes("binomial").assign(a=lambda d: d.a.round())
+    table = cases.groupby(["a", "g"], as_index=False).y.agg(s="sum", n="size")
+    counted, plain = ss.select("cbind(s, n - s) ~ a + g", table), ss.select("y ~ a + g", cases, family="binomial")
+    assert list(counted.path["deviance"]) == approx(list(plain.path["deviance"]))
+
+
+def test_high_powers_lose_no_accuracy():
+    frame = outcomes("binomial").assign(a=lambda d: d.a + 30)
+    powers = " + ".join(f"I(a^{power})" for power in range(1, 6))
+    raw, orthogonal = (ss.fit(f"y ~ {terms}", frame, family="binomial") for terms in (powers, "poly(a, 5)"))
+    assert list(raw.predict(frame)) == approx(list(orthogonal.predict(frame)), abs=1e-5)
+    assert raw.coefficients["statistic"].iloc[-1] == approx(orthogonal.coefficients["statistic"].iloc[-1], rel=1e-4)

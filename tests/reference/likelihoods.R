@@ -24,6 +24,10 @@ for (power in c(1.2, 1.5)) {
   out[[paste0("tweedie_", power)]] <- c(table_of(m), deviance = deviance(m))
 }
 
+robust_of <- function(m) sapply(c("HC0", "HC1", "HC2", "HC3"), function(type) unname(sqrt(diag(vcovHC(m, type)))), simplify = FALSE)
+out$robust <- list(binomial = robust_of(glm(low ~ age + smoke, binomial, birthwt, control = tight)),
+                   poisson = robust_of(glm(Days ~ Eth + Age, poisson, quine, control = tight)), gamma = robust_of(amounts))
+
 birthwt$heavy <- birthwt$bwt > 3000
 exact <- logistf.control(maxit = 2000, xconv = 1e-9, gconv = 1e-9)
 out$firth <- unname(coef(logistf(low ~ heavy + age + smoke, birthwt, pl = FALSE, control = exact)))
