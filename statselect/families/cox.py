@@ -51,7 +51,7 @@ class Cox(Likelihood):
     stratified = True
 
     def check_response(self, design: Design) -> None:
-        rows, status = design.partitions.parts[0], design.roles.outcome.label.removeprefix("factor(")[:-1]
+        rows, status = design.partitions.parts[0], design.roles.outcome.label
         if design.outcomes not in _STATUSES:
             last = design.outcomes[-1]
             event = last if last.lstrip("-").isdigit() else repr(last)

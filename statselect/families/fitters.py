@@ -10,7 +10,7 @@ import numpy as np
 from statselect.design.samples.passes import DaskSample, pilot_of, pilot_rows, summed
 from statselect.design.samples.rows import RowSample
 from statselect.numerics.fitter import DirectFitter, Fitter
-from statselect.numerics.matrix import Dense, Matrix
+from statselect.numerics.matrix import Matrix
 from statselect.numerics.objective import Objective
 from statselect.numerics.piloted import PilotedFitter
 from statselect.runtime import in_threads
@@ -20,6 +20,7 @@ Part = tuple[Objective, Matrix]
 
 # A pilot pays once the rows are this many times its own.
 _WORTH_A_PILOT = 3
+_ROWS_IN_A_PART = 2**15
 
 
 def is_long(sample: RowSample | DaskSample) -> bool:
@@ -34,7 +35,7 @@ def fitter_for(
     if isinstance(sample, DaskSample):
         total = partial(_over_partitions, sample, part_of)
     elif is_long(sample):
-        total = partial(_over_parts, in_threads(part_of, list(sample.chunked())))
+        total = partial(_over_parts, in_threads(part_of, _pieces(sample)))
     else:
         return DirectFitter(*part_of(sample), len(centre) + 1)
     pilot, chances = pilot_of(sample)
@@ -42,7 +43,12 @@ def fitter_for(
 
 
 def _part(objective_of: ObjectiveOf, centre: np.ndarray, spread: np.ndarray, sample: RowSample) -> Part:
-    return objective_of(sample), Dense.standardised(sample.columns(), centre, spread)
+    return objective_of(sample), sample.matrix(centre, spread)
+
+
+def _pieces(sample: RowSample) -> list[RowSample]:
+    """Long enough to dwarf the cost of a call, and short enough to stay in the cache."""
+    return list(sample.chunked(_ROWS_IN_A_PART))
 
 
 def _over_parts(parts: list[Part], function: Callable[..., Any]) -> Any:
@@ -56,4 +62,4 @@ def _over_partitions(sample: DaskSample, part_of: Callable[[RowSample], Part], f
 
 
 def _over_pieces(part_of: Callable[[RowSample], Part], function: Callable[..., Any], rows: RowSample) -> Any:
-    return reduce(add, (function(*part_of(piece)) for piece in rows.chunked()))
+    return reduce(add, (function(*part_of(piece)) for piece in _pieces(rows)))

@@ -73,5 +73,6 @@ class Gamma(Amounts):
 
 def _stirling_error(shape: Any) -> Any:
     """log Γ less Stirling's formula for it."""
+    shape = np.maximum(shape, 1e-300)
     direct = special.gammaln(shape) - (shape - 0.5) * np.log(shape) + shape - np.log(2 * np.pi) / 2
     return np.where(shape < 1000, direct, 1 / (12 * shape))

@@ -11,12 +11,15 @@ from functools import partial
 import numpy as np
 
 from statselect.numerics.fitter import Fitter, Maximum
+from statselect.numerics.matrix import Matrix
 from statselect.numerics.newton import Quadratic, inverse_root
+from statselect.numerics.objective import Objective
 
 _MOST_STEPS = 200
 _REMEMBERED = 8
 _TOLERANCE = 1e-13
 _MOST_RETRIES = 25
+_LONGEST_STEP = 4
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class _Point:
     penalised: float
     gradient: np.ndarray
     root: np.ndarray
+    predictor: np.ndarray
 
 
 def firth(fitter: Fitter, maximum: Maximum) -> np.ndarray:
@@ -34,8 +38,8 @@ def firth(fitter: Fitter, maximum: Maximum) -> np.ndarray:
     nuisance = fitter.nuisance(parameters)
     dispersion = 1.0
     if objective.has_dispersion:
-        expansion = objective.expected(matrix.combine(parameters[used]) + objective.offset)
-        dispersion = float(np.mean(expansion.score**2 / expansion.working * fitter.chances))
+        pearson, rows = fitter.total(partial(_pearson_and_rows, parameters))
+        dispersion = pearson / rows
 
     def penalised(correction: Quadratic | None, coefficients: np.ndarray) -> _Point:
         predictor = matrix.combine(coefficients) + objective.offset
@@ -48,18 +52,18 @@ def firth(fitter: Fitter, maximum: Maximum) -> np.ndarray:
         if correction is not None:
             parameters[used] = coefficients
             plain += correction.moved(parameters).take(used)
-        return _Point(coefficients, plain.deviance + penalty, plain.gradient + dispersion * slope / 2, root)
+        return _Point(coefficients, plain.deviance + penalty, plain.gradient + dispersion * slope / 2, root, predictor)
 
     start = fitter.cold_start(used)[: len(used)]
     correction = fitter.correction(maximum)
-    parameters[used] = _descend(partial(penalised, correction), start, dispersion)
+    parameters[used] = _descend(partial(penalised, correction), matrix, start, dispersion)
     if correction is not None:
         correction = fitter.correction(maximum, parameters.copy())
-        parameters[used] = _descend(partial(penalised, correction), parameters[used], dispersion)
+        parameters[used] = _descend(partial(penalised, correction), matrix, parameters[used], dispersion)
     return parameters
 
 
-def _descend(at: Callable[[np.ndarray], _Point], start: np.ndarray, dispersion: float) -> np.ndarray:
+def _descend(at: Callable[[np.ndarray], _Point], matrix: Matrix, start: np.ndarray, dispersion: float) -> np.ndarray:
     here = at(start)
     history: list[tuple[np.ndarray, np.ndarray]] = []
     for _ in range(_MOST_STEPS):
@@ -67,6 +71,8 @@ def _descend(at: Callable[[np.ndarray], _Point], start: np.ndarray, dispersion: 
         fall = float(step @ here.gradient)
         if not fall > _TOLERANCE * dispersion:
             break
+        # Far out the penalty is flat to rounding, so a leap could land there and never return.
+        step /= max(1.0, (np.abs(matrix.combine(step)) / (_LONGEST_STEP + np.abs(here.predictor) / 2)).max())
         for _ in range(_MOST_RETRIES):
             there = at(here.coefficients + step)
             if there.penalised <= here.penalised + 1e-13 * abs(here.penalised):
@@ -90,3 +96,8 @@ def _direction(here: _Point, history: list[tuple[np.ndarray, np.ndarray]]) -> np
     for (step, change), share in zip(history, reversed(shares), strict=True):
         direction += (share - change @ direction / (step @ change)) * step
     return direction
+
+
+def _pearson_and_rows(coefficients: np.ndarray, objective: Objective, matrix: Matrix) -> np.ndarray:
+    expansion = objective.expected(matrix.combine(coefficients) + objective.offset)
+    return np.array([expansion.score @ (expansion.score / expansion.working), len(expansion.score)])

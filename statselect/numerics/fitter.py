@@ -42,14 +42,8 @@ class Maximum:
     converged: bool
     # Where the maximum lies at infinity, the direction in which the coefficients of `used` are heading.
     runaway: np.ndarray | None = None
-    # Whether it began from a fit that had run away. Rows left that far out no longer show in Newton's step.
-    began_far_out: bool = False
     # What the fitter has worked out about this point, and may need again.
     notes: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def may_be_infinite(self) -> bool:
-        return self.runaway is not None or self.began_far_out
 
 
 class Fitter(ABC):
@@ -57,8 +51,6 @@ class Fitter(ABC):
 
     # How many entering columns it is best to price together.
     columns_at_once = 64
-    # Each row's chance of being among these.
-    chances: np.ndarray | float = 1.0
 
     def __init__(self, objective: Objective, matrix: Matrix, width: int) -> None:
         self.objective = objective

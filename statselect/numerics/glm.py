@@ -102,7 +102,7 @@ class GeneralisedLinear:
 
     def parameters(self) -> np.ndarray:
         """For the standardised columns: those of maximum likelihood, or Firth's if those are infinite."""
-        maximum = self._diagnosed()
+        maximum = self.maximum
         if maximum.runaway is None:
             return maximum.parameters
         if "firth" not in maximum.notes:
@@ -118,7 +118,7 @@ class GeneralisedLinear:
 
     def runaway_columns(self) -> np.ndarray:
         """The columns whose maximum likelihood estimates are infinite, with -1 for the intercept."""
-        maximum = self._diagnosed()
+        maximum = self.maximum
         if maximum.runaway is None:
             return np.empty(0, dtype=np.intp)
         heading = np.zeros(len(self.centre) + 1)
@@ -127,14 +127,6 @@ class GeneralisedLinear:
         moves[-1] = len(self._ones) * abs(heading[-1] - heading[:-1] @ (self.centre / self.spread))
         columns = np.flatnonzero(moves > 1e-4 * moves[:-1].max(initial=0))
         return np.where(columns == len(self.centre), -1, columns)
-
-    def _diagnosed(self) -> Maximum:
-        """A fit whose `runaway` can be believed."""
-        if self.maximum.began_far_out:
-            self.maximum = self._fits[self.maximum.used.tobytes()] = self.fitter.maximum(
-                self.maximum.used, self.maximum
-            )
-        return self.maximum
 
     def _batches(self, terms: np.ndarray, positions: np.ndarray) -> Iterator[np.ndarray]:
         """Entries and then removals, with few enough new columns at a time that their information stays small."""
@@ -153,7 +145,7 @@ class GeneralisedLinear:
         ends = len(used) + np.cumsum(added_df[~leaving])
         places = [np.arange(end - len(each), end) for end, each in zip(ends, gaining, strict=True)]
         quadratic = self.fitter.quadratic(self.maximum, columns)
-        if self.maximum.may_be_infinite:
+        if self.maximum.runaway is not None:
             # Rows that are fitted perfectly can stay so, and a little ridge keeps the steps from chasing them.
             ridge = _RIDGE * np.diag(quadratic.information.diagonal() * (np.arange(len(columns)) < len(used)))
             quadratic = replace(quadratic, information=quadratic.information + ridge)
@@ -183,7 +175,6 @@ class GeneralisedLinear:
                 columns, step = self._steps[term]
                 start[columns] += step
             maximum = self.fitter.maximum(used, self.maximum, start)
-            maximum = replace(maximum, began_far_out=self.maximum.may_be_infinite)
         self._fits[key] = maximum
         if len(self._fits) > _FITS_KEPT:
             del self._fits[next(iter(self._fits))]

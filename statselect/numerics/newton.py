@@ -5,7 +5,7 @@ parameter. Each step needs only a `Quadratic`, which is a sum over rows, so the 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -25,6 +25,9 @@ _ENDLESS_STEP = 0.3
 # Where rows have next to no information a step can be absurdly long, and a quarter of it no less so.
 _LONGEST_RETRY = 10.0
 _FLAT = 1e-11
+# A direction with this share of the most information has none, if it has moved some row this far.
+_NO_INFORMATION = 1e-10
+_GONE = 12.0
 
 
 @dataclass
@@ -107,21 +110,36 @@ def climb(surface: Surface, parameters: np.ndarray, most_steps: int = MOST_STEPS
         size = abs(here.deviance) + 100 * surface.unit
         # The quadratic's error is at most about the fall that it promises times the length of the step.
         if reach < _SHORT_STEP and fall * reach <= surface.tolerance * size:
-            return Summit(parameters + step, max(here.deviance - fall, DEVIANCE_FLOOR), True)
-        runaway = slopes if slope_reach > _ENDLESS_STEP else None
+            return _summit(surface, parameters + step, here, fall=fall)
+        heading = slopes if slope_reach > _ENDLESS_STEP else None
         flat = fall <= max(_FLAT, surface.tolerance) * size and (reach == slope_reach or step[-1] > -_SHORT_STEP)
         if flat and was_flat:
-            return Summit(parameters, max(here.deviance, DEVIANCE_FLOOR), True, runaway)
+            return _summit(surface, parameters, here, heading=heading)
         was_flat = flat
         length = 1.0
         while not (there := surface.at(parameters + length * step)).deviance <= here.deviance + 1e-13 * size:
             length = min(length / 4, _LONGEST_RETRY / reach) if reach else 0.0
             if not length * reach > 1e-6:
                 # Rounding in the deviance hides whatever is left to gain.
-                return Summit(parameters, max(here.deviance, DEVIANCE_FLOOR), fall <= 1e-6 * size, runaway)
+                return replace(_summit(surface, parameters, here, heading=heading), converged=fall <= 1e-6 * size)
         parameters = parameters + length * step
         here = there
     return Summit(parameters, max(here.deviance, DEVIANCE_FLOOR), False)
+
+
+def _summit(
+    surface: Surface, parameters: np.ndarray, here: Quadratic, fall: float = 0.0, heading: np.ndarray | None = None
+) -> Summit:
+    """Coefficients have run away if Newton's method is still `heading` off, or has gone beyond all information."""
+    size = len(parameters) - surface.has_nuisance
+    information = here.information[:size, :size]
+    if size and (cholesky(information) is None or information.diagonal().max() < SAFE_PIVOT * surface.unit):
+        values, vectors = np.linalg.eigh(information)
+        lost = vectors[:, values < _NO_INFORMATION * max(values[-1], 100 * surface.unit)]
+        gone = lost @ (parameters[:size] @ lost)
+        if (reach := surface.reach(gone)) > _GONE:
+            heading = gone / reach if heading is None else gone / reach + heading / surface.reach(heading)
+    return Summit(parameters, max(here.deviance - fall, DEVIANCE_FLOOR), True, heading)
 
 
 def solve(quadratic: Quadratic) -> np.ndarray:

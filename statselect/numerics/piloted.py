@@ -17,7 +17,7 @@ from statselect.numerics import neighbours
 from statselect.numerics.fitter import DirectFitter, Fitter, Maximum, Sum
 from statselect.numerics.matrix import Matrix
 from statselect.numerics.neighbours import Steps
-from statselect.numerics.newton import Quadratic, Surface, climb, predictor_and_nuisance
+from statselect.numerics.newton import DEVIANCE_FLOOR, Quadratic, Surface, climb, predictor_and_nuisance
 from statselect.numerics.objective import Objective
 
 # The error allowed in a deviance: this share of it, as in R's glm, and never more than this in all.
@@ -48,7 +48,7 @@ class PilotedFitter(Fitter):
         """The pilot's weights are already divided by its rows' `chances` of being drawn. `total` makes one pass."""
         super().__init__(pilot, matrix, width)
         self._total = total
-        self.chances = chances
+        self._chances = chances
         self._rows = float((1 / chances).sum())
         self.unit = float(pilot.weights.sum()) / self._rows
         self._alone = DirectFitter(pilot, matrix, width)
@@ -57,9 +57,12 @@ class PilotedFitter(Fitter):
         return self._total(function)
 
     def maximum(self, used: np.ndarray, near: Maximum | None = None, start: np.ndarray | None = None) -> Maximum:
-        far = near is None or (len(near.used) <= 1 and len(used) > 2 and start is not None)
-        guess = self._alone.maximum(used).parameters if start is None or far else start
-        anchor = self._anchor_at(guess) if near is None or far else near.notes["anchor"]
+        if near is None or start is None or (len(near.used) <= 1 and len(used) > 2):
+            guess = self._alone.maximum(used).parameters
+            anchor = self._anchor_at(guess)
+        else:
+            guess = start
+            anchor = near.notes["anchor"]
         for _ in range(_MOST_ANCHORS):
             preview, doubt = self._preview(used, anchor, guess)
             if doubt <= self._allowed_error(anchor):
@@ -116,9 +119,13 @@ class PilotedFitter(Fitter):
         def at(own: np.ndarray) -> Quadratic:
             return Quadratic.of(self.objective, matrix, own) + correction.moved(own)
 
-        summit = climb(self._surface(at, used), start[positions], most_steps=30)
+        # Far from the anchor the corrected deviance may have no floor.
+        with np.errstate(over="ignore", invalid="ignore"):
+            summit = climb(self._surface(at, used), start[positions], most_steps=30)
+        if not (summit.converged and DEVIANCE_FLOOR < summit.deviance < np.inf):
+            return Maximum(used, start, anchor.exact.deviance, converged=False), np.inf
         preview = replace(self._maximum_at(used, summit), notes={"anchor": anchor})
-        return preview, self._doubt(anchor, preview.parameters) if summit.converged else np.inf
+        return preview, self._doubt(anchor, preview.parameters)
 
     def _doubt(self, anchor: Anchor, parameters: np.ndarray) -> float:
         """Several standard errors of the pilot's estimate of what the anchor's quadratic leaves out."""
@@ -126,7 +133,7 @@ class PilotedFitter(Fitter):
         after = predictor_and_nuisance(self.objective, self.matrix, parameters)
         working = self.objective.at(*before).working
         squares = (after[0] - before[0]) ** 2
-        remainders = (self.objective.at(*after).working - working) * squares / 3 * np.sqrt(1 - self.chances)
+        remainders = (self.objective.at(*after).working - working) * squares / 3 * np.sqrt(1 - self._chances)
         doubt = _STANDARD_ERRORS * np.linalg.norm(remainders)
 
         move = (parameters - anchor.parameters)[: self.width]

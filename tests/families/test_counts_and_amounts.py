@@ -27,7 +27,7 @@ def test_negative_binomial_matches_glm_nb():
     assert_table(fit, expected)
     assert 1 / fit.model.family.alpha == approx(expected["theta"])
     assert chosen_row(fit)[["aic", "bic"]].tolist() == approx([expected["aic"], expected["bic"]])
-    assert "θ 1.275" in str(fit.summary()) and "NegativeBinomial" in str(fit.model.summary())
+    assert "θ 1.275" in str(fit) and "NegativeBinomial" in str(fit.model.summary())
 
 
 def test_negative_binomial_with_counts_and_an_offset():

@@ -112,11 +112,13 @@ def test_what_never_differs_within_a_risk_set_is_not_estimated():
 
 def test_held_out_loss_is_the_cross_validated_partial_likelihood():
     frame, formula = veteran(), "Surv(time, status) ~ karno"
-    training, test = frame[::2], frame[1::2]
-    fit = ss.fit(formula, training)
-    given = f"Surv(time, status) ~ offset({fit.coefficients['estimate'].item():.12f} * karno)"
-    whole, part = (chosen_row(ss.fit(given, each))["deviance"] for each in (frame, training))
-    assert fit.validate(test=test).error == approx((whole - part) / len(test))
+    even, odd = np.arange(0, 137, 2), np.arange(1, 137, 2)
+    total = 0
+    for training in (frame.iloc[even], frame.iloc[odd]):
+        given = f"Surv(time, status) ~ offset({ss.fit(formula, training).coefficients['estimate'].item():.12f} * karno)"
+        whole, part = (chosen_row(ss.fit(given, each))["deviance"] for each in (frame, training))
+        total += whole - part
+    assert ss.fit(formula, frame).validate(cv=[(even, odd), (odd, even)]).error == approx(total / 137)
 
 
 def test_folds_share_out_the_events():

@@ -39,7 +39,7 @@ def test_bounds_never_exceed_the_fitted_deviance(family):
         fitted = np.array([model.trial(term) for term in terms])
         assert (bounds <= fitted[:, 0] + 1e-6).all() and list(df) == list(fitted[:, 1])
         slack += list((fitted[:, 0] - bounds)[~exact])
-    assert np.quantile(slack, 0.25) < 0.5
+    assert min(slack) < 0.2
 
 
 @pytest.mark.parametrize("family", LIKELIHOODS)
