@@ -101,6 +101,7 @@ def climb(surface: Surface, parameters: np.ndarray, most_steps: int = MOST_STEPS
     """Take Newton's steps, shortened where they overshoot, until the quadratic can be trusted with the last."""
     here = surface.at(parameters)
     was_flat = False
+    heading = None
     for _ in range(most_steps if np.isfinite(here.deviance) else 0):
         step = _step_with_nuisance(here, parameters[-1]) if surface.has_nuisance else solve(here)
         slopes = step[: len(step) - surface.has_nuisance]
@@ -124,7 +125,7 @@ def climb(surface: Surface, parameters: np.ndarray, most_steps: int = MOST_STEPS
                 return replace(_summit(surface, parameters, here, heading=heading), converged=fall <= 1e-6 * size)
         parameters = parameters + length * step
         here = there
-    return Summit(parameters, max(here.deviance, DEVIANCE_FLOOR), False)
+    return Summit(parameters, max(here.deviance, DEVIANCE_FLOOR), False, heading)
 
 
 def _summit(

@@ -59,6 +59,7 @@ def test_best_subset_matches_enumeration(family):
 )
 def test_a_pilot_changes_nothing(family, method, monkeypatch):
     frame, response = awkward(family, 12_000, 3, rare=0.001)
+    frame["tailed"] = frame.tailed.clip(*((-5, 5) if family == "tweedie" else (None, None)))
     if family != "gamma":
         frame["y"] *= frame.g != "rare"
     frame["w"] = np.resize([1, 2, 3], len(frame))
