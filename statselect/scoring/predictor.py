@@ -229,22 +229,21 @@ class Predictor:
         estimates = self.estimates
         width = len(self.column_names)
         result = np.zeros((2, len(rows.index)))
-        size = chunk_rows(width)
+        size = chunk_rows(min(width, 1024) if self.encoder.is_wide else width)
         for start in range(0, len(rows.index), size):
             part = slice(start, start + size)
-            block = np.empty((width, len(rows.index[part])))
-            self.encoder.fill(rows.vectors, part, block)
+            block = self.encoder.columns(rows.vectors, part, len(rows.index[part]), width)
             x = block[estimates.columns]
             result[0, part] = estimates.model.predictor(x, estimates.columns) + rows.offset[part]
             if with_variance and estimates.root is not None:
-                result[1, part] = (estimates.standardised(x) ** 2).sum(axis=1)
+                result[1, part] = estimates.variances(x)
             for alias, relation, slack in zip(estimates.aliases, estimates.relations, self.slack, strict=True):
                 # The training rows say nothing about a row that breaks a relation which they all obey.
                 broken = np.zeros(len(rows.index), dtype=bool)
-                size_of_parts = np.abs(relation[1:]) @ np.abs(x)
+                size_of_parts = np.abs(relation[1:]) @ abs(x)
                 typical = abs(relation[0]) + np.abs(relation[1:]) @ np.abs(estimates.centre)
                 allowed = slack + 1e-7 * (size_of_parts + typical)
-                broken[part] = np.abs(block[alias] - relation[0] - relation[1:] @ x) > allowed
+                broken[part] = np.abs(np.ones(1) @ block[[alias]] - relation[0] - relation[1:] @ x) > allowed
                 rows.fail(broken, f"the effect of {self.column_names[alias]} could not be estimated")
         result[:, rows.failed] = np.nan
         return result
@@ -263,7 +262,8 @@ def _slack(fit: Fit) -> np.ndarray:
     if not len(estimates.aliases):
         return np.empty(0)
     cross_products = fit.candidates.sample.cross_products
-    constants, slopes = estimates.relations[:, 0], estimates.relations[:, 1:].T
-    centred = cross_products.root[:, estimates.aliases] - cross_products.root[:, estimates.columns] @ slopes
-    bias = cross_products.mean[estimates.aliases] - constants - cross_products.mean[estimates.columns] @ slopes
-    return np.sqrt(cross_products.rows * ((centred**2).sum(axis=0) / cross_products.weight + bias**2))
+    departures = np.zeros((len(estimates.aliases), len(cross_products.mean)))
+    departures[:, estimates.columns] = estimates.relations[:, 1:]
+    departures[np.arange(len(departures)), estimates.aliases] = -1
+    squares = cross_products.squared_lengths(estimates.relations[:, 0], departures)
+    return np.sqrt(cross_products.rows * squares / cross_products.weight)

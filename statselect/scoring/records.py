@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from statselect.design.columns.kinds import ColumnRule
 from statselect.design.terms.encoder import Encoder, LevelSet
@@ -16,6 +17,7 @@ from statselect.formula.parser import parse_expression
 from statselect.formula.syntax import Call, canonical, walk
 from statselect.formula.terms import Expression
 from statselect.numerics.indicators import FactorCoding, Indicators
+from statselect.numerics.level_root import LevelRoot
 from statselect.numerics.linear_model import LinearModel
 from statselect.numerics.survival import Baseline
 from statselect.scoring import schema
@@ -26,7 +28,7 @@ from statselect.scoring.survival import Survival
 # Each optional part of a predictor, and the class that takes its record's fields as keywords.
 PARTS: dict[str, Callable[..., Any]] = {"ranges": Ranges, "spread": Spread}
 _PLAIN = ("formula", "terms", "family", "n_rows", "event", "weights", "typical_weight", "fills", "smearing")
-_ESTIMATES = ("centre", "root", "scale", "test_df", "aliases", "relations", "runaway", "converged")
+_ESTIMATES = ("centre", "scale", "test_df", "aliases", "relations", "runaway", "converged")
 
 
 def to_record(predictor: Predictor) -> schema.Model:
@@ -49,6 +51,7 @@ def to_record(predictor: Predictor) -> schema.Model:
             ],
             "coefficients": {
                 **{name: getattr(estimates, name) for name in _ESTIMATES},
+                **_written_root(estimates.root),
                 "names": predictor.column_names,
                 "estimated": estimates.columns,
                 "intercept": float(estimates.model.intercept),
@@ -94,7 +97,7 @@ def _estimates(saved: schema.Coefficients) -> Estimates:
     slopes = np.zeros(len(saved.names))
     slopes[saved.estimated] = saved.slopes
     model = LinearModel.of(saved.intercept, slopes, saved.nuisance)
-    return Estimates(model, saved.estimated, **{name: getattr(saved, name) for name in _ESTIMATES})
+    return Estimates(model, saved.estimated, root=_root(saved), **{name: getattr(saved, name) for name in _ESTIMATES})
 
 
 def _written_survival(survival: Survival) -> dict[str, Any]:
@@ -115,15 +118,37 @@ def _parsed(saved: schema.Expression) -> Expression:
     return Expression.of(ColumnNames(saved.columns).resolve(parse_expression(saved.text)))
 
 
+def _written_root(root: Any) -> dict[str, Any]:
+    if isinstance(root, LevelRoot):
+        return {"level_root": {"own": _written_matrix(root.own), "left": root.left, "right": root.right}}
+    return {"root": root}
+
+
+def _root(saved: schema.Coefficients) -> Any:
+    if (parts := saved.level_root) is None:
+        return saved.root
+    # A list of no rows does not say how long they would be.
+    return LevelRoot(_matrix(parts.own), parts.left, parts.right.reshape(parts.left.shape[1], parts.own.shape[1]))
+
+
 def _written_coding(coding: FactorCoding | None) -> Any:
-    if not isinstance(coding, np.ndarray):
-        return coding
-    return {"shape": coding.shape, "at": np.flatnonzero(coding), "values": coding[coding != 0]}
+    return _written_matrix(coding) if isinstance(coding, np.ndarray) else coding
 
 
 def _coding(saved: schema.Indicators | schema.SparseMatrix | None) -> FactorCoding | None:
-    if not isinstance(saved, schema.SparseMatrix):
-        return None if saved is None else Indicators(saved.n_levels, saved.reference)
-    matrix = np.zeros(saved.shape)
-    matrix.flat[saved.at] = saved.values
-    return matrix
+    if isinstance(saved, schema.Indicators):
+        return Indicators(saved.n_levels, saved.reference)
+    return None if saved is None else _matrix(saved).toarray()
+
+
+def _written_matrix(matrix: np.ndarray | sparse.csr_array) -> dict[str, Any]:
+    entries = sparse.coo_array(matrix)
+    return {
+        "shape": entries.shape,
+        "at": entries.row.astype(int) * entries.shape[1] + entries.col,
+        "values": entries.data,
+    }
+
+
+def _matrix(saved: schema.SparseMatrix) -> sparse.csr_array:
+    return sparse.csr_array((saved.values, np.divmod(saved.at, saved.shape[1])), shape=saved.shape)

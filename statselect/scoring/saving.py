@@ -22,7 +22,7 @@ def save(predictor: Predictor, path: FilePath) -> None:
     from statselect.scoring import records, schema
 
     _require_path(path)
-    described = records.to_record(predictor).model_dump(exclude_defaults=True)
+    described = records.to_record(predictor).model_dump(exclude_none=True)
     # JSON has no infinity or NaN, so they become text that `float` reads back.
     model = json.loads(json.dumps(described), parse_constant=str)
     content = {"format": FORMAT, "version": schema.VERSION, "checksum": _checksum(model), "model": model}

@@ -50,7 +50,7 @@ class Indicators(Record):
     """A column for each level but the reference, if there is one."""
 
     n_levels: int
-    reference: int | None
+    reference: int | None = None
 
 
 class Piece(Record):
@@ -58,6 +58,14 @@ class Piece(Record):
 
     expression: int
     coding: Indicators | SparseMatrix | None = None
+
+
+class LevelRoot(Record):
+    """The matrix own + left @ right, which for a factor of many levels is far smaller in these parts."""
+
+    own: SparseMatrix
+    left: Numbers
+    right: Numbers
 
 
 class Coefficients(Record):
@@ -69,7 +77,8 @@ class Coefficients(Record):
     slopes: Numbers  # Of the estimated columns.
     nuisance: float = np.nan
     centre: Numbers
-    root: Numbers | None
+    root: Numbers | None = None
+    level_root: LevelRoot | None = None  # In place of `root`.
     scale: float
     test_df: float
     # In the training rows, each alias is its row of `relations` times [1, x[estimated]], to within its `slack`.
@@ -110,10 +119,10 @@ class Model(Record):
     terms: tuple[str, ...]
     family: str
     n_rows: int
-    event: str | None
-    weights: str | None
+    event: str | None = None
+    weights: str | None = None
     typical_weight: float
-    fills: dict[str, float | str] | None
+    fills: dict[str, float | str] | None = None
     columns: dict[str, Column]
     response: Expression
     offsets: list[Expression]

@@ -68,6 +68,16 @@ def test_a_pickled_selection_can_still_be_worked_with():
     assert again.validate().error == fit.validate().error
 
 
+@pytest.mark.parametrize("terms", ["many", "a + b + total + many + g"])
+def test_a_factor_of_many_levels_scores_identically(terms, tmp_path):
+    rows = frame(600).assign(many=[f"level {row % 150}" for row in range(600)])
+    fit = ss.fit(f"y ~ {terms}", rows)
+    fit.save(tmp_path / "model.json")
+    scores = ss.load(tmp_path / "model.json").predict_intervals(rows)
+    pd.testing.assert_frame_equal(scores, fit.predict_intervals(rows), rtol=1e-12)
+    assert list(scores["prediction"]) == approx(list(fit.model.fittedvalues))
+
+
 def test_no_training_rows_are_saved(tmp_path):
     rows = frame(4000).assign(person=[f"name {row}" for row in range(4000)])
     ss.fit("y ~ a + scale(b) + g + I(person == 'name 7')", rows).save(tmp_path / "model.json")
