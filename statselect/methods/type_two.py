@@ -92,18 +92,18 @@ def _chi_square(estimates: Estimates, owner: np.ndarray, terms: np.ndarray) -> t
     own = np.isin(owner[estimates.columns], terms)
     if not own.any():
         return 0.0, 0
-    root, values = estimates.root[1:][own], estimates.values[1:][own]
+    others = ~np.isin(owner[estimates.aliases], terms)
+    shared = estimates.relations[others, 1:][:, own] if others.any() else np.empty((0, 0))
+    if not shared.any():
+        return estimates.wald(own), int(own.sum())
+    # Another term's aliased column would take over a part of these, and that part is not in question.
+    root, values = np.asarray(estimates.root[1:][own]), estimates.values[1:][own]
     spread = np.linalg.norm(root, axis=1)
     if not (spread.all() and np.isfinite(spread).all()):
         return np.nan, len(values)
-    root, values = root / spread[:, None], values / spread
-    if (others := ~np.isin(owner[estimates.aliases], terms)).any():
-        # Another term's aliased column would take over a part of these, and that part is not in question.
-        shared = estimates.relations[others, 1:][:, own] / spread
-        shared = shared[shared.any(axis=1)]
-        if len(shared):
-            free = null_space(shared / np.linalg.norm(shared, axis=1, keepdims=True), rcond=1e-8).T
-            root, values = free @ root, free @ values
+    shared = shared[shared.any(axis=1)] / spread
+    free = null_space(shared / np.linalg.norm(shared, axis=1, keepdims=True), rcond=1e-8).T / spread
+    root, values = free @ root, free @ values
     if not len(values):
         return 0.0, 0
     whitened, _, rank, _ = np.linalg.lstsq(root, values, rcond=1e-7)

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from statselect.families.estimates import Estimates
 from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.fit import Fit
 from statselect.formula.logs import Logarithm
@@ -57,17 +56,11 @@ def differences(analysis: Analysis, variable: Variable, points: np.ndarray, agai
     if fit.estimates.shrunk:
         return estimate + np.array([[0.0], [np.nan], [np.nan]])
     gradient = averages.x[:, :-1] - averages.x[:, -1:]
-    reach = fit.estimates.quantile(LEVEL) * _errors(fit.estimates, gradient)
+    reach = fit.estimates.quantile(LEVEL) * np.sqrt(fit.estimates.contrast_variances(gradient.T))
     if fit.estimates.from_sums and variable.name in fit.design.variables(fit.frame.group_level_terms(fit.terms)):
         # Errors that are clustered by group say nothing of the groups' own levels.
         reach = np.full(len(reach), np.nan)
     return np.array([estimate, estimate - reach, estimate + reach])
-
-
-def _errors(estimates: Estimates, gradient: np.ndarray) -> np.ndarray:
-    assert estimates.root is not None
-    moved = (gradient != 0).any(axis=1)
-    return np.linalg.norm(gradient[moved].T @ estimates.root[1:][moved], axis=1)
 
 
 def _log_of_base(fit: Fit) -> float | None:

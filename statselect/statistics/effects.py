@@ -75,7 +75,7 @@ def _interval(fit: Fit, averages: Averages, means: np.ndarray) -> tuple[np.ndarr
         return np.full(len(means), np.nan), np.full(len(means), np.nan)
     link_name = fit.family.link_name
     with np.errstate(all="ignore"):
-        error = np.linalg.norm(fit.estimates.standardised(averages.x), axis=1)
+        error = np.sqrt(fit.estimates.variances(averages.x))
         reach = fit.estimates.quantile(LEVEL) * error * averages.slope / mean_slope(link_name, means)
         centre = _LINKS[link_name](means)
         return fit.family.mean(centre - reach), fit.family.mean(centre + reach)

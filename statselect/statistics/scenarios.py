@@ -104,8 +104,8 @@ class Scenarios:
         every = np.zeros((rows.width, count))
         if not linear and len(others := np.setdiff1d(self._used_columns, self.columns)):
             start = 0
-            for chunk in rows.chunked():
-                every[others] += chunk.some_columns(others) @ pulls[:, start : start + len(chunk)].T
+            for chunk in rows.chunked(8192):
+                every[others] += chunk.compact_columns(others) @ pulls[:, start : start + len(chunk)].T
                 start += len(chunk)
         every[self.columns] = own
         every /= np.where(slope > 0, slope, 1.0)
