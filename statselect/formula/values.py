@@ -64,6 +64,8 @@ class Levels:
     def with_labels(self, labels: Sequence[str]) -> "Levels":
         """Recode to another list of labels. A level that is not in it becomes missing."""
         position = {text: code for code, text in enumerate(labels)}
+        if len(position) == len(labels) and tuple(labels) == self.labels:
+            return replace(self, codes=self.codes.astype(np.int32))
         codes = self.mapped([position.get(text, -1) for text in self.labels], np.int32(-1))
         return replace(self, codes=codes, labels=tuple(labels))
 
@@ -116,7 +118,9 @@ def as_levels(value: Any) -> Levels:
 
 def levels_from(codes: np.ndarray, distinct: Any) -> Levels:
     """Label coded values, and merge those that are spelled alike."""
-    labels = [label(item) for item in distinct]
+    is_text = isinstance(distinct, pd.Index) and distinct.dtype.kind in "OTU"
+    items = distinct.tolist() if is_text else distinct
+    labels = [item if type(item) is str and item.isascii() else label(item) for item in items]
     return Levels(codes, tuple(labels)).with_labels(list(dict.fromkeys(labels)))
 
 

@@ -92,4 +92,6 @@ class Profile:
         levels = self.levels[name]
         if levels.counts is None:
             return 2
-        return sum(levels.kind == FACTOR or loosely(text) not in MISSING_WORDS for text in +levels.counts)
+        if levels.kind == FACTOR:
+            return len(+levels.counts)
+        return sum(loosely(text) not in MISSING_WORDS for text in +levels.counts)

@@ -88,7 +88,7 @@ class LevelProfile:
     def value_kind(self) -> str:
         return DATE if _DATE in self._value_forms else NUMBER
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return FACTOR if self._other_forms or not self._value_forms else self.value_kind
 
@@ -134,14 +134,19 @@ class LevelProfile:
             return len(sizes) > max(2, _NEARLY_ALL * rows)
         return 3 * len(sizes) > rows and 2 * sizes.count(1) > len(sizes)
 
+    @cached_property
+    def _loose(self) -> dict[str, str]:
+        return {text: loosely(text) for text, count in (self.counts or {}).items() if count}
+
     def lookalikes(self) -> list[str]:
         """Levels that differ only in letter case, in width or in the spaces around them."""
-        spellings = Counter(map(loosely, +(self.counts or Counter())))
-        return [text for text in self.labels if spellings[loosely(text)] > 1]
+        spellings = Counter(self._loose.values())
+        return [text for text, loose in self._loose.items() if spellings[loose] > 1]
 
     def gap_markers(self) -> dict[str, int]:
         """Levels, such as NA, that may have been meant as gaps, with their counts."""
-        return {text: count for text, count in (+(self.counts or Counter())).items() if loosely(text) in GAP_MARKERS}
+        counts = self.counts or Counter()
+        return {text: counts[text] for text, loose in self._loose.items() if loose in GAP_MARKERS}
 
 
 def _forms(labels: tuple[str, ...]) -> list[Form]:
