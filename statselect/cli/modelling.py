@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from functools import partial
 from math import isfinite
 from pathlib import Path
 from typing import Annotated, Any
@@ -57,7 +58,7 @@ def select(
     """Search a formula's terms for the best model."""
     _check_outputs(output, save, input_files(data), flags)
     with opened(data, flags) as (frame, options):
-        _deliver(ss.select(formula, frame, method=method, **options), output, save, as_json, flags)
+        _deliver(ss.select(formula, frame, method=method, **options), frame, output, save, as_json, flags)
 
 
 @with_flags(MODEL, REPORT, SECTIONS, TEST, READING)
@@ -67,7 +68,7 @@ def fit(
     """Fit one given model."""
     _check_outputs(output, save, input_files(data), flags)
     with opened(data, flags) as (frame, options):
-        _deliver(ss.fit(formula, frame, **options), output, save, as_json, flags)
+        _deliver(ss.fit(formula, frame, **options), frame, output, save, as_json, flags)
 
 
 @with_flags(SEARCH, MODEL, REPORT, READING)
@@ -90,7 +91,7 @@ def compare(
             table = _plain(comparison.table.to_dict("index"))
             print(json.dumps({"best": comparison.best, "simplest": comparison.simplest, "table": table}))
         else:
-            print(naming_flags(str(comparison), KEYWORDS))
+            print(naming_flags(str(comparison), KEYWORDS, frame.columns))
         if output:
             print(f"Wrote {comparison.report(output, **given(flags, REPORT))}", file=sys.stderr)
 
@@ -122,8 +123,14 @@ def _check_outputs(report: Path | None, model: Path | None, inputs: list[str], f
         raise StatselectError(f"--{next(iter(unused))} is for a report. Add -o report.html.")
 
 
-def _deliver(result: Any, report: Path | None, model: Path | None, as_json: bool, flags: dict[str, Any]) -> None:
-    print(json.dumps(_as_json(result)) if as_json else naming_flags(str(result), KEYWORDS))
+def _deliver(
+    result: Any, frame: Any, report: Path | None, model: Path | None, as_json: bool, flags: dict[str, Any]
+) -> None:
+    for_the_terminal = partial(naming_flags, keywords=KEYWORDS, columns=frame.columns)
+    if as_json:
+        print(json.dumps({**_as_json(result), "notices": [for_the_terminal(str(each)) for each in result.notices]}))
+    else:
+        print(for_the_terminal(str(result)))
     if model:
         result.save(model)
         print(f"Wrote {model}", file=sys.stderr)
@@ -151,7 +158,6 @@ def _as_json(result: Any) -> dict[str, Any]:
         **{name: getattr(result, name) for name in named},
         "coefficients": _plain(table["estimate"].to_dict()),
         "std_errors": _plain(table["std_error"].to_dict()),
-        "notices": [naming_flags(str(notice), KEYWORDS) for notice in result.notices],
     }
 
 

@@ -56,7 +56,7 @@ def test_select_prints_the_summary_or_json(run):
         p_enter=0.01,
         keep=["Age", "Gender"],
     )
-    assert run("select", "credit.csv", "Balance ~ .", *flags)[:2] == (0, f"{expected}\n")
+    assert run("select", "credit.csv", "Balance ~ .", *flags)[:2] == (0, f"{naming_flags(str(expected), KEYWORDS)}\n")
     printed = json.loads(run("select", "credit.csv", "Balance ~ .", "--json", *flags)[1])
     assert (printed["formula"], printed["terms"], printed["n_rows"]) == (expected.formula, list(expected.terms), 400)
     assert printed["coefficients"] == approx(expected.coefficients["estimate"].to_dict())
@@ -137,6 +137,7 @@ def test_value_labels_are_applied_as_the_model_has_them(run):
         ('Choose missing="drop" or missing="impute".', "Choose --missing drop or --missing impute."),
         ("It needs groups=, or all_sizes=True.", "It needs --groups, or --all-sizes."),
         ("seed must be whole; try hierarchy=False", "--seed must be whole; try --no-hierarchy"),
+        ("cv can be at most 9. Pass frame.compute().", "--cv can be at most 9. Pass one file."),
         ("Pool with min_level_count.", "Pool with --min-level-count."),
         ("No column 'max_terms'.\n    y ~ max_terms\n        ^^^", None),
     ],
@@ -178,6 +179,12 @@ def test_survival_times(run):
     scored = pd.read_csv(io.StringIO(run("predict", "model.json", "trial.csv", "--times", "0.5,2")[1]))
     expected = ss.load("model.json").predict_survival(small(), [0.5, 2])
     assert scored[["survival_0.5", "survival_2"]].to_numpy() == approx(expected.to_numpy())
+
+
+def test_a_column_that_is_named_like_an_option_stays_a_column(run):
+    small().rename(columns={"a": "time_limit"}).to_csv("small.csv", index=False)
+    printed = run("select", "small.csv", "y ~ .")[1]
+    assert "y ~ time_limit" in printed and "()" not in printed
 
 
 def test_reports(run, tmp_path):
