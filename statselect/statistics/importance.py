@@ -87,19 +87,23 @@ class _Game:
             return exact_values(squares.worth, self.players)
         return sampled_values(squares.gains, self.orders(max(_SECONDS / (2 * squares.cost), 20)))
 
-    def products(self) -> tuple[CrossProducts, np.ndarray, np.ndarray]:
+    def products(self, condensed: bool = False) -> tuple[CrossProducts, np.ndarray, np.ndarray]:
         """Those of the model's columns, with those columns and the row of `needs` for each."""
         layout = self.fit.design.layout
         columns = layout.blocks.columns(self.terms)
-        products = self.fit.candidates.sample.cross_products.about(layout.intercept).take(columns)
-        return products, columns, np.repeat(np.arange(len(self.terms)), layout.blocks.widths[self.terms])
+        products = self.fit.candidates.sample.cross_products.about(layout.intercept)
+        products, columns = products.condensed(columns) if condensed else (products.take(columns), columns)
+        places = np.zeros(len(layout.blocks), dtype=np.intp)
+        places[self.terms] = np.arange(len(self.terms))
+        return products, columns, places[layout.blocks.owner[columns]]
 
 
 def _of_refits(game: _Game) -> np.ndarray:
     fit = game.fit
-    products, columns, owner = game.products()
     if fit.family.from_cross_products:
+        products, _, owner = game.products(condensed=True)
         return game.values(game.squares(products, owner))
+    products, columns, owner = game.products()
     rows = _some_rows(fit.rows, game.seed)
     refits = _Refits(game, fit.candidates.model_of(fit.terms) if rows is fit.rows else fit.family.empty_model(rows))
     affordable = _SECONDS / (4e-4 + len(rows) * (1e-7 + 3e-9 * len(columns) + 5e-11 * len(columns) ** 2))

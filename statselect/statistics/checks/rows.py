@@ -113,7 +113,9 @@ def sample_size(analysis: Analysis) -> Verdict:
     size, unit, least = effective_cases(fit.candidates.sample), "rows", _ROWS_TO_SEARCH if search else _ROWS_TO_FIT
     if fit.family.stratified:
         rate = np.average(rows.y, weights=rows.weights)
-        size, unit, least = size * min(rate, 1 - rate), "events" if rate <= 0.5 else "non-events", _EVENTS
+        rarer_is_event = rate <= 0.5 or fit.family.has_times
+        size *= rate if rarer_is_event else 1 - rate
+        unit, least = "events" if rarer_is_event else "non-events", _EVENTS
     figure = f"{size:,.0f} {unit} for {counted(columns, 'candidate column' if search else 'column')}"
     if size >= least * columns:
         return passed(f"There are {figure}.")
