@@ -25,6 +25,7 @@ from statselect.export.tree import (
     lifted,
     lookup,
     named,
+    node,
     not_null,
     shown_as,
 )
@@ -67,7 +68,9 @@ def of_number(x: Number) -> Category:
 
 def _or_gap(key: Expr, found: Expr, other: Expr, gap: Expr) -> Expr:
     if gap is other:
-        return found
+        # A reader expects == to keep a gap, and %in% to take it for any other level.
+        among = found.op == "lookup" and gap is not NULL
+        return shown_as(node("among", *found.args, value=found.value), found) if among else found
     if gap is NULL:
         return shown_as(found, case((not_null(key), found)))
     return case((is_null(key), gap), otherwise=found)

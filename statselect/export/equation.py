@@ -34,7 +34,7 @@ _FEW = 4
 def equation(prediction: Expr, outcome: str, columns: Sequence[str], digits: int) -> str:
     """Lines of `name = expression`, the last of which gives `outcome`."""
     printer = _Equation(set(columns), digits)
-    printer.outermost.add(printer.seen(prediction))
+    printer.outermost = {printer.seen(prediction)}
     result = printer.print(prediction)
     stated = [*printer.steps, (outcome, result.text)]
     remarks = ["# A date counts as its days since 1970-01-01."] if printer.has_dates else []
@@ -52,7 +52,7 @@ class _Equation(steps.Printer):
         while expr.op == "named" and not expr.value:
             expr = expr.args[0]
         if expr.op == "step":
-            self.outermost.update(expr.args)
+            self.outermost = set(expr.args)
         return expr
 
     def show(self, expr: Expr, parts: Sequence[Printed]) -> Printed:
@@ -75,7 +75,7 @@ class _Equation(steps.Printer):
                 return built(f"!is.na({parts[0].text})", NOT, parts)
             case "case" | "ifelse":
                 return _choices(parts)
-            case "lookup":
+            case "lookup" | "among":
                 return self._lookup(expr, *parts)
         if op in _BINDINGS:
             sign = op if op == "^" else f" {op} "
@@ -101,7 +101,7 @@ class _Equation(steps.Printer):
         base = other.value if other.is_constant else 0.0
         summands = [otherwise] if base else []
         for value, levels in by_value.items():
-            test = _membership(key, levels)
+            test = _membership(key, levels, keeping_gaps=expr.op == "lookup")
             if not value.is_constant:
                 summands.append(Printed(f"ifelse({test.text}, NA, 0)"))
             elif value.value != base:
@@ -124,8 +124,8 @@ class _Equation(steps.Printer):
         return Printed(name)
 
 
-def _membership(key: Printed, levels: Sequence[str]) -> Printed:
-    if len(levels) == 1:
+def _membership(key: Printed, levels: Sequence[str], *, keeping_gaps: bool) -> Printed:
+    if len(levels) == 1 and keeping_gaps:
         return built(f"{key.within(SUM)} == {levels[0]}", COMPARISON, [key])
     return built(f"{key.within(POWER)} %in% c({', '.join(levels)})", COMPARISON, [key])
 

@@ -12,6 +12,7 @@ import numpy as np
 from statselect.export import arithmetic
 from statselect.export.arithmetic import EXP_LIMIT, Number, mapped, sign
 from statselect.export.tree import NULL, Expr, call, case, compare, lifted, named, node
+from statselect.families.generalised import LARGEST_PREDICTOR
 
 # Below this, two terms of a series are more exact than adding 1 and taking it away again.
 _SMALL = 1e-5
@@ -140,5 +141,5 @@ def logistic(x: Expr) -> Expr:
 INVERSE_LINKS: dict[str, Callable[[Expr], Expr]] = {
     "identity": lambda x: x,
     "logit": logistic,
-    "log": lambda x: named("exp", [x], _exp(x)),
+    "log": lambda x: named("exp", [x], call("exp", _within(x, LARGEST_PREDICTOR))),
 }

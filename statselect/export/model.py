@@ -7,7 +7,8 @@ import numpy as np
 
 from statselect.design.terms.encoder import Encoder, Fills
 from statselect.export import equation, sql
-from statselect.export.maths import INVERSE_LINKS
+from statselect.export.arithmetic import Number
+from statselect.export.maths import INVERSE_LINKS, OF_ONE_NUMBER
 from statselect.export.tree import Expr, call, case, compare, estimate, every, node, shown_as, total
 from statselect.export.variables import Variables
 from statselect.families.estimates import Estimates
@@ -85,4 +86,5 @@ class Model:
 
 
 def unlogged(value: Expr, logarithm: Logarithm) -> Expr:
-    return estimate(logarithm.smearing) * INVERSE_LINKS["log"](value * logarithm.log_of_base) - logarithm.shift
+    median = OF_ONE_NUMBER["exp"](Number(value * logarithm.log_of_base)).finite
+    return estimate(logarithm.smearing) * median - logarithm.shift

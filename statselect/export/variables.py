@@ -13,9 +13,10 @@ from statselect.export import categories, functions, inputs
 from statselect.export.bases import Basis, Columns
 from statselect.export.categories import Category
 from statselect.export.translation import Translator
-from statselect.export.tree import NULL, Expr, call, case, estimate, not_null, total
+from statselect.export.tree import NULL, Expr, call, case, estimate, not_null, shown_as, total
 from statselect.formula.syntax import Call, Chain, walk
 from statselect.formula.terms import Expression
+from statselect.numerics.indicators import as_sparse
 
 # What can have a value although one of its columns has a gap.
 _SEES_GAPS = {"is.na", "ifelse", "np.where", "mean", "sd", "median", "min", "max", "%in%", "&", "|", "na.rm", "na_rm"}
@@ -32,7 +33,10 @@ class Factor:
         table |= dict.fromkeys(self.levels.pooled, table.get(POOLED_LEVEL, NULL))
         unscored = NULL if strict else estimate(0)
         other = estimate(values[self.levels.stand_in]) if self.levels.stand_in >= 0 else unscored
-        return self.category.lookup(table, other, table.get(MISSING_LEVEL, unscored))
+        gap = table.get(MISSING_LEVEL)
+        return shown_as(
+            self.category.lookup(table, other, gap or NULL), self.category.lookup(table, other, gap or unscored)
+        )
 
 
 Variable = Factor | Basis
@@ -79,7 +83,7 @@ class Variables:
 
     def _width(self, index: int, coding: Any) -> int:
         variable = self._all[index]
-        return len(_matrix(coding)) if isinstance(variable, Factor) else variable.width
+        return len(coding) if isinstance(variable, Factor) else variable.width
 
     def terms(self, weights: np.ndarray, *, strict: bool = False, absolute: bool = False) -> list[Expr]:
         """The summands of `weights @ x`, or of `weights @ |x|`, where x is the row's design columns."""
@@ -87,8 +91,7 @@ class Variables:
         for product, block in self._products(weights):
             for axis, (_, coding) in enumerate(product):
                 if coding is not None:
-                    matrix = abs(_matrix(coding)) if absolute else _matrix(coding)
-                    block = np.moveaxis(np.tensordot(block, matrix, (axis, 0)), -1, axis)
+                    block = _by_level(block, axis, coding, absolute)
             order = self._widest_last(product)
             variables = [self._all[product[axis][0]] for axis in order]
             summands.append(
@@ -110,9 +113,12 @@ class Variables:
         return [*(not_null(_any_value(variable)) for variable in untested), *readable]
 
 
-def _matrix(coding: Any) -> np.ndarray:
-    """A factor's coding, with a row for each design column and a column for each level."""
-    return coding
+def _by_level(weights: np.ndarray, axis: int, coding: Any, absolute: bool) -> np.ndarray:
+    """Turn an axis of a factor's design columns into one of its levels."""
+    matrix = abs(as_sparse(coding)) if absolute else as_sparse(coding)
+    moved = np.moveaxis(weights, axis, -1)
+    by_level = moved.reshape(-1, moved.shape[-1]) @ matrix
+    return np.moveaxis(by_level.reshape(*moved.shape[:-1], -1), -1, axis)
 
 
 def _sees_gaps(expression: Expression) -> bool:

@@ -1,5 +1,6 @@
 """The sheet that scores: a row of inputs, and the prediction as a live formula beside them."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -58,7 +59,7 @@ def write(book: Book, sheet: Any, calculator: Calculator) -> None:
         # The tables are still worth having.
         book.text(sheet, 1, 0, "This model cannot be a formula.")
         for row, line in enumerate(str(error).splitlines(), 2):
-            book.text(sheet, row, 0, visible(line), font_name="Consolas")
+            book.text(sheet, row, 0, visible(line), font_name="Courier New")
         return
     advice = "Change the yellow cells. For more cases, select the whole row and fill it down."
     book.text(sheet, 1, 0, advice, font_color=GREY)
@@ -111,14 +112,22 @@ def _write_outputs(book: Book, sheet: Any, calculator: Calculator, rows: Sequenc
             working = f"{_cell(row, first_step)}:{_cell(row, first_step + steps - 1)}"
             result = f'IF(COUNTA({working})<{steps},"{_INCOMPLETE}",{result})'
         known = calculator.predictions[example] if len(calculator.predictions) else None
-        sheet.write_formula(row, 0, f"={result}", book.format(**_OUTPUT), _stored(known))
+        sheet.write_formula(row, 0, f"={result}", _output_format(book, known), _stored(known))
         for column, logarithm in enumerate(calculator.undone.values(), 1):
             layout = spreadsheet.Layout({"": _cell(row, 0)}, str, _LOOKUPS)
             undone = spreadsheet.formulas(unlogged(node("read_number", value=""), logarithm), layout).result
             value = _stored(None if known is None else logarithm.undo(np.array(known)))
-            sheet.write_formula(row, column, f'=IFERROR({undone},"{UNSCORED}")', book.format(**_OUTPUT), value)
+            sheet.write_formula(row, column, f'=IFERROR({undone},"{UNSCORED}")', _output_format(book, value), value)
         for column, (_, formula) in enumerate(formulas.steps, first_step):
             sheet.write_formula(row, column, f"={formula}", book.format(font_color=GREY), _stored(None))
+
+
+def _output_format(book: Book, example: float | str | None) -> Any:
+    """Five digits of the example, in decimals that the rows below it share."""
+    if isinstance(example, str) or not example or not 1e-6 < abs(example) < 1e15:
+        return book.format(**_OUTPUT)
+    decimals = max(4 - math.floor(math.log10(abs(example))), 0)
+    return book.format(**_OUTPUT, num_format=f"#,##0.{'0' * decimals}".rstrip("."))
 
 
 def _stored(value: Any) -> float | str:
@@ -131,12 +140,12 @@ def _write_inputs(book: Book, sheet: Any, calculator: Calculator) -> None:
     for column, (name, examples) in enumerate(calculator.examples.items(), _first_input(calculator)):
         kind = calculator.model.encoder.rules.get(str(name), ColumnRule()).kind
         # In a cell that is not marked as text, choosing the level 07 would enter 7, and =1+1 a formula.
-        style = {"num_format": {FACTOR: "@", DATE: DATE_FORMAT}.get(kind, "General")}
+        style = {"num_format": {FACTOR: "@", DATE: DATE_FORMAT}.get(kind, "General"), "align": "center"}
         levels = calculator.levels.get(str(name), ())
         widest = max(len(str(each)) for each in [name, *levels])
-        sheet.set_column(column, column, min(max(widest + 3, 19 if kind == DATE else 11), 40), book.format(**style))
+        sheet.set_column(column, column, min(max(widest + 5, 19 if kind == DATE else 11), 40), book.format(**style))
         title = shortened(visible(name), MAX_TEXT)
-        book.text(sheet, _HEADER_ROW, column, title, **HEADER, align="left" if kind == FACTOR else "right")
+        book.text(sheet, _HEADER_ROW, column, title, **HEADER, align="center")
         for row, value in enumerate(examples.astype(object).tolist(), _FIRST_ROW):
             book.value(sheet, row, column, value, **_INPUT, **style)
         rule: dict[str, Any] = {"validate": "decimal", "criteria": "between", "minimum": -1e300, "maximum": 1e300}
@@ -167,7 +176,7 @@ def _write_lookups(book: Book, lookups: Sequence[tuple[str, spreadsheet.Value, s
     sheet = book.workbook.add_worksheet(_LOOKUPS)
     sheet.set_column(0, 2, 26)
     sheet.freeze_panes(1, 0)
-    for column, title in enumerate(["Variable", "Level", "Its value in the Score formula"]):
+    for column, title in enumerate(["Variable", "Level", "Its spelling or its effect"]):
         book.text(sheet, 0, column, title, **HEADER)
     for row, (about, key, value) in enumerate(lookups, 1):
         book.text(sheet, row, 0, visible(about))

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from io import BytesIO
 from pathlib import Path
@@ -28,10 +29,11 @@ from statselect.report.score_sheet import ACCENT, GREY, HEADER, Calculator
 from statselect.report.words import ABSENT, shortened, visible
 
 _ANSWER, _NOTES = "Answer", "Notes"
-_TEXT_WIDTH = 110
+_TEXT_WIDTH = 82
 _WIDEST_COLUMN = 60
-# In points and in pixels.
-_LINE_HEIGHT = 15
+_FONT_SIZE = 11
+_LEADING = 1.3
+_TALLEST_ROW = 409
 _ROW_PIXELS = 20
 _PARAGRAPHS: dict[str, dict[str, Any]] = {
     "body": {},
@@ -40,9 +42,7 @@ _PARAGRAPHS: dict[str, dict[str, Any]] = {
     "gap": {"font_color": GREY},
 }
 _ROLES: dict[str, dict[str, Any]] = {"chosen": {"bold": True, "bg_color": "#E2EEF9"}}
-_NUMBER = re.compile(
-    r"(?P<below><)?[+−-]?(?P<whole>[\d,]+)(?:\.(?P<decimals>\d+))?(?P<power>e[−-]?\d+)?(?P<percent>%)?"
-)
+_NUMBER = re.compile(r"(?P<below><)?[+-]?(?P<whole>\d[\d,]*)(?:\.(?P<decimals>\d+))?(?P<power>e-?\d+)?(?P<percent>%)?")
 
 
 def write(document: Document, path: Path, calculator: Calculator | None = None) -> None:
@@ -79,10 +79,9 @@ def _caption(table: Table) -> str:
 
 def _sheet_name(table: Table) -> str:
     """At most 31 characters, without those that Excel forbids. The number makes it unique."""
-    words = re.sub(r"[^\w ²-]+", " ", f"{table.number} {re.split('[,:;(]', table.caption)[0]}").split()
-    while len(" ".join(words).encode("utf-16-le")) > 2 * 31 or (len(words) > 2 and len(words[-1]) < 4):
-        words.pop()
-    return " ".join(words)
+    subject = re.split("[,:;(]", table.caption)[0]
+    plain = re.sub(r"[^\w ²-]|[\U00010000-\U0010ffff]", " ", f"{table.number} {subject}")
+    return textwrap.shorten(plain, 31, placeholder="…", break_on_hyphens=False)
 
 
 class _TextSheet:
@@ -94,6 +93,7 @@ class _TextSheet:
         self.row = 0
 
     def line(self, text: str, **style: Any) -> None:
+        self.sheet.set_row(self.row, _height(text, _TEXT_WIDTH, style.get("font_size", _FONT_SIZE)))
         self.book.text(
             self.sheet, self.row, 0, shortened(visible(text), MAX_TEXT), text_wrap=True, valign="top", **style
         )
@@ -122,10 +122,10 @@ class _TextSheet:
                     self.line(f"• {item}")
             case Code():
                 for line in block.lines:
-                    self.line(line, font_name="Consolas", font_size=9)
+                    self.line(line, font_name="Courier New", font_size=9)
             case KeyFigures():
                 for value, meaning in block.items:
-                    self.line(f"{value}  {meaning}", bold=True, indent=1)
+                    self.line(f"{value}  {meaning}", bold=True, align="left", indent=1)
             case Folded():
                 if any(map(_is_text, block.blocks[:1])):
                     self.line(block.title, bold=True)
@@ -160,20 +160,26 @@ class _TextSheet:
             self.row += math.ceil(pixels / _ROW_PIXELS)
 
 
+def _height(text: str, width: float, font_size: float = _FONT_SIZE) -> float:
+    """That of wrapped text, in points. Not every program fits a row to its text on opening."""
+    lines = len(textwrap.wrap(text, max(int(0.92 * width * _FONT_SIZE / font_size), 1))) or 1
+    return min(lines * font_size * _LEADING + 3, _TALLEST_ROW)
+
+
 def _write_table(book: Book, sheet: Any, table: Table) -> None:
     widths = []
     for position, column in enumerate(table.columns):
-        longest = max(
-            [*map(len, column.title.split()), *(len(row.cells[position].text) for row in table.rows)], default=0
-        )
-        widths.append(min(max(longest + 4, 11), _WIDEST_COLUMN))
+        texts = [*column.title.split(), *(row.cells[position].text for row in table.rows)]
+        widths.append(min(max(max(map(len, texts), default=0) + 5, 11), _WIDEST_COLUMN))
         sheet.set_column(position, position, widths[-1])
-        book.text(sheet, 1, position, visible(column.title), **HEADER, align="right" if column.numeric else "left")
+        book.text(sheet, 1, position, visible(column.title), **HEADER, **_aligned(table, position))
+    sheet.set_row(1, max(map(_height, (column.title for column in table.columns), widths)))
     for number, row in enumerate(table.rows, 2):
+        sheet.set_row(number, max(map(_height, (cell.text for cell in row.cells), widths)))
         for position, cell in enumerate(row.cells):
-            style = {"valign": "top", **_ROLES.get(row.role, {})}
+            style = {"valign": "top", **_aligned(table, position), **_ROLES.get(row.role, {})}
             if row.role == "level" and not position:
-                style["indent"] = 1
+                style["indent"] = 2
             _write_cell(book, sheet, number, position, cell, style)
     _write_across(book, sheet, 0, widths, _caption(table), bold=True, font_color=ACCENT)
     if table.note:
@@ -184,23 +190,33 @@ def _write_table(book: Book, sheet: Any, table: Table) -> None:
         sheet.set_landscape()
 
 
+def _aligned(table: Table, position: int) -> dict[str, Any]:
+    return {"align": "right"} if table.columns[position].numeric else {"align": "left", "indent": int(position > 0)}
+
+
 def _write_across(book: Book, sheet: Any, row: int, widths: Sequence[int], text: str, **style: Any) -> None:
-    """A merged cell does not grow to fit its text."""
     if len(widths) > 1:
         sheet.merge_range(row, 0, row, len(widths) - 1, "", book.format())
-    sheet.set_row(row, min(_LINE_HEIGHT * math.ceil(1.1 * len(text) / sum(widths)) + 5, 409))
+    sheet.set_row(row, _height(text, sum(widths)))
     book.text(sheet, row, 0, shortened(visible(text), MAX_TEXT), text_wrap=True, valign="top", **style)
 
 
 def _write_cell(book: Book, sheet: Any, row: int, column: int, cell: Cell, style: dict[str, Any]) -> None:
-    value = cell.value
-    if value is not None and math.isfinite(value) and cell.text:
+    value = _as_printed(cell) if cell.value is None else cell.value
+    if math.isfinite(value) and cell.text:
         book.value(sheet, row, column, float(value), **style, num_format=_number_format(cell.text))
     elif not cell.text or (cell.kind == "number" and cell.text == ABSENT):
         book.value(sheet, row, column, None, **style)
     else:
-        layout = {"align": "right"} if cell.kind == "number" else {"text_wrap": True}
-        book.text(sheet, row, column, shortened(visible(cell.text), MAX_TEXT), **style, **layout)
+        book.text(sheet, row, column, shortened(visible(cell.text), MAX_TEXT), **style, text_wrap=True)
+
+
+def _as_printed(cell: Cell) -> float:
+    """For a number that came without its unrounded value."""
+    found = _NUMBER.fullmatch(cell.text)
+    if cell.kind != "number" or not found or found["below"]:
+        return math.nan
+    return float(re.sub("[,%]", "", cell.text)) / (100 if found["percent"] else 1)
 
 
 def _number_format(text: str) -> str:
