@@ -21,6 +21,7 @@ Part = tuple[Objective, Matrix]
 # A pilot pays once the rows are this many times its own.
 _WORTH_A_PILOT = 3
 _ROWS_IN_A_PART = 2**15
+_NARROW = 32
 
 
 def is_long(sample: RowSample | DaskSample) -> bool:
@@ -48,7 +49,7 @@ def _part(objective_of: ObjectiveOf, centre: np.ndarray, spread: np.ndarray, sam
 
 def _pieces(sample: RowSample) -> list[RowSample]:
     """Long enough to dwarf the cost of a call, and short enough to stay in the cache."""
-    return list(sample.chunked(_ROWS_IN_A_PART))
+    return list(sample.chunked(_ROWS_IN_A_PART if sample.keeps_codes or sample.width <= _NARROW else None))
 
 
 def _over_parts(parts: list[Part], function: Callable[..., Any]) -> Any:

@@ -24,6 +24,7 @@ class Likelihood(Family):
         layout, model = sample.layout, self.empty_model(sample)
         if terms.any():
             model.add(layout.in_order(terms))
+        model.polish()
         columns = model.ranks.basis.active
         spare = np.setdiff1d(layout.blocks.columns(np.flatnonzero(terms)), columns)
         solution = solve(model.ranks.cross_products, np.concatenate([columns, spare]))

@@ -30,6 +30,8 @@ Sum = TypeVar("Sum")
 # A start beyond this has rows whose information is too small to steer Newton's method.
 _FAR_OUT = 15
 _CHECKED_AT_ONCE = 200
+_VALUES_IN_CACHE = 2**15
+_LOOSE = 0.25
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,13 @@ class Fitter(ABC):
         """For a sample: what its quadratic lacks near a fit, or at other `parameters`, as a quadratic about zero."""
         return None
 
-    def covariance_root(self, used: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-        """A root of the inverse of the expected information about the coefficients of some columns."""
+    def polished(self, maximum: Maximum) -> Maximum:
+        """A fit to full precision, where a search would settle for less."""
+        return maximum
+
+    def covariance_root(self, maximum: Maximum, parameters: np.ndarray) -> np.ndarray:
+        """A root of the inverse of the expected information about a fit's coefficients, at some `parameters`."""
+        used = maximum.used
         own = parameters[self.positions(used)]
         return inverse_root(self.total(partial(_expected_information, used, own)))
 
@@ -124,6 +131,8 @@ class Fitter(ABC):
 class DirectFitter(Fitter):
     """For rows that are few enough to go through at will."""
 
+    _last_taken: tuple[np.ndarray, Matrix] | None = None
+
     def total(self, function: Callable[[Objective, Matrix], Sum]) -> Sum:
         return function(self.objective, self.matrix)
 
@@ -140,30 +149,47 @@ class DirectFitter(Fitter):
         return self._maximum_at(used, self._climb(surface, used, start))
 
     def quadratic(self, maximum: Maximum, columns: np.ndarray) -> Quadratic:
-        expansion, matrix = self._expansion(maximum)[0], self.matrix.take(columns)
+        expansion, matrix = self._expansion(maximum)[0], self._taken(columns)
         return Quadratic(maximum.deviance, matrix.dot(expansion.score), expansion.information(matrix))
 
     def greatest_falls(self, maximum: Maximum, columns: np.ndarray, moves: Steps) -> tuple[np.ndarray, np.ndarray]:
         expansion, nuisance_rows = self._expansion(maximum)
-        changes = self.matrix.take(columns).combine(moves.steps)
-        reach = self.objective.reach(changes)
-        falls = np.where(
-            moves.entering,
-            neighbours.greatest_gain(moves.falls, neighbours.typical_reach(expansion.working, changes)[1]),
-            -neighbours.least_loss(-moves.falls, reach),
-        )
-        if (least := self.objective.least_deviance(expansion, changes)) is not None:
-            falls = np.where(np.isfinite(least), maximum.deviance - least, falls)
+        matrix = self._taken(columns)
+        falls, reach = np.empty((2, len(moves.falls)))
+        size = max(_VALUES_IN_CACHE // len(expansion.score), 8)
+        for start in range(0, len(falls), size):
+            part = slice(start, start + size)
+            changes = matrix.combine(moves.steps[part])
+            reach[part] = self.objective.reach(changes)
+            falls[part] = self._bounded(expansion, changes, moves.falls[part], reach[part], moves.entering[part])
         return neighbours.with_nuisance_refitted(falls, nuisance_rows), reach
 
-    def covariance_root(self, used: np.ndarray, parameters: np.ndarray) -> np.ndarray:
+    def _bounded(
+        self, expansion: Expansion, changes: np.ndarray, promised: np.ndarray, reach: np.ndarray, entering: np.ndarray
+    ) -> np.ndarray:
+        """The objective's own bound is the tighter, but costs logarithms. It is kept for where the other is loose."""
+        gains = neighbours.greatest_gain(promised, neighbours.typical_reach(expansion.working, changes)[1])
+        falls = np.where(entering, gains, -neighbours.least_loss(-promised, reach))
+        loose = np.flatnonzero(falls - promised > _LOOSE * self.unit)
+        if len(loose) and (least := self.objective.least_deviance(expansion, changes[loose])) is not None:
+            falls[loose] = np.where(np.isfinite(least), expansion.deviance - least, falls[loose])
+        return falls
+
+    def _taken(self, columns: np.ndarray) -> Matrix:
+        """The moves of one batch are priced and then bounded on the same columns."""
+        if self._last_taken is None or self._last_taken[0] is not columns:
+            self._last_taken = columns, self.matrix.take(columns)
+        return self._last_taken[1]
+
+    def covariance_root(self, maximum: Maximum, parameters: np.ndarray) -> np.ndarray:
+        used = maximum.used
         matrix = self.matrix.take(used)
         if not self._needs_orthogonal_columns(used, matrix):
-            return super().covariance_root(used, parameters)
+            return super().covariance_root(maximum, parameters)
         fitter, upper = self._orthogonal(matrix)
         own = parameters[self.positions(used)]
         own[: len(used)] = upper @ own[: len(used)]
-        return solve_triangular(upper, fitter.covariance_root(np.arange(len(used)), own))
+        return solve_triangular(upper, fitter.covariance_root(replace(maximum, used=np.arange(len(used))), own))
 
     def _needs_orthogonal_columns(self, used: np.ndarray, matrix: Matrix) -> bool:
         """Cross-products square the condition number, which high powers of one variable cannot afford."""

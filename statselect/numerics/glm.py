@@ -109,11 +109,15 @@ class GeneralisedLinear:
             maximum.notes["firth"] = firth(self.fitter, maximum)
         return maximum.notes["firth"]
 
+    def polish(self) -> None:
+        """Make the fit as precise as its estimates deserve."""
+        self.maximum = self.fitter.polished(self.maximum)
+
     def covariance_root(self, columns: np.ndarray) -> np.ndarray:
         """A root of the inverse information, for the predictor at the centre and then the slopes of `columns`."""
         used = self.maximum.used
         root = np.zeros((len(self.centre) + 1, len(columns) + 1))
-        root[used, : len(used)] = self.fitter.covariance_root(used, self.parameters())
+        root[used, : len(used)] = self.fitter.covariance_root(self.maximum, self.parameters())
         return np.vstack([root[-1], root[columns] / self.spread[columns, None]])
 
     def runaway_columns(self) -> np.ndarray:

@@ -52,10 +52,11 @@ def newton_steps(
 
 def typical_reach(working: np.ndarray, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The information along each change to the predictor, and the mean length of the change, weighted by that."""
-    squares = changes * changes
-    information = squares @ working
-    squares *= np.abs(changes)
-    return information, squares @ working / np.maximum(information, 1e-300)
+    lengths = np.abs(changes)
+    powers = lengths * lengths
+    information = powers @ working
+    powers *= lengths
+    return information, powers @ working / np.maximum(information, 1e-300)
 
 
 def greatest_gain(statistic: np.ndarray, reach: np.ndarray) -> np.ndarray:

@@ -47,6 +47,8 @@ class Objective(ABC):
     has_nuisance = False
     # True where the deviance is on a scale that must be estimated.
     has_dispersion = False
+    # True where the observed information is the expected.
+    is_canonical = False
 
     @abstractmethod
     def at(self, predictor: np.ndarray, nuisance: float = np.nan) -> Expansion: ...
@@ -68,7 +70,7 @@ class Objective(ABC):
 
     def reach(self, changes: np.ndarray) -> np.ndarray:
         """How far each change to the predictor goes. On the way the information shrinks by at most exp(−reach)."""
-        return np.abs(changes).max(axis=-1, initial=0)
+        return np.maximum(changes.max(axis=-1), -changes.min(axis=-1))
 
     def least_deviance(self, expansion: Expansion, changes: np.ndarray) -> np.ndarray | None:
         """A lower bound on the deviance of each model to which a row of `changes` is Newton's step, if there is one."""

@@ -79,6 +79,8 @@ class ScaledObservations(Observations):
 class CanonicalObservations(Observations):
     """Under a canonical link, `least_loss` is minus the conjugate of the cumulant, and NaN for an impossible mean."""
 
+    is_canonical = True
+
     def least_deviance(self, expansion: Expansion, changes: np.ndarray) -> np.ndarray:
         """Fenchel's bound: Newton's step gives means that satisfy the score equations of the model it leads to."""
         residuals = expansion.score / self.weights - expansion.working / self.weights * changes

@@ -17,7 +17,7 @@ from statselect.numerics import neighbours
 from statselect.numerics.fitter import DirectFitter, Fitter, Maximum, Sum
 from statselect.numerics.matrix import Matrix
 from statselect.numerics.neighbours import Steps
-from statselect.numerics.newton import DEVIANCE_FLOOR, Quadratic, Surface, climb, predictor_and_nuisance
+from statselect.numerics.newton import DEVIANCE_FLOOR, Quadratic, Surface, climb, inverse_root, predictor_and_nuisance
 from statselect.numerics.objective import Objective
 
 # The error allowed in a deviance: this share of it, as in R's glm, and never more than this in all.
@@ -27,6 +27,8 @@ _STANDARD_ERRORS = 5
 # The pilot speaks for a direction if it has the information there to within this share.
 _REPRESENTATIVE = 0.3
 _MOST_ANCHORS = 6
+# So small a change to the predictors leaves the standard errors as they were.
+_NEAR = 1e-5
 # Moves that change the deviance by less than this many rows' worth are bounded tightly enough without a preview.
 _STRONG = 100
 
@@ -76,6 +78,20 @@ class PilotedFitter(Fitter):
     def quadratic(self, maximum: Maximum, columns: np.ndarray) -> Quadratic:
         anchor = maximum.notes["anchor"]
         return anchor.exact.moved(maximum.parameters - anchor.parameters).take(columns)
+
+    def polished(self, maximum: Maximum) -> Maximum:
+        if maximum.runaway is not None or not maximum.converged:
+            return maximum
+        anchor = self._anchor_at(maximum.parameters)
+        preview = self._preview(maximum.used, anchor, maximum.parameters)[0]
+        return preview if preview.converged else maximum
+
+    def covariance_root(self, maximum: Maximum, parameters: np.ndarray) -> np.ndarray:
+        anchor = maximum.notes["anchor"]
+        near = self.objective.reach(self.matrix.combine((parameters - anchor.parameters)[: self.width])) < _NEAR
+        if near and self.objective.is_canonical:
+            return inverse_root(anchor.exact.take(maximum.used).information)
+        return super().covariance_root(maximum, parameters)
 
     def correction(self, maximum: Maximum, parameters: np.ndarray | None = None) -> Quadratic:
         return (maximum.notes["anchor"] if parameters is None else self._anchor_at(parameters)).correction

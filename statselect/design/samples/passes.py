@@ -101,7 +101,17 @@ def pilot_of(sample: RowSample | DaskSample) -> tuple[RowSample, np.ndarray]:
     else:
         pilot = sample.rows_in(_gathered_pilot(sample.design, sample.seed))
         chances = pilot.extras["chance"]
-    return replace(pilot, own_weights=pilot.weights / chances), chances
+    return replace(pilot, own_weights=_calibrated(pilot, chances, sample)), chances
+
+
+def _calibrated(pilot: RowSample, chances: np.ndarray, sample: RowSample | DaskSample) -> np.ndarray:
+    """Weights that give the pilot the whole sample's weight and mean response, so that its null model is exact."""
+    weights = pilot.weights / chances
+    known = np.array([np.ones(len(pilot)), pilot.y - pilot.offset - sample.cross_products.mean[-1]])
+    known[1] /= np.abs(known[1]).max() or 1.0
+    free = known * weights * (1 - chances)
+    lacking = np.array([sample.total_weight, 0.0]) - known @ weights
+    return np.maximum(weights + np.linalg.lstsq(free @ known.T, lacking)[0] @ free, weights / 2)
 
 
 def _gathered_pilot(design: Design, seed: int) -> RowSample:
