@@ -16,7 +16,12 @@ from statselect.options import CRITERIA, MOST_REPETITIONS, require_whole
 from statselect.scoring import saving
 from statselect.scoring.predictor import Predictor
 from statselect.statistics import alternatives, averaging, findings, path_table, stability, validation
+from statselect.statistics.anova import anova
+from statselect.statistics.checks import checks
 from statselect.statistics.collinearity import Collinearity, collinearity
+from statselect.statistics.contrasts import contrasts
+from statselect.statistics.effects import effect
+from statselect.statistics.importance import importance
 from statselect.statistics.inference import inference
 from statselect.statistics.influence import influence
 from statselect.statistics.reasons import Reasons
@@ -101,6 +106,26 @@ class Selection:
         """The model apart from its rows, as `statselect.load` would return it."""
         with self._analysis.working():
             return Predictor.of(self._analysis.fit)
+
+    def anova(self) -> pd.DataFrame:
+        """Type II tests by term: `df`, `statistic` and `p_value`. They ignore the search; see `inference`."""
+        return anova(self._analysis)
+
+    def importance(self) -> pd.DataFrame:
+        """Each variable's Shapley `share` of the deviance explained, largest first. The shares sum to R²."""
+        return importance(self._analysis)
+
+    def effect(self, variable: str, by: str | None = None, at: Any = None) -> pd.DataFrame:
+        """The mean `prediction` over the rows with the variable set to each `value`, and its 95% interval."""
+        return effect(self._analysis, variable, by, at)
+
+    def contrasts(self) -> pd.DataFrame:
+        """A number's upper quartile against its lower one, and each level against the commonest."""
+        return contrasts(self._analysis)
+
+    def checks(self) -> pd.DataFrame:
+        """For each assumption, whether it `passed`, and a `message` with the figure and the call that mends it."""
+        return checks(self._analysis)
 
     def choose(self, criterion: str | None = None, *, step: int | None = None) -> Self:
         """Another model from the same search: the best under another criterion, or the one at a step of `path`."""

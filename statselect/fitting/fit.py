@@ -153,7 +153,13 @@ def _meat(
 def _shrunk_estimates(search: Search) -> Estimates:
     """They have no standard errors, so their prediction intervals rest on the held-out error."""
     assert search.tuning is not None
-    model, sample = search.choice.model, search.candidates.sample
-    scale = float(search.tuning.errors[search.row]) * sample.total_weight / n_cases(sample)
+    model, sample, family = search.choice.model, search.candidates.sample, search.frame.family
+    scale = 1.0
+    runaway = np.empty(0, dtype=np.intp)
+    if family.additive_noise:
+        scale = float(search.tuning.errors[search.row]) * sample.total_weight / n_cases(sample)
+    elif sample.layout.keep.any():
+        # Kept terms are not shrunk, so they can separate the outcomes. They then have Firth's estimates.
+        runaway = family.estimates(sample, sample.layout.keep).runaway
     centre = sample.cross_products.mean[model.columns]
-    return Estimates(model, model.columns, centre, None, scale, n_cases(sample) - 1)
+    return Estimates(model, model.columns, centre, None, scale, n_cases(sample) - 1, runaway=runaway)

@@ -1,7 +1,8 @@
 """A search that has been run on all the rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from statselect.options import Options
 from statselect.resampling.schemes import Scheme
 from statselect.resampling.searching import Choice, Searching, Tuning
 
+_FOR_RESAMPLES = 2
+
 
 @dataclass(frozen=True)
 class Search:
@@ -26,14 +29,25 @@ class Search:
 
     @classmethod
     def run(cls, frame: ModelFrame, options: Options, choice_only: bool = False) -> "Search":
-        design, options = frame.design, settings.settled(options, frame)
-        start = None
+        settled = settings.settled(options, frame)
+        method, work = METHODS[settled.method], settings.work_allowed(options)
+        if not (method.exhaustive and np.isfinite(work)):
+            return cls._by(method, frame, settled, choice_only)
+        trial = cls._by(_within(method, work), frame, settled, choice_only)
+        if not trial.choice.proved:
+            return cls.run(frame, replace(options, method="mixed"), choice_only)
+        # Fewer rows make a proof harder, so each resample is allowed more; but never the whole time limit.
+        return replace(trial, procedure=replace(trial.procedure, method=_within(method, _FOR_RESAMPLES * work)))
+
+    @classmethod
+    def _by(cls, method: Method, frame: ModelFrame, options: Options, choice_only: bool) -> "Search":
+        design, start = frame.design, None
         if not isinstance(options.start, str):
             start = design.layout.with_margins(design.find_term(text, "start names") for text in options.start)
-        procedure = Searching(frame.family, options, METHODS[options.method], frame.scheme(options.cv), start)
+        procedure = Searching(frame.family, options, method, frame.scheme(options.cv), start)
         sample = _sample(frame, procedure, procedure.scheme if procedure.tunes else None)
         candidates = procedure.candidates(sample, choice_only)
-        if not procedure.method.builds_terms:
+        if not method.builds_terms:
             settings.check_room(candidates, design)
         return cls(frame, procedure, procedure.search(candidates))
 
@@ -113,6 +127,11 @@ class Search:
         """One model of the path. Resampling then takes the model of that size in each training set."""
         procedure = replace(self.procedure, size=float(self.path.size[row]))
         return Search(self.frame, procedure, procedure.choose(self.candidates, self.path, self.tuning, row))
+
+
+def _within(method: Method, work: float) -> Method:
+    run: Any = method.run
+    return replace(method, run=partial(run, work=work))
 
 
 def _sample(frame: ModelFrame, procedure: Searching, scheme: Scheme | None, fine: bool = False) -> Sample:

@@ -10,7 +10,7 @@ from statselect.families import FAMILIES
 from statselect.families.base import Family
 from statselect.fitting.dependence import is_overdispersed
 from statselect.fitting.model_frame import ModelFrame
-from statselect.methods.best_subset import PROVED_TERMS
+from statselect.methods.best_subset import CHEAP, PROVED_TERMS, may_be_cheap
 from statselect.methods.candidates import Candidates
 from statselect.methods.catalogue import METHODS, Method
 from statselect.methods.criteria import NEED_FULL_MODEL
@@ -89,12 +89,18 @@ def _automatic_method(options: Options, frame: ModelFrame) -> str:
     if not _has_room(frame):
         # Among many columns a likelihood is soon separated, and only a penalty keeps its estimates finite.
         needs_refits = stepping or "cov_type" in changed or options.criterion not in ("auto", *CV_CRITERIA)
-        penalised = METHODS["lasso"].any_family and not (frame.family.from_cross_products or needs_refits)
-        return "lasso" if penalised else "forward"
+        unpenalised = needs_refits or frame.family.from_cross_products or frame.design.partitions.distributed
+        return "forward" if unpenalised else "lasso"
     if stepping or (options.criterion == "auto" and _has_dependent_rows(frame)):
         return "mixed"
-    exact = frame.family.from_cross_products and len(frame.design.term_labels) <= PROVED_TERMS
-    return "best_subset" if exact else "mixed"
+    asked_for_proof = bool(changed & _BEST_SUBSET_OPTIONS) and len(frame.design.term_labels) <= PROVED_TERMS
+    candidates = Candidates(frame.sample(), frame.family, options)
+    return "best_subset" if asked_for_proof or may_be_cheap(candidates) else "mixed"
+
+
+def work_allowed(options: Options) -> float:
+    """For an exact search that "auto" took, and that was given no limits of its own."""
+    return np.inf if options.method != "auto" or options.changed().keys() & _BEST_SUBSET_OPTIONS else CHEAP
 
 
 def _automatic_criterion(method: Method, options: Options, frame: ModelFrame) -> str:

@@ -1,9 +1,8 @@
 """Best subset selection: the best model of each df, with the chosen one proved first."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from time import monotonic
 
 import numpy as np
 
@@ -11,9 +10,9 @@ from statselect.methods import rules, stepwise
 from statselect.methods.candidates import Candidates
 from statselect.methods.criteria import INFORMATION
 from statselect.methods.path import Path, Proof, Trail
-from statselect.methods.subsets.compiling import compiled_kernel
+from statselect.methods.subsets.allowance import Allowance
 from statselect.methods.subsets.incumbents import Incumbents
-from statselect.methods.subsets.tree import Tree
+from statselect.methods.subsets.tree import Tree, node_cost
 from statselect.runtime import progress_bar
 
 # With at most this many terms, every size is proved without being asked for.
@@ -22,37 +21,41 @@ PROVED_TERMS = 30
 _BACKWARD_TERMS = 300
 # Deviances this close are tied, and formula order decides.
 _TIE = 1e-11
+# The work that "auto" gives a proof: about a thirtieth of a second, since a report repeats the search 260 times.
+CHEAP = 60_000_000
+_CHEAP_TERMS, _CHEAP_COLUMNS = 64, 300
 
 
-def best_subset(candidates: Candidates) -> Path:
+def best_subset(candidates: Candidates, work: float = np.inf) -> Path:
+    """Prove the criterion's choice, and then the best model of every size if that is wanted and cheap."""
     options = candidates.options
     criterion = options.criterion if options.criterion in INFORMATION and candidates.wanted != "every_size" else None
-    every_size = not criterion or options.all_sizes or len(candidates.layout.blocks) <= PROVED_TERMS
-    with _clock(candidates) as in_time:
-        seeds = _seeds(candidates)
-        found, gap, proved, cut_short = None, 0.0, [], False
-        if criterion:
-            incumbents = _seeded(Incumbents(candidates, criterion), seeds)
-            unsearched = Tree(incumbents, in_time).search()
-            if np.isfinite(unsearched).any():
-                # So that the best so far is never worse than the mixed search's.
-                seeds.append(stepwise.mixed(candidates))
-            found = _refitted(candidates, _seeded(incumbents, seeds[2:]), seeds)
-            gap = _gap(candidates, criterion, found, unsearched)
-            seeds.append(found)
-        by_size = _seeded(Incumbents(candidates, None), seeds)
-        if not criterion or (every_size and candidates.wanted != "choice" and not gap):
-            unsearched = Tree(by_size, in_time).search()
-            proved = by_size.sizes[np.isinf(unsearched)].tolist()
-            cut_short = bool(np.isfinite(unsearched).any())
-            gap = np.inf if cut_short and not criterion else gap
-    path = _best_of_each_size(
-        found if candidates.wanted == "choice" and found else _refitted(candidates, by_size, seeds)
-    )
-    if criterion and not gap:
-        proved.append(path.df[rules.by_information(candidates, path, criterion)])
-    ends = [path.df[0], candidates.full.df if candidates.full_model_fits else -1]
-    return replace(path, size=path.df, proof=Proof(gap, np.isin(path.df, proved + ends), cut_short))
+    few = options.all_sizes or len(candidates.layout.blocks) <= PROVED_TERMS
+    with _allowed(candidates, work) as allowance:
+        known = _seeds(candidates)
+        if criterion is None:
+            path, proved = _every_size(candidates, known, allowance)
+            return _with_proof(
+                candidates, path, proved, gap=0.0 if proved.all() else np.inf, cut_short=not proved.all()
+            )
+        chosen, gap = _by_criterion(candidates, criterion, known, allowance)
+        if candidates.wanted == "choice":
+            path = _best_of_each_size(chosen)
+            proved, cut_short = np.zeros(len(path), dtype=bool), False
+        else:
+            proving = few and not gap
+            path, proved = _every_size(candidates, [*known, chosen], allowance if proving else None)
+            cut_short = proving and not proved.all() and not allowance.is_counted
+    proved[rules.by_information(candidates, path, criterion)] |= not gap
+    return _with_proof(candidates, path, proved, gap, cut_short)
+
+
+def may_be_cheap(candidates: Candidates) -> bool:
+    """Whether there is hope of a proof within `CHEAP`."""
+    terms = len(candidates.layout.blocks)
+    if candidates.family.from_cross_products:
+        return candidates.columns <= (_CHEAP_COLUMNS if terms <= PROVED_TERMS else _CHEAP_TERMS)
+    return terms**2 * node_cost(candidates) <= CHEAP
 
 
 def best_models(candidates: Candidates, criterion: str, count: int, known: Path, searching: bool) -> tuple[Path, bool]:
@@ -60,15 +63,45 @@ def best_models(candidates: Candidates, criterion: str, count: int, known: Path,
     if not searching:
         return known, False
     wanted = count
-    with _clock(candidates) as in_time:
+    with _allowed(candidates) as allowance:
         while True:
             incumbents = _seeded(Incumbents(candidates, criterion, wanted), [known])
-            proved = bool(np.isinf(Tree(incumbents, in_time).search()).all())
+            finished = bool(np.isinf(Tree(incumbents, allowance).search()).all())
             path = _refitted(candidates, incumbents, [known])
             distinct = distinct_fits(candidates, path, range(len(path)), len(path))
-            if len(distinct) >= count or len(path) < wanted or not proved or wanted > 200 * count:
-                return path.take(np.array(distinct)), proved and (len(distinct) >= count or len(path) < wanted)
+            # Aliases spell one fit in many ways, so more models may be needed to find enough different ones.
+            enough = len(distinct) >= count or len(path) < wanted
+            if enough or not finished or wanted > 200 * count:
+                return path.take(np.array(distinct)), finished and enough
             wanted *= 4
+
+
+def _by_criterion(
+    candidates: Candidates, criterion: str, known: list[Path], allowance: Allowance
+) -> tuple[Path, float]:
+    """The models that could be the criterion's best, and the most that one not reached could gain on them."""
+    incumbents = _seeded(Incumbents(candidates, criterion), known)
+    unsearched = Tree(incumbents, allowance).search()
+    if np.isfinite(unsearched).any():
+        # So that the best so far is never worse than the mixed search's.
+        known = [*known, stepwise.mixed(candidates)]
+        _seeded(incumbents, known[-1:])
+    found = _refitted(candidates, incumbents, known)
+    return found, _gap(candidates, criterion, found, unsearched)
+
+
+def _every_size(candidates: Candidates, known: list[Path], allowance: Allowance | None) -> tuple[Path, np.ndarray]:
+    """The best model of each df, and which of them are proved. Without an allowance, the best of those known."""
+    incumbents = _seeded(Incumbents(candidates, None), known)
+    unsearched = Tree(incumbents, allowance).search() if allowance else np.zeros(len(incumbents.sizes))
+    path = _best_of_each_size(_refitted(candidates, incumbents, known))
+    return path, np.isinf(unsearched[path.df])
+
+
+def _with_proof(candidates: Candidates, path: Path, proved: np.ndarray, gap: float, cut_short: bool) -> Path:
+    """The smallest and the largest model have no rival."""
+    ends = [path.df[0], candidates.full.df if candidates.full_model_fits else -1]
+    return replace(path, size=path.df, proof=Proof(gap, proved | np.isin(path.df, ends), cut_short))
 
 
 def distinct_fits(candidates: Candidates, path: Path, rows: Iterable[int], most: int) -> list[int]:
@@ -87,18 +120,10 @@ def distinct_fits(candidates: Candidates, path: Path, rows: Iterable[int], most:
 
 
 @contextmanager
-def _clock(candidates: Candidates) -> Iterator[Callable[[], bool]]:
-    """Yield a function that says whether there is time left, and shows how much has gone."""
-    if candidates.family.from_cross_products:
-        compiled_kernel()
-    limit, begun = candidates.options.time_limit, monotonic()
+def _allowed(candidates: Candidates, work: float = np.inf) -> Iterator[Allowance]:
+    limit = candidates.options.time_limit
     with progress_bar("Best subset: time limit", limit) as show:
-
-        def in_time() -> bool:
-            show(spent := monotonic() - begun)
-            return spent < limit
-
-        yield in_time
+        yield Allowance(limit, work, show)
 
 
 def _seeds(candidates: Candidates) -> list[Path]:

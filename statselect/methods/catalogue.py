@@ -8,7 +8,7 @@ from statselect.methods.candidates import Candidates
 from statselect.methods.components import pcr, pls
 from statselect.methods.criteria import CHARGES
 from statselect.methods.discovery import discover
-from statselect.methods.lasso import elastic_net, lasso, relaxed_lasso
+from statselect.methods.lasso import elastic_net, group_lasso, lasso, relaxed_lasso
 from statselect.methods.path import Path
 from statselect.methods.ridge import ridge
 from statselect.methods.stagewise import stagewise
@@ -52,8 +52,8 @@ def _stepwise(
 
 
 _PENALISED = (
-    "The columns are standardised in each training set, and the estimates minimise "
-    "RSS/(2n) + λ(α‖β‖₁ + (1 − α)‖β‖²/2), where λ is the penalty and α = "
+    "The columns are standardised in each training set, and the estimates minimise half the mean deviance "
+    "(RSS/(2n) for least squares) plus the penalty λ times "
 )
 _COMPONENTS = "The columns are standardised in each training set, and the response is regressed on the components that"
 
@@ -101,14 +101,30 @@ METHODS = {
         "Its penalty is the largest covariance of a standardised column with the residual.",
         ("max_terms",),
     ),
-    "ridge": Method(ridge, "ridge regression", _PENALISED + "0.", selects=False),
-    "lasso": Method(lasso, "the lasso", _PENALISED + "1.", ("max_terms",)),
-    "elastic_net": Method(elastic_net, "the elastic net", _PENALISED + "{l1_ratio:g}.", ("max_terms", "l1_ratio")),
+    "ridge": Method(ridge, "ridge regression", _PENALISED + "‖β‖²/2.", selects=False, any_family=True),
+    "lasso": Method(lasso, "the lasso", _PENALISED + "‖β‖₁.", ("max_terms",), any_family=True),
+    "elastic_net": Method(
+        elastic_net,
+        "the elastic net",
+        _PENALISED + "α‖β‖₁ + (1 − α)‖β‖²/(2s), where α = {l1_ratio:g}, and s is the response's standard deviation "
+        "for least squares and otherwise 1.",
+        ("max_terms", "l1_ratio"),
+        any_family=True,
+    ),
     "relaxed_lasso": Method(
         relaxed_lasso,
         "the relaxed lasso",
-        "The lasso chooses among the standardised columns, and least squares then estimates them.",
+        "The lasso chooses among the standardised columns, and they are then estimated without a penalty.",
         ("max_terms",),
+        any_family=True,
+    ),
+    "group_lasso": Method(
+        group_lasso,
+        "the group lasso",
+        "Each term is orthonormalised in each training set, after its margins, and the estimates minimise half the "
+        "mean deviance (RSS/(2n) for least squares) plus the penalty λ times the sum over terms of √df·‖β‖.",
+        ("max_terms",),
+        any_family=True,
     ),
     "pcr": Method(pcr, "principal components regression", f"{_COMPONENTS} hold most of their variance.", selects=False),
     "pls": Method(pls, "partial least squares", f"{_COMPONENTS} covary most with it.", selects=False),

@@ -9,8 +9,7 @@ from statselect.families.base import Model
 from statselect.methods import best_subset, rules
 from statselect.methods.candidates import Candidates
 from statselect.methods.path import Path, Trail
-from statselect.numerics.all_subsets import all_subsets
-from statselect.numerics.linear_model import LinearModel
+from statselect.methods.subsets.enumeration import swept_models
 
 # The criteria that are −2 log-likelihood plus a penalty, so that exp(−difference / 2) is a weight of evidence.
 WEIGHING = ("aic", "aicc", "bic", "ebic", "qaic", "qaicc", "qbic")
@@ -36,19 +35,11 @@ class ModelSet:
 
 def every_model(candidates: Candidates) -> ModelSet | None:
     """None if there are too many."""
-    free = int(np.count_nonzero(~candidates.layout.keep))
-    if free > 30 or not candidates.full_model_fits:
-        return None
-    count, columns = 2**free, candidates.columns
-    found = None
-    if (
-        candidates.family.from_cross_products
-        and count * columns * candidates.layout.blocks.widths.max(initial=1) <= _MOST_SWEPT
-    ):
-        found = _swept(candidates)
-    if found is None and count <= _MOST_FITTED and count * len(candidates.sample) * columns <= _MOST_READ:
-        found = ModelSet(_fitted_in_turn(candidates), np.inf)
-    return found
+    if (swept := swept_models(candidates, _MOST_SWEPT)) is not None:
+        return ModelSet(swept[0], np.inf, inverses=swept[1])
+    count = 2 ** int(np.count_nonzero(~candidates.layout.keep))
+    affordable = count <= _MOST_FITTED and count * len(candidates.sample) * candidates.columns <= _MOST_READ
+    return ModelSet(_fitted_in_turn(candidates), np.inf) if affordable and candidates.full_model_fits else None
 
 
 def near_the_best(candidates: Candidates, criterion: str, known: Path, distance: float = DISTANCE) -> ModelSet:
@@ -125,26 +116,6 @@ class _Neighbourhood:
 
 def _scores(candidates: Candidates, criterion: str, path: Path) -> np.ndarray:
     return np.array(candidates.criteria.score(criterion, path.deviance, path.df), dtype=float)
-
-
-def _swept(candidates: Candidates) -> ModelSet | None:
-    layout = candidates.layout
-    order = layout.in_order(candidates.every_term)
-    columns = layout.blocks.columns(order)
-    needs = np.zeros((len(order), len(order)), dtype=bool)
-    needs[layout.pairs] = True
-    products = candidates.sample.cross_products.about(layout.intercept).take(columns)
-    found = all_subsets(
-        products, layout.intercept, layout.blocks.widths[order], needs[order][:, order], layout.keep[order]
-    )
-    if found is None:
-        return None
-    rows = np.flatnonzero(found.models.sum(axis=1) <= candidates.max_terms)
-    models, back = found.models[rows][:, np.argsort(order)], np.append(0, 1 + np.argsort(columns))
-    coefficients = found.coefficients[rows][:, back]
-    fitted = LinearModel.of(coefficients[:, 0], coefficients[:, 1:])
-    path = Path(models, fitted, found.df[rows], found.rss[rows], models.sum(axis=1))
-    return ModelSet(path, np.inf, inverses=found.inverses[rows][:, back])
 
 
 def _fitted_in_turn(candidates: Candidates) -> Path:

@@ -11,7 +11,7 @@ import numpy as np
 from statselect.numerics.cross_products import CrossProducts
 
 # Between these, a pivot of unit-length columns is neither safely independent nor safely an alias.
-_ALIAS, _SAFE = 1e-13, 1e-7
+_ALIAS, _SAFE = 1e-13, 1e-5
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def all_subsets(
 
 
 def _sweep(batch: list[np.ndarray], row: int) -> bool:
-    """Regress everything on the matrices' first column, whose own row is `row`, and drop it. False if that is unsafe."""
+    """Regress everything on the matrices' first column, whose own row is `row`, and drop it. False if unsafe."""
     matrices, inverses, swept = batch
     column, rest = matrices[:, :, 0], matrices[:, :, 1:]
     pivots = column[:, row]

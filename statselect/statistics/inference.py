@@ -8,9 +8,9 @@ import pandas as pd
 from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.fit import Fit
 from statselect.fitting.persistence import wandering_terms
-from statselect.methods.term_tests import drop_tests, wald_tests
 from statselect.resampling.halves import SPLITS, combined_p_values
 from statselect.statistics import stability
+from statselect.statistics.anova import term_tests
 from statselect.statistics.sensitivity import doubly_selected
 
 _WANDERS = "withheld: it drifts as slowly as the residuals do, so no test can tell it from an unrelated series"
@@ -24,7 +24,7 @@ def inference(analysis: Analysis) -> pd.DataFrame:
     names, terms = list(compress(names, chosen)), np.flatnonzero(fit.terms)
     by_variable = stability.by_variable(analysis)
     tested = [terms_using(fit, name) for name in names] if by_variable else list(terms[:, None])
-    classical = classical_p_values(fit, tested)
+    classical = term_tests(fit, tested).p_value
     adjusted = classical.copy()
     if analysis.search and names:
         splits = np.array([half.p_values for half in stability.halves(analysis, SPLITS)])
@@ -51,28 +51,14 @@ def _unit_of(analysis: Analysis, term: int) -> str | None:
 def _fixed_in_advance(analysis: Analysis, term: int) -> float:
     """It pays for no search. Its fellows were still chosen on these rows, which double selection allows for."""
     fit = Fit.given(analysis.frame, doubly_selected(analysis, term))
-    return float(classical_p_values(fit, [np.array([term])])[0])
+    own = fit.coefficients["p_value"][fit.coefficients["term"] == fit.design.term_labels[term]]
+    return float(own.iloc[0] if len(own) == 1 else term_tests(fit, [np.array([term])]).p_value[0])
 
 
 def terms_using(fit: Fit, variable: str) -> np.ndarray:
     return np.array(
         [term for term in np.flatnonzero(fit.terms) if variable in fit.design.formula.terms[term].variables]
     )
-
-
-def classical_p_values(fit: Fit, tested: list[np.ndarray]) -> np.ndarray:
-    """For each set of the chosen terms, the test that agrees with the table of coefficients."""
-    estimates, owner = fit.estimates, fit.design.layout.blocks.owner
-    if estimates.shrunk or not tested:
-        return np.full(len(tested), np.nan)
-    if fit.family.from_cross_products and fit.cov_type == "nonrobust":
-        return drop_tests(fit.candidates, fit.terms, tested, 1.0)
-    p_values = wald_tests(estimates, owner, tested)
-    # An infinite estimate has no Wald test, but the likelihood ratio still has its own.
-    infinite = owner[estimates.runaway[estimates.runaway >= 0]]
-    if (separated := np.array([np.isin(each, infinite).any() for each in tested])).any():
-        p_values[separated] = drop_tests(fit.candidates, fit.terms, tested, estimates.scale)[separated]
-    return np.where([_untestable(fit)[each].any() for each in tested], np.nan, p_values)
 
 
 def _untestable(fit: Fit) -> np.ndarray:
@@ -83,3 +69,7 @@ def _reasons_to_withhold(fit: Fit, tested: list[np.ndarray]) -> np.ndarray:
     wandering, untestable = wandering_terms(fit), _untestable(fit)
     notes = [_OWN_LEVELS if untestable[each].any() else _WANDERS if wandering[each].any() else "" for each in tested]
     return np.array(notes, dtype=object)
+
+
+def classical_p_values(fit: Fit, tested: list[np.ndarray]) -> np.ndarray:
+    return term_tests(fit, tested).p_value

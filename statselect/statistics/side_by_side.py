@@ -7,7 +7,7 @@ import pandas as pd
 
 from statselect.fitting.analysis import Analysis
 from statselect.fitting.fit import Fit
-from statselect.methods.term_tests import wald_test
+from statselect.methods.type_two import wald_tests
 from statselect.numerics.tails import log_chi2_tail, log_f_tail
 from statselect.resampling.averaging import evidence_weights
 from statselect.statistics.comparison import Compared
@@ -74,11 +74,10 @@ def _test(smaller: Analysis, larger: Analysis) -> tuple[int, str, float, float]:
     fit, df = larger.fit, _parameters(larger.fit) - _parameters(smaller.fit)
     if fit.cov_type != "nonrobust":
         shared = set(_keys(smaller.fit))
-        extra = np.array([key not in shared for key in _keys(fit)])[
-            fit.design.layout.blocks.owner[fit.estimates.columns]
-        ]
-        statistic, p_value = wald_test(fit.estimates, extra) if extra.sum() == df else (np.nan, np.nan)
-        return df, "robust F", statistic, p_value
+        extra = np.flatnonzero([key not in shared for key in _keys(fit)])
+        tests = wald_tests(fit.estimates, fit.design.layout.blocks.owner, fit.terms, [extra], {})
+        testable = tests.df[0] == df
+        return df, "robust F", tests.statistic[0] if testable else np.nan, tests.p_value[0] if testable else np.nan
     gain, estimates = max(smaller.path.deviance[0] - larger.path.deviance[0], 0.0), fit.estimates
     if np.isinf(estimates.test_df):
         return df, "likelihood-ratio", gain, float(np.exp(log_chi2_tail(gain, df)))

@@ -20,7 +20,7 @@ BIRTHWT = "low ~ smoke + age + lwt + C(race) + ptl + ht + ui"
 def mixed_columns(rows=90, seed=0):
     frame = small(rows, seed).assign(g=np.resize(list("pqr"), rows), w=np.resize([1, 2, 0.5, 1], rows))
     return frame.assign(
-        y=frame.y + 2 * frame.e**3 + 0.4 * (frame.g == "q"),
+        y=frame.y + 2 * np.sin(5 * frame.e) + 0.4 * (frame.g == "q"),
         event=(frame.a + frame.e > 0.3 * frame.c**3) ^ (frame.index % 7 == 0),
     )
 
@@ -59,7 +59,7 @@ def test_the_average_is_that_of_every_model(response, options, fit_one):
 
 
 def test_the_average_is_repeated_in_each_fold_and_saves(tmp_path):
-    frame, folds = mixed_columns().assign(total=lambda d: d.a + d.b), np.arange(90) % 3
+    frame, folds = mixed_columns().assign(total=lambda d: d.a + d.b), np.arange(90) // 30
 
     def average(rows):
         return ss.select("y ~ a + b + total + c + g", rows, criterion="aicc").average()

@@ -3,39 +3,46 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 
+from statselect.methods.subsets.allowance import Allowance
 from statselect.methods.subsets.incumbents import Incumbents
 from statselect.methods.subsets.stack import Stack, Subproblem
 from statselect.runtime import cores
 
 # In about the kernel's multiplications. The first turn settles most problems before a thread is worth starting.
 _FIRST_TURN, _TURN = 1_000_000, 30_000_000
+# What returning to Python costs, in the same units.
+_PER_TURN = 100_000
 
 
 class Crew:
-    def __init__(
-        self, kernel: Any, subproblem: Subproblem, incumbents: Incumbents, in_time: Callable[[], bool]
-    ) -> None:
-        self.kernel, self.subproblem, self.incumbents, self.in_time = kernel, subproblem, incumbents, in_time
+    def __init__(self, subproblem: Subproblem, incumbents: Incumbents, allowance: Allowance) -> None:
+        self.subproblem, self.incumbents, self.allowance = subproblem, incumbents, allowance
         self.needs = np.pad(subproblem.needs, (0, 1))
-        self.depth, self.stacks = self.needs.sum(axis=1), [Stack(subproblem)]
+        self.depth = self.needs.sum(axis=1)
+        self.stacks = [Stack(subproblem)]
         self.idle: list[Stack] = []
-        self.hungry, self.changed, self.stopping = np.zeros(1, dtype=np.intp), threading.Condition(), False
+        # The number of idle threads, which the kernel reads as it runs.
+        self.hungry = np.zeros(1, dtype=np.intp)
+        self.changed = threading.Condition()
+        self.stopping = False
 
     def run(self) -> list[Stack]:
-        """Return the stacks that are unfinished, if time ran out."""
+        """Return the stacks that are unfinished, if the allowance ran out."""
         (first,) = self.stacks
         first.begin(self.subproblem, len(self.incumbents.limits) - 1)
         while first.level >= 0 and self._turn(first, _FIRST_TURN):
             pass
-        if first.level >= 0:
+        if self.allowance.is_counted:
+            while first.level >= 0 and self.allowance.remains():
+                self._turn(first, int(min(_TURN, self.allowance.work)) + 1)
+        elif first.level >= 0:
             self.stacks += [Stack(self.subproblem) for _ in range(cores() - 1)]
             with ThreadPoolExecutor(len(self.stacks)) as pool:
                 helpers = [pool.submit(self._work, stack, lambda: True) for stack in self.stacks[1:]]
-                self._work(first, self.in_time)
+                self._work(first, self.allowance.remains)
                 for helper in helpers:
                     helper.result()
         return [stack for stack in self.stacks if stack.level >= 0]
@@ -67,13 +74,17 @@ class Crew:
     def _turn(self, stack: Stack, budget: int) -> int:
         """Search for a while, and return how many models were found. Under a criterion each one tightens all limits."""
         subproblem, incumbents = self.subproblem, self.incumbents
+        # Only a search that gets this far pays for importing numba.
+        from statselect.methods.subsets.kernel import search
+
         room = 2 if incumbents.criterion else 16
         inside, rss, df = np.empty((room, len(self.depth)), dtype=bool), np.empty(room), np.empty(room, dtype=np.intp)
         most_terms = incumbents.candidates.max_terms
-        stack.level, count = self.kernel(
+        stack.level, count, spent = search(
             stack.arrays, stack.level, self.needs, self.depth, incumbents.limits, most_terms, budget, self.hungry,
             (inside, rss, df),
         )  # fmt: skip
+        self.allowance.spend(spent + _PER_TURN)
         if count:
             models = np.tile(subproblem.fixed, (count, 1))
             models[:, subproblem.terms] = inside[:count, :-1]

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,11 @@ class Incumbents:
         self.candidates, self.criterion, self.count = candidates, criterion, count
         full = candidates.full if candidates.full_model_fits else None
         self.base = full.deviance if full and candidates.family.from_cross_products else 0.0
-        self.sizes = np.arange(min(candidates.max_df, full.df if full else candidates.columns) + 1)
+        most_df = min(candidates.max_df, full.df if full else candidates.columns)
+        if not full and candidates.layout.keep.any():
+            # In a subsample the kept terms alone may be past the usual limit.
+            most_df = max(most_df, candidates.model_of(candidates.layout.keep).df)
+        self.sizes = np.arange(most_df + 1)
         self.best = np.full(len(self.sizes), np.inf)
         # A model is of interest if its deviance is at most this. The kernel's threads read it as it changes.
         self.limits = self.best.copy()
@@ -40,6 +45,9 @@ class Incumbents:
                     self.best[df], changed = min(self.best[df], entry[0]), True
             if changed:
                 self._tighten()
+
+    def could_use(self, deviance: Any, df: Any) -> Any:
+        return deviance <= np.append(self.limits, -np.inf)[np.minimum(df, len(self.limits))]
 
     def survivors(self) -> list[np.ndarray]:
         """The models that could be best, with those of fewer terms first and then in formula order."""

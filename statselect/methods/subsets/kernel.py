@@ -5,28 +5,22 @@ and their block V of (X'X)⁻¹. Child i drops free term i, fixes those after it
 The stack of nodes is in arrays with a row for each level, so a search can pause, and can give work to another.
 """
 
-from contextlib import suppress
-from typing import Any
-
 import numpy as np
 from numba import njit, uint64
 
 from statselect.methods.subsets.stack import COUNT, DF, FREE, HIGH, LOW, NEXT
+from statselect.numerics import compiling
 
 _NEVER = 1e300
 # Up to this many free columns, pricing every set of them is quicker than branching.
 _FEW = 3
+_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+# The steps allocate nothing, so they are spared the counting of references to their arrays.
+step = njit(_nrt=False, **_OPTIONS)
+compiled = njit(cache=True, **_OPTIONS)
 
 
-def compiled(function: Any) -> Any:
-    kernel = njit(nogil=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")(function)
-    # With no folder to write in, each process compiles for itself.
-    with suppress(RuntimeError):
-        kernel.enable_caching()
-    return kernel
-
-
-@compiled
+@step
 def _eliminate(source, stride, beta, pivot, size, out, out_stride, out_beta):  # type: ignore[no-untyped-def]
     """Drop one column from the leading `size` by a rank-one update, and return the rise in RSS."""
     row = uint64(pivot * stride)
@@ -40,7 +34,7 @@ def _eliminate(source, stride, beta, pivot, size, out, out_stride, out_beta):  #
     return coefficient * coefficient * inverse
 
 
-@compiled
+@step
 def _solve_block(matrix, stride, beta, first, width, scratch, out):  # type: ignore[no-untyped-def]
     """Write V⁻¹β for one term's columns into `out`, and return β'V⁻¹β, the cost of dropping the term."""
     cost = 0.0
@@ -62,7 +56,7 @@ def _solve_block(matrix, stride, beta, first, width, scratch, out):  # type: ign
     return cost
 
 
-@compiled
+@step
 def _sort(keys, order, count):  # type: ignore[no-untyped-def]
     """Insertion sort, which is fast because the terms are nearly in order already."""
     for j in range(1, count):
@@ -73,7 +67,7 @@ def _sort(keys, order, count):  # type: ignore[no-untyped-def]
         keys[k], order[k] = key, item
 
 
-@compiled
+@step
 def _sweep(matrix, vector, size, rss, nested, pivot_row):  # type: ignore[no-untyped-def]
     """Turn -V and β into the free columns' cross-products, and return the RSS without any of those columns.
 
@@ -96,7 +90,7 @@ def _sweep(matrix, vector, size, rss, nested, pivot_row):  # type: ignore[no-unt
     return rss
 
 
-@compiled
+@step
 def _few_can_win(inverse, beta, size, rss, ceiling, limits, room, work):  # type: ignore[no-untyped-def]
     """Whether the fixed terms and any k ≤ `room` of the free columns, taken freely, could meet `limits[k]`."""
     grams, products, lefts, nested, untried = work
@@ -135,20 +129,163 @@ def _few_can_win(inverse, beta, size, rss, ceiling, limits, room, work):  # type
     return False
 
 
-@compiled
+@step
+def _drop_dependants(needs, terms, starts, i, inside, matrix, end, beta):  # type: ignore[no-untyped-def]
+    """Drop the free terms that need term i, and return the rise in RSS, and the columns and terms lost."""
+    rise, columns, count, size = 0.0, 0, 0, starts[i]
+    for j in range(i):
+        if needs[terms[j], terms[i]]:
+            inside[terms[j]] = False
+            count += 1
+            for column in range(starts[j], starts[j + 1]):
+                rise += _eliminate(matrix, end, beta, column, size, matrix, end, beta)
+                columns += 1
+                for k in range(size):
+                    matrix[column * end + k] = matrix[k * end + column] = 0.0
+                beta[column] = 0.0
+    return rise, columns, count
+
+
+@step
+def _price_terms(terms, starts, i, inside, matrix, end, beta, affordable, cost, weights, order, scratch):  # type: ignore[no-untyped-def]
+    """The cost of dropping each free term, and its vector c. List the affordable ones, as the rest are fixed."""
+    free = 0
+    for j in range(i):
+        first = starts[j]
+        width = starts[j + 1] - first
+        if not inside[terms[j]]:
+            cost[j] = _NEVER
+        elif width == 1:
+            weights[first] = beta[first] / matrix[first * end + first]
+            cost[j] = weights[first] * beta[first]
+        else:
+            cost[j] = _solve_block(matrix, end, beta, first, width, scratch, weights)
+        scale = 0.0
+        if cost[j] <= affordable and cost[j] < _NEVER:
+            order[free] = j
+            free += 1
+            scale = 1 / np.sqrt(np.sqrt(cost[j] + 1e-300))
+        for column in range(first, first + width):
+            weights[column] = weights[column] * scale if scale else 0.0
+    return free
+
+
+@step
+def _overlap(starts, i, j, matrix, end, weights, sums):  # type: ignore[no-untyped-def]
+    """The sum over free terms l of max(c_j'V c_l, 0), where terms may have several columns."""
+    size = starts[i]
+    for k in range(size):
+        sums[k] = 0.0
+    for column in range(starts[j], starts[j + 1]):
+        row, weight = uint64(column * end), weights[column]
+        for k in range(uint64(size)):
+            sums[k] += weight * matrix[row + k]
+    total = 0.0
+    for other in range(i):
+        part = 0.0
+        for k in range(starts[other], starts[other + 1]):
+            part += sums[k] * weights[k]
+        total += max(part, 0.0)
+    return total
+
+
+@step
+def _bound_by_shares(starts, i, single, matrix, end, cost, weights, order, free, rss, keys, sums, least):  # type: ignore[no-untyped-def]
+    """Write the least RSS after dropping each number of columns, from each term's share of the cost of any set."""
+    for position in range(free):
+        j = order[position]
+        if single:
+            total, row, weight = 0.0, uint64(j * end), weights[j]
+            for k in range(uint64(i)):
+                total += max(weight * weights[k] * matrix[row + k], 0.0)
+        else:
+            total = _overlap(starts, i, j, matrix, end, weights, sums)
+        keys[position] = cost[j] * np.sqrt(cost[j]) / (total * (starts[j + 1] - starts[j]) + 1e-300)
+    _sort(keys, order, free)
+    slots = 0
+    least[0] = rss
+    for position in range(free):
+        for _ in range(starts[order[position] + 1] - starts[order[position]]):
+            least[slots + 1] = least[slots] + keys[position]
+            slots += 1
+    return slots
+
+
+@step
+def _order_by_cost(needs, depth, hierarchy, terms, i, inside, cost, order, free, keys):  # type: ignore[no-untyped-def]
+    """Weakest first, but a margin after all that need it."""
+    for position in range(free):
+        j = order[position]
+        keys[position] = cost[j]
+        if hierarchy:
+            for other in range(i):
+                if needs[terms[other], terms[j]] and inside[terms[other]]:
+                    keys[position] = max(keys[position], cost[other])
+            keys[position] = keys[position] * (1 - 1e-14 * depth[terms[j]]) - 1e-300 * depth[terms[j]]
+    _sort(keys, order, free)
+
+
+@step
+def _list_free_terms(stack, level, cost, beta, order, free, keys, rss, ceiling, columns):  # type: ignore[no-untyped-def]
+    """Give the child its free terms, and return their number. Dropping t columns costs at least the t-th of them."""
+    _, betas, costs, terms, starts, _, _, _, leasts = stack
+    child, slots, listed = level + 1, 0, 0
+    while listed < free and rss + keys[listed] <= ceiling and keys[listed] <= _NEVER / 2:
+        j = order[listed]
+        terms[child, listed] = terms[level, j]
+        costs[child, listed] = cost[j]
+        starts[child, listed] = slots
+        for column in range(starts[level, j], starts[level, j + 1]):
+            columns[slots] = column
+            betas[child, slots] = beta[column]
+            slots += 1
+            leasts[child, slots] = max(leasts[child, slots], rss + keys[listed])
+        listed += 1
+    starts[child, listed] = slots
+    return listed
+
+
+@step
+def _live_sizes(starts, free, single, room, df, low, high, least, limits, fewest):  # type: ignore[no-untyped-def]
+    """The least and the greatest df that could win, or -1. A size needs at most `room` terms that add up to it."""
+    slots = starts[free]
+    for d in range(slots + 1):
+        fewest[d] = d if single or d == 0 else free + 1
+    for position in range(0 if single else free):
+        width = starts[position + 1] - starts[position]
+        for d in range(starts[position + 1], width - 1, -1):
+            fewest[d] = min(fewest[d], fewest[d - width] + 1)
+    fixed_df, first, last = df - slots, -1, -1
+    for d in range(max(low, fixed_df), high + 1):
+        if fewest[d - fixed_df] <= min(room, free) and least[df - d] <= limits[d]:
+            first = d if first < 0 else first
+            last = d
+    return first, last
+
+
+@step
+def _gather(matrix, stride, columns, size, out):  # type: ignore[no-untyped-def]
+    for a in range(size):
+        row, new = columns[a] * uint64(stride), uint64(a * size)
+        for b in range(uint64(size)):
+            out[new + b] = matrix[row + columns[b]]
+
+
+@compiling.compiled("best subset search", **_OPTIONS)
 def search(stack, level, needs, depth, limits, max_terms, budget, hungry, found):  # type: ignore[no-untyped-def]
-    """Go on from `level` until `budget` is spent or `found` is full. Return the level, and how many were found."""
+    """Go on from `level` until `budget` is spent or `found` is full. Return the level, the count and the work."""
     inverses, betas, costs, terms, starts, insides, states, rsses, leasts = stack
     found_inside, found_rss, found_df = found
-    most_terms, most_columns = terms.shape[1], betas.shape[1]
-    matrix, scratch = np.empty(inverses.shape[1]), np.empty(inverses.shape[1] if most_columns > most_terms else 0)
+    most_terms, most_columns, most_values = terms.shape[1], betas.shape[1], inverses.shape[1]
+    hierarchy = depth.max() > 0
+    single = most_columns == most_terms
+    matrix, scratch = np.empty(most_values), np.empty(0 if single else most_values)
     beta, weights, sums = np.empty(most_columns), np.empty(most_columns), np.empty(most_columns)
     cost, keys = np.empty(most_terms), np.empty(most_terms)
-    order, columns = np.empty(most_terms, np.intp), np.empty(most_columns, np.uint64)
-    fewest = np.empty(most_columns + 1, np.intp)
-    vectors = np.empty((_FEW, most_columns))
-    work = np.empty((_FEW, inverses.shape[1])), vectors, np.empty(_FEW), sums, np.empty(_FEW, np.intp)
-    hierarchy, single, count_found, spent = depth.max() > 0, most_columns == most_terms, 0, 0
+    order, fewest = np.empty(most_terms, np.intp), np.empty(most_columns + 1, np.intp)
+    columns = np.empty(most_columns, np.uint64)
+    work = np.empty((_FEW, most_values)), np.empty((_FEW, most_columns)), np.empty(_FEW), sums, np.empty(_FEW, np.intp)
+    count_found = spent = 0
 
     while level >= 0 and count_found < len(found_rss) and spent < (budget >> 7 if hungry[0] else budget):
         i = states[level, NEXT]
@@ -156,138 +293,76 @@ def search(stack, level, needs, depth, limits, max_terms, budget, hungry, found)
             level -= 1
             continue
         states[level, NEXT] = i + 1
-        size, end, stride = starts[level, i], starts[level, i + 1], starts[level, states[level, FREE]]
-        df, count = states[level, DF] - (end - size), states[level, COUNT] - 1
+
+        # The child drops term i, which has the columns from `size` up to `end`.
+        size, end = starts[level, i], starts[level, i + 1]
+        df = states[level, DF] - (end - size)
+        count = states[level, COUNT] - 1
         low, high = max(states[level, LOW], df - size), min(states[level, HIGH], df)
-        rss, ceiling = rsses[level] + costs[level, i], -_NEVER
+        rss = rsses[level] + costs[level, i]
+        ceiling = -_NEVER
         for d in range(low, high + 1):
             ceiling = max(ceiling, limits[d])
         if rss > ceiling or count - i > max_terms:
             continue
 
-        # Form the child: drop the term, and the free terms that need it.
-        child, dropped = level + 1, terms[level, i]
-        inside, least = insides[child], leasts[child]
+        child = level + 1
+        own_terms, own_starts, inside, least = terms[level], starts[level], insides[child], leasts[child]
         for j in range(most_terms):
             inside[j] = insides[level, j]
-        inside[dropped] = False
-        _eliminate(inverses[level], stride, betas[level], end - 1, end - 1, matrix, end, beta)
+        inside[own_terms[i]] = False
+        _eliminate(inverses[level], own_starts[states[level, FREE]], betas[level], end - 1, end - 1, matrix, end, beta)
         for column in range(end - 2, size - 1, -1):
             _eliminate(matrix, end, beta, column, column, matrix, end, beta)
-        for j in range(i if hierarchy else 0):
-            if needs[terms[level, j], dropped]:
-                inside[terms[level, j]], count = False, count - 1
-                for column in range(starts[level, j], starts[level, j + 1]):
-                    rss, df = rss + _eliminate(matrix, end, beta, column, size, matrix, end, beta), df - 1
-                    for k in range(size):
-                        matrix[column * end + k] = matrix[k * end + column] = 0.0
-                    beta[column] = 0.0
+        if hierarchy:
+            rise, lost_columns, lost_terms = _drop_dependants(
+                needs, own_terms, own_starts, i, inside, matrix, end, beta
+            )
+            rss += rise
+            df -= lost_columns
+            count -= lost_terms
         spent += 200 + end * end * (end - size)
+
         if df <= high and rss <= limits[df] and count <= max_terms:
             for j in range(most_terms):
                 found_inside[count_found, j] = inside[j]
-            found_rss[count_found], found_df[count_found] = rss, df
+            found_rss[count_found] = rss
+            found_df[count_found] = df
             count_found += 1
         high = min(high, df - 1)
         if low > high:
             continue
 
-        # The cost of dropping each free term. One that costs too much for every size is as good as fixed.
-        free = 0
-        for j in range(i):
-            first, width = starts[level, j], starts[level, j + 1] - starts[level, j]
-            if not inside[terms[level, j]]:
-                cost[j] = _NEVER
-            elif width == 1:
-                weights[first] = beta[first] / matrix[first * end + first]
-                cost[j] = weights[first] * beta[first]
-            else:
-                cost[j] = _solve_block(matrix, end, beta, first, width, scratch, weights)
-            scale = 0.0
-            if rss + cost[j] <= ceiling and cost[j] < _NEVER:
-                order[free], free, scale = j, free + 1, 1 / np.sqrt(np.sqrt(cost[j] + 1e-300))
-            for column in range(first, first + width):
-                weights[column] = weights[column] * scale if scale else 0.0
-
-        # Each term's share of the cost of any set that holds it.
-        for position in range(free):
-            j = order[position]
-            first, width, total = starts[level, j], starts[level, j + 1] - starts[level, j], 0.0
-            if single:
-                row, weight = uint64(first * end), weights[first]
-                for k in range(uint64(size)):
-                    total += max(weight * weights[k] * matrix[row + k], 0.0)
-            else:
-                for k in range(size):
-                    sums[k] = 0.0
-                for column in range(first, first + width):
-                    row, weight = uint64(column * end), weights[column]
-                    for k in range(uint64(size)):
-                        sums[k] += weight * matrix[row + k]
-                for other in range(i):
-                    part = 0.0
-                    for k in range(starts[level, other], starts[level, other + 1]):
-                        part += sums[k] * weights[k]
-                    total += max(part, 0.0)
-            keys[position] = cost[j] * np.sqrt(cost[j]) / (total * width + 1e-300)
-        _sort(keys, order, free)
-        slots, least[0] = 0, rss
-        for position in range(free):
-            for _ in range(starts[level, order[position] + 1] - starts[level, order[position]]):
-                least[slots + 1], slots = least[slots] + keys[position], slots + 1
+        free = _price_terms(
+            own_terms, own_starts, i, inside, matrix, end, beta, ceiling - rss, cost, weights, order, scratch
+        )
+        slots = _bound_by_shares(own_starts, i, single, matrix, end, cost, weights, order, free, rss, keys, sums, least)
         low = max(low, df - slots)
         while low <= high and least[df - low] > limits[low]:
             low += 1
         if low > high:
             continue
 
-        # Order by cost, a margin after all that need it. Dropping t columns costs at least the t-th in this order.
-        for position in range(free):
-            j = order[position]
-            keys[position] = cost[j]
-            for other in range(i if hierarchy else 0):
-                if needs[terms[level, other], terms[level, j]] and inside[terms[level, other]]:
-                    keys[position] = max(keys[position], cost[other])
-            if hierarchy:
-                keys[position] = keys[position] * (1 - 1e-14 * depth[terms[level, j]]) - 1e-300 * depth[terms[level, j]]
-        _sort(keys, order, free)
-        slots = 0
-        for position in range(free):
-            j = order[position]
-            if rss + keys[position] > ceiling or keys[position] > _NEVER / 2:
-                free = position
-                break
-            terms[child, position], costs[child, position], starts[child, position] = terms[level, j], cost[j], slots
-            for column in range(starts[level, j], starts[level, j + 1]):
-                columns[slots], betas[child, slots], slots = column, beta[column], slots + 1
-                least[slots] = max(least[slots], rss + keys[position])
-        starts[child, free] = slots
-
-        # A size also needs terms whose widths add up to it, and few enough of them.
-        fixed_df, room = df - slots, max_terms - (count - free)
-        for d in range(slots + 1):
-            fewest[d] = d if single or d == 0 else most_terms + 1
-        for position in range(0 if single else free):
-            width = starts[child, position + 1] - starts[child, position]
-            for d in range(starts[child, position + 1], width - 1, -1):
-                fewest[d] = min(fewest[d], fewest[d - width] + 1)
-        low, alive = max(low, fixed_df), -1
-        for d in range(high, low - 1, -1):
-            if fewest[d - fixed_df] <= min(room, free) and least[df - d] <= limits[d]:
-                high, alive = high if alive >= 0 else d, d
-        if alive < 0:
+        _order_by_cost(needs, depth, hierarchy, own_terms, i, inside, cost, order, free, keys)
+        free = _list_free_terms(stack, level, cost, beta, order, free, keys, rss, ceiling, columns)
+        slots = starts[child, free]
+        room = max_terms - (count - free)
+        low, high = _live_sizes(starts[child], free, single, room, df, low, high, least, limits, fewest)
+        if low < 0:
             continue
 
-        out = inverses[child]
-        for a in range(slots):
-            row, new = columns[a] * uint64(end), uint64(a * slots)
-            for b in range(uint64(slots)):
-                out[new + b] = matrix[row + columns[b]]
+        _gather(matrix, end, columns, slots, inverses[child])
+        fixed_df = df - slots
         if high - fixed_df <= _FEW:
             spent += slots**3
-            if not _few_can_win(out, betas[child], slots, rss, ceiling, limits[fixed_df:], high - fixed_df, work):
+            if not _few_can_win(
+                inverses[child], betas[child], slots, rss, ceiling, limits[fixed_df:], high - fixed_df, work
+            ):
                 continue
-        states[child, FREE], states[child, NEXT], states[child, DF] = free, 0, df
-        states[child, COUNT], states[child, LOW], states[child, HIGH] = count, alive, high
-        rsses[child], level = rss, child
-    return level, count_found
+
+        states[child, FREE], states[child, NEXT] = free, 0
+        states[child, DF], states[child, COUNT] = df, count
+        states[child, LOW], states[child, HIGH] = low, high
+        rsses[child] = rss
+        level = child
+    return level, count_found, spent

@@ -4,16 +4,17 @@ It branches on the terms that the kernel cannot be trusted with: aliases, near-a
 For families other than least squares it is the whole search.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from statselect.families.base import Model
+from statselect.methods.candidates import Candidates
 from statselect.methods.subsets.aliases import Aliases
-from statselect.methods.subsets.compiling import compiled_kernel
+from statselect.methods.subsets.allowance import Allowance
 from statselect.methods.subsets.conditioning import subproblem
 from statselect.methods.subsets.crew import Crew
+from statselect.methods.subsets.enumeration import swept_models
 from statselect.methods.subsets.incumbents import Incumbents
 from statselect.methods.subsets.pairs import offer_pairs
 from statselect.methods.subsets.stack import Subproblem
@@ -21,6 +22,8 @@ from statselect.numerics.least_squares import LeastSquares
 
 # With room for three more terms among more than this many, building models up beats cutting them down.
 _MANY_TERMS = 40
+# Enumeration reaches 12 terms of one column. Its relative error is well below the second.
+_MOST_SWEPT, _SWEEP_ERROR = 2**16, 1e-4
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,16 @@ class _Node:
     without: np.ndarray | None = None
 
 
+def node_cost(candidates: Candidates) -> float:
+    """The work of one node in Python, in the kernel's units. A likelihood's fit reads every case."""
+    if candidates.family.from_cross_products:
+        return 500_000 + candidates.columns**3 / 4
+    return 1_500_000 + 30 * candidates.cases * (candidates.columns + 4) * (1 + candidates.columns / 30)
+
+
 class Tree:
-    def __init__(self, incumbents: Incumbents, in_time: Callable[[], bool]) -> None:
-        self.incumbents, self.in_time = incumbents, in_time
+    def __init__(self, incumbents: Incumbents, allowance: Allowance) -> None:
+        self.incumbents, self.allowance = incumbents, allowance
         self.candidates, self.layout = incumbents.candidates, incumbents.candidates.layout
         self.aliases = Aliases(self.candidates)
         self.unfinished = np.full(len(incumbents.limits), np.inf)
@@ -47,15 +57,30 @@ class Tree:
     def search(self) -> np.ndarray:
         """Return, by df, the least deviance that the part not searched could have. It is infinite if none is left."""
         candidates, keep = self.candidates, self.layout.keep
+        if self._by_enumeration():
+            return self.unfinished
         full = candidates.full if candidates.full_model_fits else None
         waiting = [_Node(keep, ~keep, full.deviance if full else candidates.floor, upper=full)]
         while waiting:
             waiting += self._children(waiting.pop())
-            if not self.in_time():
+            self.allowance.spend(node_cost(candidates))
+            if not self.allowance.remains():
                 break
         for node in waiting:
             np.minimum(self.unfinished, node.least, out=self.unfinished)
         return np.where(self.unfinished <= self.incumbents.limits, self.unfinished, np.inf)
+
+    def _by_enumeration(self) -> bool:
+        """Among few terms, pricing every model is as quick as branching, and needs nothing compiled."""
+        if (swept := swept_models(self.candidates, _MOST_SWEPT)) is None:
+            return False
+        every = swept[0]
+        hopeful = np.flatnonzero(self.incumbents.could_use(every.deviance * (1 - _SWEEP_ERROR), every.df))
+        for row in hopeful[np.argsort(every.deviance[hopeful], kind="stable")].tolist():
+            unseen = every.models[row].tobytes() not in self.incumbents.held
+            if unseen and self.incumbents.could_use(every.deviance[row] * (1 - _SWEEP_ERROR), every.df[row]):
+                self._fit(every.models[row].copy(), None)
+        return True
 
     def _children(self, node: _Node) -> list[_Node]:
         candidates, widths = self.candidates, self.layout.blocks.widths
@@ -78,7 +103,7 @@ class Tree:
         found = subproblem(lower, node.free, self.layout)
         if not isinstance(found, Subproblem):
             return self._cut_down(node, np.isin(np.arange(len(widths)), found))
-        for stack in Crew(compiled_kernel(), found, self.incumbents, self.in_time).run():
+        for stack in Crew(found, self.incumbents, self.allowance).run():
             stack.bound(self.unfinished)
         return []
 
@@ -132,7 +157,7 @@ class Tree:
             return []
         plain = len(terms) == np.count_nonzero(node.free) and (self.layout.blocks.widths[terms] == 1).all()
         if room == 2 and plain and isinstance(lower, LeastSquares):
-            finished = offer_pairs(lower, terms, self.incumbents, self.in_time)
+            finished = offer_pairs(lower, terms, self.incumbents, self.allowance.remains)
             return [] if finished else [node]
         term = int(terms[deviance.argmin()])
         return [self._without(node, term), self._with(node, term)]
