@@ -68,7 +68,7 @@ def _verdict(compared: Compared, name: str) -> str:
     if name not in compared.analyses:
         return "yardstick"
     standing = "least error" if name == compared.best else "tied" if compared.errors["tied"][name] else "worse"
-    return f"{standing}, simplest" if name == compared.simplest else standing
+    return f"{standing}, simplest" if name == compared.simplest and compared.errors["tied"].sum() > 1 else standing
 
 
 def not_run(compared: Compared) -> list[Points]:

@@ -113,6 +113,11 @@ class Context:
         return validation(self.analysis)
 
     @property
+    def training_compares(self) -> bool:
+        """A held-out row's partial likelihood is measured in larger risk sets than a training row's."""
+        return not self.family.has_times
+
+    @property
     def too_small_to_halve(self) -> bool:
         columns = 0 if self.shrunk else len(self.fit.estimates.columns)
         return self.design.n_cases / 2 < max(_SMALLEST_HALF, columns + _SPARE_CASES)

@@ -106,7 +106,9 @@ def _reading(frame: ModelFrame) -> list[str]:
 
 def _wrapped(opening: str, parts: list[str], closing: str) -> list[str]:
     line = f"{opening}{', '.join(parts)}{closing}"
-    return [line] if len(line) <= _LINE else [opening, *(f"    {part}," for part in parts), closing]
+    if len(line) <= _LINE and "\n" not in line:
+        return [line]
+    return [opening, *(each for part in parts for each in f"    {part},".split("\n")), closing]
 
 
 def _arguments(options: Options) -> dict[str, Any]:
@@ -128,7 +130,8 @@ def _written(name: str, value: Any, imports: list[str]) -> str:
 
 def _literal(value: Any) -> str:
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_literal(key)}: {_literal(each)}" for key, each in value.items()) + "}"
+        entries = (f"        {_literal(key)}: {_literal(each)},\n" for key, each in value.items())
+        return "{\n" + "".join(entries) + "    }"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_literal, value))}]"
     value = value.item() if isinstance(value, np.generic) else value

@@ -44,9 +44,12 @@ class Scale:
         if fit.event is not None:
             of_trials = design.weight_type == "trials"
             event = "of a success in each trial" if of_trials else f"that {label} is {shortened(fit.event, _LONGEST)}"
+            if label.startswith("I(") and fit.event == "True":
+                outcome = label[2:-1]
+                event = f"that {outcome}"
             predicted = f"the {words.prediction} {event}"
         elif fit.family.has_times:
-            predicted = f"the {words.prediction} in {label}"
+            predicted = f"the {words.prediction} of the event in {label}"
         weighted = design.roles.weights is not None and design.weight_type in ("precision", "sampling")
         return cls(
             words=words,

@@ -29,7 +29,7 @@ def rule_in_words(search: Search) -> str:
         return f"by {removal if search.method.starts_full else entry}"
     if search.tuning and search.criterion in CV_CRITERIA:
         margin = " within one standard error" if search.criterion == "cv_1se" else ""
-        return f"by {search.tuning.description}{margin}"
+        return f"by {search.tuning.description.partition(',')[0]}{margin}"
     return f"by {TITLES[search.criterion]}"
 
 
@@ -56,7 +56,9 @@ def headline(analysis: Analysis) -> str:
     else:
         choice = f"{count:,} of {terms}"
     title = search.method.title
-    return f"{title[0].upper()}{title[1:]} {rule_in_words(search)} chose {choice} on {rows}."
+    if search.by_hand or search.criterion != search.method.own_criterion:
+        title += f" {rule_in_words(search)}"
+    return f"{title[0].upper()}{title[1:]} chose {choice} on {rows}."
 
 
 def errors_in_words(fit: Fit) -> str:

@@ -33,9 +33,13 @@ def effect(context: Context, variable: str | None = None) -> Chart:
     known = found.curve["prediction"].dropna()
     if known.empty:
         raise NotApplicable(f"These rows cannot estimate the effect of {name}.")
-    draw, caption = (_by_level if found.kind == "levels" else _by_number)(context, found, name)
+    draw, caption = (_by_level if found.kind == "levels" or len(found.spread) <= 2 else _by_number)(
+        context, found, name
+    )
     partner = (
-        f"Its effect depends on {plain(found.partner)}, so there is one for each value shown." if found.partner else ""
+        f"The effect depends on {plain(found.partner)}, and is drawn for the values in the legend."
+        if found.partner
+        else ""
     )
     alt = f"The mean prediction against {name}. It ranges from {number(known.min())} to {number(known.max())}."
     return Chart(f"The effect of {name}", sentences(partner, caption), alt, draw)
@@ -50,12 +54,11 @@ def _series(found: EffectChart, curve: pd.DataFrame) -> _Series:
 def _measure(context: Context, *values: pd.DataFrame | pd.Series | np.ndarray) -> Ruler:
     scale = context.scale
     if context.fit.event is not None:
-        label = f"Probability of {'a success' if context.design.weight_type == 'trials' else context.fit.event}"
-        ruler = Ruler.around(label, *values, percent=True)
+        ruler = Ruler.around(capitalised(scale.predicted.removeprefix("the ")), *values, percent=True)
         return replace(ruler, low=max(ruler.low, -0.01), high=min(ruler.high, 1.01))
     if context.family.has_times:
         return Ruler.around(f"{capitalised(scale.words.prediction)} (log scale)", *values, log=True)
-    return Ruler.around(f"Predicted {scale.outcome}", *values, intervals=5)
+    return Ruler.around(f"Predicted {scale.outcome}", *values, intervals=7)
 
 
 def _legend(axes: Axes, found: EffectChart) -> None:

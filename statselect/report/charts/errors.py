@@ -21,6 +21,7 @@ def curve(context: Context) -> Chart:
     everywhere, across = along(context, by_size=True)
     least, simplest = best_steps(context.analysis)
     error, training = (without_rounding(table[name], validation) for name in ("error", "training_error"))
+    training = training if context.training_compares else error
     x, margin = everywhere[table.index], np.nan_to_num(table["std_error"].to_numpy())
     at = dict(zip(table.index, error, strict=True))
     # A model far worse than guessing is of no interest, and would flatten the others.
@@ -34,7 +35,8 @@ def curve(context: Context) -> Chart:
         band = np.clip([error - margin, error + margin], up.low, up.high)
         axes.fill_between(x, *band, color=BLUE, alpha=0.16, linewidth=0)
         axes.plot(x, error, color=BLUE, label="Held out")
-        axes.plot(x, training, color=GREY, linestyle="-.", linewidth=1.1, label="Training")
+        if context.training_compares:
+            axes.plot(x, training, color=GREY, linestyle="-.", linewidth=1.1, label="Training")
         mark_choice(axes, everywhere[context.search.row])
         axes.plot(everywhere[least], at[least], "o", color=INK, markersize=4.5, label="Minimum")
         axes.plot(everywhere[simplest], at[simplest], "D", color=INK, fillstyle="none", markersize=7, label="One SE")
@@ -45,7 +47,7 @@ def curve(context: Context) -> Chart:
         "the smallest model within one standard error of the minimum.",
         "Some errors run off the scale." if training.min() < bottom or np.nanmax(error) > top else "",
     )
-    alt = f"Training and held-out error against model size. The least held-out error is {number(at[least])}."
+    alt = f"Held-out error against model size. The least held-out error is {number(at[least])}."
     return Chart("Error against model size", caption, alt, draw)
 
 

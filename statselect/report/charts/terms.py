@@ -21,6 +21,7 @@ from statselect.report.context import Context
 from statselect.report.document import Chart, NotApplicable
 from statselect.report.words import first_of, names, number, percent, plain, sentences, shortened, term_names
 from statselect.statistics import path_table
+from statselect.statistics.importance import importance as shares
 from statselect.statistics.stability import RESAMPLES
 from statselect.statistics.standardised import standardised
 from statselect.statistics.statements import statements
@@ -52,12 +53,13 @@ def importance(context: Context) -> Chart:
         ruler = Ruler(f"Share of the {explained} explained", min(0, shown.min()), top, percent=True, intervals=5)
         bars(named_rows(figure, list(map(plain, shown.index)), ruler), np.arange(len(shown)), 0, shown, BLUE)
 
+    total = shares(context.analysis)["share"].sum()
     unranked = every.index[every["few_rows"]]
     caption = sentences(
-        f"The model explains {percent(every['share'].sum(), 1)} of the {explained} in the rows that fitted it.",
+        f"The model explains {percent(total, 1)} of the {explained} in the rows that fitted it.",
         "Each bar is a variable's part of that: its gain, averaged over the orders in which the variables could enter",
         "(its Shapley share). Variables that overlap split what they have in common.",
-        first_of(len(shown), len(every), "variables"),
+        first_of(len(shown), len(context.fit.variables), "variables"),
         f"Left out, as resting on a few rows: {term_names(unranked, 4)}." if len(unranked) else "",
     )
     return Chart("Importance", caption, f"Bars of importance, led by {term_names(shown.index[:3])}.", draw)

@@ -40,14 +40,14 @@ def in_words(context: Context, found: Validation, rows: str) -> str:
     if not without_rounding(found.error, found):
         return f"On {rows}, its predictions are exact."
     if "median_error" in known:
-        miss = number(known["median_error"])
+        within = f"On {rows}, half of its predictions are within {number(known['median_error'])} of the truth"
         if "median_percent_error" in known:
-            return f"On {rows}, its median miss is {miss}, or {number(known['median_percent_error'], 2)}%."
-        return f"On {rows}, its median miss is {miss}."
+            return f"{within}, and half are within {number(known['median_percent_error'], 2)}%."
+        return f"{within}."
     if context.fit.variables and "auc" in known:
         return f"On {rows}, it ranks a case with the event above one without it {percent(known['auc'])} of the time."
     if context.fit.variables and "concordance" in known:
-        return f"On {rows}, it says which of two will have the event first in {percent(known['concordance'])} of pairs."
+        return f"On {rows}, it tells which of two has the event first {percent(known['concordance'])} of the time."
     loss, guess = context.scale.loss, context.scale.guess
     return f"On {rows}, its {loss} is {number(found.error)}, against {number(found.baseline_error)} for {guess}."
 
@@ -80,7 +80,9 @@ def _figures(context: Context, found: Validation) -> Iterator[tuple[str, str]]:
 
 def _events(context: Context) -> tuple[str, str]:
     count, cases = events(context.validation)
-    return whole(count), f"events in {whole(cases)} {'rows' if cases == context.design.n_rows else 'cases'}"
+    design = context.design
+    units = "rows" if design.n_cases == design.n_rows else "cases"
+    return whole(count), f"events in {whole(cases)} {units if cases == design.n_cases else f'held-out {units}'}"
 
 
 def _variables(context: Context) -> tuple[str, str]:

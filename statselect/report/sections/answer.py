@@ -37,6 +37,8 @@ def answer(context: Context) -> Iterator[Block]:
 
 def _purpose(context: Context) -> str:
     fit, predicted = context.fit, context.scale.predicted
+    if context.family.has_times and fit.variables:
+        predicted = "how soon the event comes,"
     if fit.variables:
         source = term_names(fit.variables) if len(fit.variables) <= 3 else counted(len(fit.variables), "variable")
         return f"The model predicts {predicted} from {source}."
@@ -53,18 +55,18 @@ def _leading(context: Context) -> Iterator[Block]:
     ranked = _with_twins_together(every[~every["few_rows"]], context)
     if ranked.empty:
         return
-    shown, total = ranked.head(_MOST_VARIABLES), every["share"].sum()
-    has_shares = len(every) > 1 and total > 0
+    shown, has_shares = ranked.head(_MOST_VARIABLES), len(every) > 1
+    explained = "variation" if context.family.additive_noise else "deviance"
     columns = {
         "Variable": shown["names"],
-        "Share": [percent(share / total) for share in shown["share"]] if has_shares else [],
+        "Share": [percent(share, 1) for share in shown["share"]] if has_shares else [],
         "What it does": shown["text"],
     }
     has_intervals = shown["text"].str.contains("(", regex=False).any() and not context.shrunk
     ignoring = ", which ignore the search" if context.searched else ""
     unranked = every.index[every["few_rows"]]
     note = sentences(
-        "Share is a variable's part of all that the model explains." if has_shares else "",
+        f"Share is the {explained} that it explains in the fitted rows." if has_shares else "",
         "Effects hold the other variables fixed, and need not be causes." if len(every) > 1 else "",
         "An effect need not be a cause." if len(every) == 1 else "",
         f"Brackets give 95% intervals{ignoring}." if has_intervals else "",

@@ -19,8 +19,9 @@ _MUCH_WORSE = 1.5
 _FEW_HELD_OUT = 200
 # While this share of the rows is used, those dropped are left to the data section.
 _NEARLY_ALL = 0.95
-# These failures undo the answer. The others qualify it.
+# Checks whose failure undoes the answer, and those that bear only on its intervals.
 _GRAVE_CHECKS = ("leak", "response", "sample_size")
+_LESSER_CHECKS = ("spread", "order")
 
 
 def cautions(context: Context) -> Iterator[str]:
@@ -31,20 +32,23 @@ def cautions(context: Context) -> Iterator[str]:
             "so its effects may be chance findings."
         )
     failed = _failed_checks(context)
-    yield from (failed.pop(name) for name in _GRAVE_CHECKS if name in failed)
+    # A check of the response says what the notice of its overdispersion does.
+    repeated = {"overdispersion"} if "response" in failed and context.design.weight_type != "trials" else set()
+    yield from (failed[name] for name in _GRAVE_CHECKS if name in failed)
     yield from moved_by_selection(context)
-    serious = [notice for notice in context.notices if notice.serious]
+    serious = [notice for notice in context.notices if notice.serious and notice.kind not in repeated]
     # What is wrong with the fit outranks what was done to the data.
     yield from (notice.text for notice in sorted(serious, key=lambda notice: notice in context.design.notices))
     if context.exact:
         return
+    yield from (text for name, text in failed.items() if name not in (*_GRAVE_CHECKS, *_LESSER_CHECKS))
     yield from _about_the_error(context, found) if found and has_terms else ()
-    yield from failed.values()
     yield from _lesser_notices(context, "imputed")
     if has_terms:
         yield from _about_the_terms(context)
+    yield from (failed[name] for name in _LESSER_CHECKS if name in failed)
     design = context.analysis.frame.design
-    if design.n_rows < _NEARLY_ALL * design.n_data_rows and "dropped_rows" not in failed:
+    if design.n_cases < _NEARLY_ALL * design.n_data_rows and "dropped_rows" not in failed:
         yield from _lesser_notices(context, "rows")
 
 
@@ -62,7 +66,7 @@ def _about_the_error(context: Context, found: Validation) -> Iterator[str]:
     if context.test is not None and context.test.error > _MUCH_WORSE * found.error:
         times = number(context.test.error / found.error, 2)
         yield f"The model does worse on the test set: its {loss} there is {times} times the held-out one."
-    if found.training_error > 0 and found.error > _MUCH_WORSE * found.training_error:
+    if context.training_compares and 0 < _MUCH_WORSE * found.training_error < found.error:
         times = number(found.error / found.training_error, 2)
         yield (
             f"The model flatters itself on the rows that fitted it: its {loss} is {times} times as large on "
@@ -84,7 +88,9 @@ def _about_the_error(context: Context, found: Validation) -> Iterator[str]:
 
 
 def _about_the_terms(context: Context) -> Iterator[str]:
-    influence = optional(lambda: context.influence) if "residuals" in context.sections else None
+    # A row that stands for many cases has every right to move the estimates.
+    by_case = context.design.n_cases == context.design.n_rows
+    influence = optional(lambda: context.influence) if by_case and "residuals" in context.sections else None
     if influence is not None and (distances := influence["cooks_distance"]).max() > 1:
         row = names([distances.index[np.nanargmax(distances)]])
         yield f"Row {row} alone moves the estimates a great deal (Cook's distance {number(distances.max())}). Check it."

@@ -91,7 +91,7 @@ def _from_subsamples(context: Context, units: list[str], adjusted: pd.DataFrame 
         )
         if set(context.kept) & set(units):
             notes.append(f"A kept {context.unit} pays for no search: its test is that of double selection.")
-        notes += [f"One is {reason}." for reason in dict.fromkeys(reasons) if reason]
+        notes += [f"{capitalised(reason)}." for reason in dict.fromkeys(reasons) if reason]
     elif context.selects and context.too_small_to_halve:
         notes.append(f"Adjusted p-values are left out. {too_few(context)}")
     if (shares := context.shown_stability()) is not None:
@@ -101,7 +101,11 @@ def _from_subsamples(context: Context, units: list[str], adjusted: pd.DataFrame 
 
 
 def _inflation(context: Context, terms: list[str]) -> tuple[_Columns, list[str]]:
-    if len(terms) < 2 or context.design.layout.blocks.widths[context.fit.terms].sum() > MOST_COLUMNS_FOR_VIF:
+    if (
+        len(terms) < 2
+        or context.unit == "variable"
+        or context.design.layout.blocks.widths[context.fit.terms].sum() > MOST_COLUMNS_FOR_VIF
+    ):
         return {}, []
     values = collinearity(context.analysis, "chosen").vif["vif"][terms]
     if not np.isfinite(values).any():
@@ -119,8 +123,8 @@ def _reading(context: Context) -> Iterator[str]:
     used = [name for term in np.flatnonzero(fit.terms) for name in fit.design.formula.terms[term].variables]
     if len(used) > len(set(used)):
         yield (
-            "A variable that is in several terms has no one coefficient: each holds only where the others are zero, or "
-            "at their reference. Read it from its effect chart and contrasts instead."
+            "Where a variable is in several terms, no one coefficient is its effect, and their tests depend on the "
+            "coding. Read its effect chart and contrasts instead."
         )
     elif not (scale.words.ratio or scale.logarithm):
         yield f"An estimate is the change in {scale.response} for one more unit of its column, with the others fixed."
@@ -137,6 +141,8 @@ def _errors(context: Context) -> Iterator[str]:
     yield capitalised(plain(robustness(context.fit)))
     if context.fit.cov_type == "nonrobust" and not context.family.additive_noise and not context.shrunk:
         yield "Standard errors allow for the estimated dispersion." if context.fit.estimates.scale != 1 else ""
+    if np.isinf(context.fit.estimates.test_df) and not context.shrunk:
+        yield "The tests are Wald's."
     if context.fit.labels:
         yield p_value_caveat(context.analysis)
 

@@ -42,7 +42,8 @@ def _answer(compared: Compared) -> Iterator[Block]:
     context = Context(compared.analyses[simplest])
     variables = context.fit.variables
     yield Paragraph(compared.verdict(), "lead")
-    yield KeyFigures([(simplest, "the simplest of the best"), *key_figures(context)[:3]])
+    standing = "the simplest of the best" if ranked["tied"].sum() > 1 else f"the best {compared.noun}"
+    yield KeyFigures([(simplest, standing), *key_figures(context)[:3]])
     yield Paragraph(
         sentences(
             f"The model {'named' if compared.formulas else 'from'} {simplest} predicts {context.scale.predicted}",

@@ -21,7 +21,8 @@ MOST_COLUMNS_FOR_VIF = 600
 
 
 def data(context: Context) -> Iterator[Block]:
-    measured = 1 < len(context.design.column_names) <= MOST_COLUMNS_FOR_VIF
+    # The pieces of a discovered curve overlap by design.
+    measured = context.unit == "term" and 1 < len(context.design.column_names) <= MOST_COLUMNS_FOR_VIF
     # The collinearity part writes the aliases out.
     notices = [notice for notice in context.notices if notice.kind != "alias" or not measured]
     yield from rows_and_notices(context.analysis.frame.design, context.searched, notices)
@@ -54,8 +55,7 @@ def rows_and_notices(design: Design, searched: bool, notices: Sequence[Notice]) 
 
 def _collinearity(context: Context) -> Iterator[Block]:
     found = collinearity(context.analysis, "candidates")
-    has_candidates = context.searched and context.unit == "term"
-    size = f"The {'candidates have' if has_candidates else 'model has'} {counted(found.columns, 'column')}"
+    size = f"The {'candidates have' if context.searched else 'model has'} {counted(found.columns, 'column')}"
     if not np.isfinite(found.condition_number):
         yield Paragraph(
             f"{size}, too many for {counted(found.rows, 'row')}. They cannot all be fitted at once, so they have no "
@@ -70,16 +70,16 @@ def _collinearity(context: Context) -> Iterator[Block]:
         chosen = collinearity(context.analysis, "chosen").condition_number
         parts.append(f"That of the chosen terms is {number(chosen)}." if np.isfinite(chosen) else "")
     yield Paragraph(sentences(*parts, "Above about 30, small changes in the data can move estimates a long way."))
-    details: list[Block] = [_inflation(context, found, has_candidates)]
+    details: list[Block] = [_inflation(context, found)]
     if found.dependencies:
         equations = capped(found.dependencies, _MOST_EQUATIONS, "fit.collinearity().dependencies")
         details.insert(0, Points(equations, "Exact dependencies, whose two sides the data cannot tell apart"))
     yield Folded("Exact dependencies and variance inflation" if found.dependencies else "Variance inflation", details)
 
 
-def _inflation(context: Context, found: Collinearity, has_candidates: bool) -> Table:
+def _inflation(context: Context, found: Collinearity) -> Table:
     worst = found.vif.sort_values("vif", ascending=False, kind="stable").head(_MOST_VIFS)
-    marks = has_candidates and context.selects
+    marks = context.selects
     columns = {
         "Term": map(plain, worst.index),
         "df": map(whole, worst["df"]),
@@ -90,7 +90,7 @@ def _inflation(context: Context, found: Collinearity, has_candidates: bool) -> T
         "VIF per column is the generalised VIF to the power 1/df, which compares across terms.",
         "Terms in the model are in bold." if marks else "",
     )
-    caption = f"The largest variance inflation{' among all the candidates' if has_candidates else ''}"
+    caption = f"The largest variance inflation{' among all the candidates' if context.searched else ''}"
     return table(
         caption, columns, roles=marking(marks and term in context.fit.labels for term in worst.index), note=note
     )

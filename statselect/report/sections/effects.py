@@ -12,13 +12,12 @@ from statselect.report.document import Block, Paragraph, Table
 from statselect.report.effect_words import value_text
 from statselect.report.sections.sensitivity import adjustments
 from statselect.report.tables import folded_if_long, table
-from statselect.report.words import ABSENT, apart, first_of, number, percent_change, plain, sentences, whole
+from statselect.report.words import ABSENT, apart, first_of, number, percent_change, plain, sentences, term_names, whole
 from statselect.statistics.contrasts import contrasts_with_cases
 from statselect.statistics.statements import statements
 from statselect.statistics.summary import MANY_LEVELS
 
 _MOST_CURVES = 6
-_MOST_VARIABLES = 100
 
 
 def effects(context: Context) -> Iterator[Block]:
@@ -30,7 +29,7 @@ def effects(context: Context) -> Iterator[Block]:
     yield Paragraph(sentences(*_reading(context, ranked, drawn)))
     yield from charts(SELECTION_CHARTS, context, "importance") if len(sound) > 1 else []
     yield from charts_by_variable(context, "effect", drawn)
-    contrasts = _contrasts(context, list(ranked.index))
+    contrasts = _contrasts(context, ranked)
     yield folded_if_long(contrasts)
     yield from adjustments(context)
 
@@ -38,23 +37,27 @@ def effects(context: Context) -> Iterator[Block]:
 def _reading(context: Context, ranked: pd.DataFrame, drawn: list[str]) -> Iterator[str]:
     scale = context.scale
     if drawn:
-        what = f"{scale.response}, with the logarithm then undone" if scale.logarithm else scale.predicted
-        yield f"An effect chart sets one variable to each value in every row, and averages the predictions of {what}."
+        undone = ", before it undoes their logarithm" if scale.logarithm else ""
+        yield f"An effect chart sets one variable to each value in every row, and averages the predictions{undone}."
     if drawn and not context.shrunk:
         yield f"Bands and lines are 95% intervals{', which ignore the search' if context.searched else ''}."
     if any(map(len, ranked["twins"])):
-        yield "Variables that nearly duplicate each other get no chart, since no row changes one without the others."
+        yield "Variables that nearly duplicate each other get no chart or contrast: the data barely show them apart."
     if len(drawn) < len(ranked):
         yield 'fit.plot("effect", variable) draws any variable.'
     yield context.sampling_note
 
 
-def _contrasts(context: Context, order: list[str]) -> Table:
+def _contrasts(context: Context, ranked: pd.DataFrame) -> Table:
+    order = list(ranked.index)
     every = contrasts_with_cases(context.analysis)
     groups = dict(list(every.groupby("variable", sort=False)))
     is_ratio = (every["scale"] == "ratio").any()
     rows = []
-    for name in (name for name in order[:_MOST_VARIABLES] if name in groups):
+    for name in (name for name in order if name in groups):
+        if twins := ranked["twins"][name]:
+            rows.append([plain(name), f"moves with {term_names(twins, 3)}", "", "", "", "", ""])
+            continue
         if len(groups[name]) >= MANY_LEVELS:
             rows.append([plain(name), f"{len(groups[name]) + 1:,} levels", "", "", "", "", ""])
             continue
@@ -67,16 +70,17 @@ def _contrasts(context: Context, order: list[str]) -> Table:
     titles = ["Variable", "Value", "Against", "Cases", effect, "95% low", "95% high"]
     columns = {title: [row[place] for row in rows] for place, title in enumerate(titles)}
     note = sentences(
+        f"Each is the {effect.lower()} {'for' if scale.words.ratio else 'in'} {scale.outcome} at the value, against the other.",
         "A number's upper quartile is set against its lower one, and each level against the commonest.",
         "The effects are averaged over the rows, with the other variables as they are." if len(order) > 1 else "",
         f"A level with under {FEW_ROWS} cases says little beyond those cases."
         if (every["cases"] < FEW_ROWS).any()
         else "",
         "A dash is a contrast that these rows cannot estimate." if every["estimate"].isna().any() else "",
-        first_of(min(len(order), _MOST_VARIABLES), len(order), "variables"),
-        "fit.contrasts() has every one." if len(rows) < len(every) else "",
+        first_of(len(order), len(context.fit.variables), "variables"),
+        "fit.contrasts() has every one." if sum(bool(row[2]) for row in rows) < len(every) else "",
     )
-    return table(f"Contrasts in {scale.changed}", columns, ["Value", "Against"], note=note)
+    return table("The effect of each variable", columns, ["Value", "Against"], note=note)
 
 
 def _sizes(context: Context, values: list[float], is_ratio: bool) -> list[str]:

@@ -63,14 +63,13 @@ def _choice(context: Context) -> Iterator[str]:
         yield f"The model, of {chosen}, was given and not selected."
         return
     search, design, options = context.search, context.analysis.frame.design, context.options
-    how = f"{search.method.title} {rule_in_words(search)}"
     if search.method.builds_terms:
-        yield f"From {counted(len(design.variables()), 'variable')}, {how} built {chosen}."
+        yield f"From {counted(len(design.variables()), 'variable')}, {search.method.title} built {chosen}, chosen {rule_in_words(search)}."
     else:
         offered = (
             f"{counted(len(design.term_labels), 'candidate term')} ({counted(len(design.column_names), 'column')})"
         )
-        yield f"From {offered}, {how} chose {' and '.join(_chosen(context))}."
+        yield f"From {offered}, {search.method.title} {rule_in_words(search)} chose {' and '.join(_chosen(context))}."
         yield from _whole_terms(context)
     if design.layout.keep.any():
         yield f"Every model held {term_names(design.labels(design.layout.keep))}."
@@ -129,6 +128,6 @@ def _resampling(context: Context) -> Iterator[str]:
         yield "Variables were ranked by their Shapley shares of the fit."
     if context.shown_stability() is not None:
         yield f"Stability was assessed on {subsamples(context)}."
-    if context.shown_inference() is not None:
+    if (tests := context.shown_inference()) is not None and tests["p_adjusted"].notna().any():
         yield f"Adjusted p-values came from {SPLITS} sample splits (Meinshausen, Meier and Bühlmann, 2009)."
     yield f"The analysis used statselect {version('statselect')}."

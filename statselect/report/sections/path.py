@@ -26,6 +26,7 @@ from statselect.report.words import (
     whole,
 )
 from statselect.statistics import path_table, reasons
+from statselect.statistics.path_reasons import why_it_stopped
 from statselect.statistics.summary import rule_in_words
 
 _MOST_STEPS = 80
@@ -52,6 +53,8 @@ def _overview(context: Context) -> Iterator[str]:
     search = context.search
     rule = "was picked by hand" if search.by_hand else f"was chosen {rule_in_words(search)}"
     yield f"The path holds {counted(len(search.path), 'model')}, and the one at step {search.row:,} {rule}."
+    if not search.by_hand:
+        yield plain(why_it_stopped(context.analysis))
     if context.exact and not context.shrunk:
         yield "The criteria of an exact fit rest on a floor under its error, so only their order has meaning."
     yield from (notice.text for notice in context.notices if notice.kind in ("time_limit", "unproved"))
@@ -125,9 +128,7 @@ def _loadings(context: Context) -> Iterator[Block]:
 
 def _left_out(context: Context) -> Iterator[Block]:
     design, unit = context.analysis.frame.design, context.unit
-    shown = {}
-    for term in np.flatnonzero(~context.fit.terms)[:_MOST_REASONS] if unit == "term" else ():
-        shown[design.term_labels[term]] = reasons.Reasons(context.analysis).of(term)
+    shown = reasons.left_out(context.analysis, _MOST_REASONS)["reason"].to_dict()
     early = [(name, f"left out before the search: {why}") for name, why in design.left_out.items()]
     shown |= dict(early[:_MOST_REASONS])
     if not shown:

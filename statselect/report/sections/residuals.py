@@ -54,15 +54,20 @@ def _residuals(context: Context) -> Iterator[Block]:
 
 
 def _outliers(context: Context, rows: pd.DataFrame) -> Iterator[str]:
-    outlying = int((rows["standardised"].abs() > 3).sum())
-    some = f"{outlying:,} have" if outlying > 1 else "1 has" if outlying else "none has"
-    yield f"Of {counted(len(rows), 'row')}, {some} a standardised residual beyond ±3."
-    if context.design.n_cases != context.design.n_rows:
-        yield "A row's cases are taken together."
-    elif outlying and context.family.additive_noise and context.design.weight_type != "sampling":
-        yield f"Normal errors would give about {fixed(_BEYOND_THREE * len(rows), int(len(rows) < 1000))}."
+    if context.design.weight_type == "count":
+        yield "Each row stands for several cases, so its residual and its pull grow with their number."
+    else:
+        yield from _beyond_three(context, rows)
     if len(pinned := rows.index[rows["leverage"] >= FULL_LEVERAGE]):
         yield f"A row of leverage 1 fixes a coefficient by itself and has no standardised residual: {names(pinned, 6)}."
     if context.shrunk:
         yield "Shrunk estimates have no leverage or Cook's distance, so residuals are scaled by their overall spread."
     yield "Rows are named by the data's index."
+
+
+def _beyond_three(context: Context, rows: pd.DataFrame) -> Iterator[str]:
+    outlying = int((rows["standardised"].abs() > 3).sum())
+    some = f"{outlying:,} have" if outlying > 1 else "1 has" if outlying else "none has"
+    yield f"Of {counted(len(rows), 'row')}, {some} a standardised residual beyond ±3."
+    if outlying and context.family.additive_noise and context.design.weight_type != "sampling":
+        yield f"Normal errors would give about {fixed(_BEYOND_THREE * len(rows), int(len(rows) < 1000))}."

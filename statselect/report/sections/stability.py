@@ -70,7 +70,7 @@ def _findings(context: Context, ranked: pd.DataFrame, models: pd.DataFrame) -> I
     if len(rivals := free[~free["chosen"] & (free["frequency"] >= 0.5)]):
         yield f"Though left out, {term_names(rivals.index, 5)} appeared in half or more."
     same = models["frequency"][models["chosen"]].sum()
-    yield f"Exactly the same {unit}s came back in {percent(same, 1) if same else 'none'}."
+    yield f"Exactly the same {unit}s came back in {percent(same, 1)}." if same else f"None gave the very same {unit}s."
     if not context.by_hand:
         size = fixed(ranked["frequency"].sum(), 1)
         yield f"A subsample has less evidence than the whole data, and its model had {size} {unit}s on average."

@@ -107,13 +107,14 @@ def _errors(context: Context) -> Table:
     }
     if not context.searched or np.isnan(found.naive_error):
         del rows["Naive"]
+    if not context.training_compares:
+        del rows["Training"]
     errors = without_rounding(np.array([error for error, _ in rows.values()]), found)
     honest = [name == "Honest" for name in rows]
     spread = number(float(without_rounding(found.std_error, found)))
-    explained = [fixed(1 - error / (found.baseline_error or np.nan), 3) for error in errors]
-    if len(found.folds) == 1 or context.analysis.scheme().timed or context.family.has_times:
-        # These held-out rows, or their loss, need not vary as the training rows do.
-        explained[0] = ""
+    shares = 1 - errors / (found.baseline_error or np.nan)
+    # The held-out rows need not vary as the training rows do, so they are no yardstick for those.
+    explained = ["" if name == "Training" else fixed(share, 3) for name, share in zip(rows, shares, strict=True)]
     title = capitalised(scale.words.explained)
     columns = {
         "Estimate": list(rows),
@@ -174,6 +175,6 @@ def _worst_rows(context: Context, found: Validation, where: str) -> list[Table]:
     else:
         columns |= {"Actual": alike(worst["actual"], 4), "Predicted": alike(worst["prediction"], 4)}
         columns["Miss"] = alike(worst["miss"])
-    undone = "The logarithm is undone." if context.scale.logarithm else ""
+    undone = "They are ranked on the log scale, and shown with the logarithm undone." if context.scale.logarithm else ""
     note = sentences("Rows are named by the data's index.", undone, context.sampling_note)
     return [table(f"The rows predicted worst {where}", columns, ["Outcome"], note=note)]
