@@ -1,6 +1,7 @@
 """Scoring a frame through each door that a model can leave by."""
 
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -9,9 +10,17 @@ from contextlib import closing
 
 import duckdb
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import sqlglot
+
+from statselect.design.columns.kinds import read_columns
+from statselect.files.spreadsheet import new_book
+from statselect.formula.evaluation import Evaluator
+from statselect.formula.parser import parse_expression
+from statselect.formula.values import as_numbers
+from statselect.report import score_sheet
 
 needs_libreoffice = pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
 
@@ -57,6 +66,27 @@ def in_postgres(query, frame):
                 copy.write_row(row)
         cursor.execute(query)
         return _predictions(pd.DataFrame(cursor.fetchall(), columns=[each.name for each in cursor.description]), frame)
+
+
+def in_equation(text, frame):
+    """Each line is an expression in the formula language."""
+    columns = read_columns(frame).vectors
+    for line in re.split(r"\n(?=\S)", re.sub(r"^#.*\n", "", text)):
+        name, _, right = line.partition(" = ")
+        node = parse_expression(f"I({right}) + 0 * row_id")
+        columns[name] = as_numbers(Evaluator().vector(node, {**columns, "row_id": np.ones(len(frame))}, len(frame)))
+    return columns[name]
+
+
+def in_workbooks(cases, folder):
+    """For each fit and frame, what LibreOffice calculates on a Score sheet that holds the frame's rows."""
+    paths = [folder / f"{number}.xlsx" for number in range(len(cases))]
+    for path, (fit, frame) in zip(paths, cases, strict=True):
+        with new_book(path) as book:
+            calculator = score_sheet.Calculator(fit.predictor.exported(), frame)
+            score_sheet.write(book, book.workbook.add_worksheet(score_sheet.NAME), calculator)
+    sheets = [openpyxl.load_workbook(path, data_only=True)[score_sheet.NAME] for path in converted(paths, "xlsx")]
+    return [[np.nan if cell.value == score_sheet.UNSCORED else cell.value for cell in each["A"][4:]] for each in sheets]
 
 
 def converted(paths, extension):

@@ -13,21 +13,35 @@ OF_ONE = [
     *(f"{name}({{}})" for name in ("abs", "sign", "sin", "cos", "tanh", "atan", "asinh", "scale", "center")),
     *(f"{name}({{}})" for name in ("log", "log2", "log10", "log1p", "sqrt", "np.square", "standardize")),
     *("exp({} / 9)", "expm1({} / 9)", "asin({} / 9)", "acos({} / 9)", "tan({} / 9)", "log({}, 3)"),
-    *("(-{})", "({})^2", "({})^0.5", "({})^-1", "1.1^({})", "np.clip({}, -1, 2)", "({} - mean(a) / sd(b))"),
+    *("(-{})", "({})^2", "({})^0.5", "abs({})^-1", "1.1^({})", "np.clip({}, -1, 2)", "({} - mean(a) / sd(b))"),
 ]
-# Adding 0 turns -0 into 0: no database keeps the sign of a zero that it divides by.
-OF_TWO = ["({} + {})", "({} - {})", "({} * {})", "({} / ({} + 0))", "pmin({}, {})", "pmax({}, {}, na.rm = TRUE)"]
+# The ifelse turns -0 into 0: no database keeps the sign of a zero that it divides by.
+OF_TWO = [
+    "({} + {})",
+    "({} - {})",
+    "({} * {})",
+    "({0} / ifelse({1} == 0, 0, {1}))",
+    "pmin({}, {})",
+    "pmax({}, {}, na.rm = TRUE)",
+]
 # A step is taken only of a column: the last digit of a computed value differs between systems.
 STEPS = ["floor(a)", "ceiling(b)", "trunc(a)", "round(k / 2)", "round(b, 1)", "(k %% 3)", "(k %/% -2)", "(pos^k)"]
 STEPS += ["as.integer(pos)", "(k / 2)", "floor(log10(10^k))", "as.numeric(flag)", "(day - 18000) / 100"]
 STEPS += ["(year(day) - 2020)", "month(day)", "weekday(day)", "hour(day) / 9", "cut(b, 4, labels = FALSE)"]
 STEPS += ['(as.Date(day) - as.Date("2020-01-01")) / 100']
 TESTS = ["a > 0.25", "k == 2", "k != 0", "is.na(b)", "is.na(g)", "flag", 'g == "plain"', 'h != "u"', "k %in% 1:3"]
-TESTS += ['g %in% c("=1+1", "Zürich", "new", NA)', "g == h", 'day >= "2020-03-01"', "pos / k <= 1", "flag == TRUE"]
+TESTS += [
+    'g %in% c("=1+1", "Zürich", "new", NA)',
+    "g == h",
+    'weekdays(day) %in% c("Saturday", "Sunday")',
+    'day >= "2020-03-01"',
+    "pos / k <= 1",
+    "flag == TRUE",
+]
 FACTORS = ["g", "h", "flag", "code", "factor(k)", "C(h, Sum)", "C(h, Helmert)", "ordered(h)", 'relevel(h, "v")']
 FACTORS += ["cut(a, c(-Inf, -0.5, 0.5, Inf))", "cut(k, c(-2, 0, 2), right = FALSE, include.lowest = TRUE)"]
 FACTORS += ['factor(h, levels = c("v", "u"), labels = c("V", "U"))', "factor(k / 10)", 'ifelse(a > 0, h, "none")']
-FACTORS += ["cut(pos, 2)", "factor(weekday(day))", 'factor(h, labels = c("P", "U", "U"))']
+FACTORS += ["cut(pos, 2)", "months(day)", "factor(weekday(day))", 'factor(h, labels = c("P", "U", "U"))']
 BASES = ["ns({}, 3)", "bs({}, df = 5)", "bs({}, df = 3, degree = 1)", "poly({}, 3)", "poly({}, 2, raw = TRUE)"]
 BASES += ["poly({}, 8)", "rcs({}, 4)"]
 RESPONSES = {"y": "gaussian", "log(size)": "gaussian", "event": "binomial", "count": "poisson"}

@@ -26,9 +26,8 @@ from statselect.formula.syntax import quote
 
 _BINDINGS = {"|": OR, "&": AND, **dict.fromkeys(COMPARISONS, COMPARISON), "%%": SPECIAL, "%/%": SPECIAL, "^": POWER}
 _SPELLINGS = {"is_null": "is.na", "power": "^", "and": "&", "or": "|"}
-# A repeated expression that is longer than this gets a name.
+# In characters. A longer sum gets a line for each term, and a longer expression that repeats gets a name.
 _LONG = 70
-_FEW = 4
 
 
 def equation(prediction: Expr, outcome: str, columns: Sequence[str], digits: int) -> str:
@@ -66,7 +65,7 @@ class _Equation(steps.Printer):
             case "step":
                 return parts[0]
             case "sum":
-                return _sum(parts, stacked=len(parts) > _FEW or expr in self.outermost)
+                return _sum(parts, stacked=sum(len(part.text) for part in parts) > _LONG or expr in self.outermost)
             case "*" | "/" | "neg":
                 return steps.arithmetic(op, parts)
             case "!":
@@ -140,6 +139,6 @@ def _sum(parts: Sequence[Printed], *, stacked: bool) -> Printed:
 
 def _choices(parts: Sequence[Printed]) -> Printed:
     texts = [part.text for part in parts]
-    opened = [f"ifelse({when}, {then}," for when, then in zip(texts[:-1:2], texts[1::2], strict=True)]
-    pieces = [*opened, texts[-1] + ")" * len(opened)]
+    opened = [f"ifelse({when}, {indented(then)}," for when, then in zip(texts[:-1:2], texts[1::2], strict=True)]
+    pieces = [*opened, indented(texts[-1]) + ")" * len(opened)]
     return built(indented(lines(pieces) if len(opened) > 1 else " ".join(pieces)), ATOM, parts)

@@ -14,8 +14,8 @@ from statselect.export.tree import COMPARISONS, Expr
 from statselect.files.spreadsheet import MAX_COLUMNS, MAX_ROWS
 from statselect.missing_words import MISSING_WORDS
 
-# Excel allows 8,192 characters and 64 functions inside each other, and a little of each is kept for the wrapping.
-_MAX_LENGTH = 7_500
+# Excel allows 8,192 characters, 16,384 bytes once parsed, and 64 functions inside each other.
+_MAX_LENGTH = 6_500
 _MAX_DEPTH = 56
 _MAX_TEXT = 255
 # The number of 1 January 1970 among a spreadsheet's dates.

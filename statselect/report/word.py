@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from statselect.errors import StatselectError, listing
-from statselect.files.atomic import write_bytes
+from statselect.files.atomic import refuse_overwriting, write_bytes
 from statselect.report.document import (
     Block,
     Chart,
@@ -57,15 +57,15 @@ def house_style(templates: Path | None) -> Path | None:
         return None
     # Word keeps a lock file, whose name starts with a tilde, beside an open document.
     found = sorted(templates.glob("[!~]*.[dD][oO][cC][xX]")) if templates.is_dir() else [templates]
-    named = [path for path in found if path.stem == "report"] or found
-    if len(named) != 1 or not named[0].is_file():
+    if len(found) != 1 or not found[0].is_file():
         held = f"holds {listing(path.name for path in found)}" if len(found) > 1 else "is neither"
         raise StatselectError(f"For Word, templates must be a .docx file or a folder with one, and {templates} {held}.")
-    blank_document(named[0])
-    return named[0]
+    blank_document(found[0])
+    return found[0]
 
 
 def write(document: Document, path: Path, style: Path | None = None) -> None:
+    refuse_overwriting([path], [style] if style else [])
     writer = _Writer(blank_document(style))
     writer.front(document)
     for section in document.sections:

@@ -3,8 +3,7 @@
 import math
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
-from io import BytesIO
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from statselect.report import score_sheet
 from statselect.report.document import (
     Block,
     Cell,
-    Charts,
     Code,
     Document,
     Folded,
@@ -34,7 +32,6 @@ _WIDEST_COLUMN = 60
 _FONT_SIZE = 11
 _LEADING = 1.3
 _TALLEST_ROW = 409
-_ROW_PIXELS = 20
 _PARAGRAPHS: dict[str, dict[str, Any]] = {
     "body": {},
     "lead": {"font_size": 13},
@@ -63,7 +60,6 @@ def write(document: Document, path: Path, calculator: Calculator | None = None) 
             score_sheet.write(book, score, calculator)
         contents = {score_sheet.NAME: "Score: predict for your own rows"} if calculator else {}
         front.links(contents | {name: _caption(table) for name, table in zip(names, tables, strict=True)})
-        front.charts(block for section in document.sections[:1] for block in unfolded(section.blocks))
         for sheet in book.workbook.worksheets():
             sheet.set_paper(9)
             sheet.fit_to_pages(1, 0)
@@ -79,8 +75,8 @@ def _caption(table: Table) -> str:
 
 def _sheet_name(table: Table) -> str:
     """At most 31 characters, without those that Excel forbids. The number makes it unique."""
-    subject = re.split("[,:;(]", table.caption)[0]
-    plain = re.sub(r"[^\w ²-]|[\U00010000-\U0010ffff]", " ", f"{table.number} {subject}")
+    subject = re.split("[,:;]", table.caption)[0]
+    plain = re.sub(r"[^\w ²()-]|[\U00010000-\U0010ffff]", " ", f"{table.number} {subject}")
     return textwrap.shorten(plain, 31, placeholder="…", break_on_hyphens=False)
 
 
@@ -90,6 +86,9 @@ class _TextSheet:
         self.sheet = book.workbook.add_worksheet(name)
         self.sheet.hide_gridlines(2)
         self.sheet.set_column(0, 0, _TEXT_WIDTH)
+        # LibreOffice does not shrink a lone column to fit the page.
+        self.sheet.set_column(1, 1, 1)
+        self.book.text(self.sheet, 0, 1, " ")
         self.row = 0
 
     def line(self, text: str, **style: Any) -> None:
@@ -133,6 +132,10 @@ class _TextSheet:
                     self._block(inner)
             case Table():
                 self._link(_sheet_name(block), _caption(block))
+                if self.sheet.name == _ANSWER:
+                    for row in block.rows:
+                        self.line("  ·  ".join(cell.text for cell in row.cells if cell.text), align="left", indent=1)
+                    self.line(block.note, font_color=GREY)
 
     def _link(self, sheet: str, text: str) -> None:
         self.sheet.write_url(self.row, 0, f"internal:'{sheet}'!A1")
@@ -143,21 +146,6 @@ class _TextSheet:
             self.heading("Sheets")
         for sheet, text in contents.items():
             self._link(sheet, text)
-
-    def charts(self, blocks: Iterable[Block]) -> None:
-        from PIL import Image
-
-        from statselect.report.charts.output import as_png
-
-        for chart in (chart for block in blocks if isinstance(block, Charts) for chart in block.items):
-            self.heading(chart.title)
-            self.line(chart.caption, font_color=GREY)
-            png = BytesIO(as_png(chart))
-            with Image.open(png) as image:
-                pixels = image.height * 96 / image.info["dpi"][1]
-            options = {"image_data": png, "description": visible(chart.alt), "object_position": 2}
-            self.sheet.insert_image(self.row, 0, f"{chart.kind}.png", options)
-            self.row += math.ceil(pixels / _ROW_PIXELS)
 
 
 def _height(text: str, width: float, font_size: float = _FONT_SIZE) -> float:

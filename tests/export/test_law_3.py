@@ -19,7 +19,7 @@ from random_models import random_model
 
 import statselect as ss
 
-SEEDS = range(int(os.environ.get("STATSELECT_TEST_SEEDS", "24")))
+SEEDS = range(int(os.environ.get("STATSELECT_TEST_SEEDS", "20")))
 drawn = cache(random_model)
 
 

@@ -42,7 +42,7 @@ def workbook(fit, tmp_path_factory):
 
 
 def test_word_has_real_structure(fit, tmp_path):
-    document = docx.Document(fit.report(tmp_path / "r.docx", title="<b>Pay</b> & \a", sections=BRIEF))
+    document = docx.Document(fit.report(tmp_path / "r.docx", title="<b>Pay</b> & \a", sections=[*BRIEF, "effects"]))
     styled = [(paragraph.style.name, paragraph.text) for paragraph in document.paragraphs]
     assert styled[0] == ("Title", "<b>Pay</b> & \\x07") and ("Heading 1", "Coefficients") in styled
     tables = [table for table in document.tables if table.style.name == "Report Table"]
@@ -74,6 +74,8 @@ def test_a_house_style_keeps_its_look_and_loses_its_text(fit, tmp_path):
         assert document.styles["Heading 1"].font.size == Pt(31) and "Caption" in document.styles
         assert document.styles["List Bullet"].element.pPr.numPr is not None
         assert "Lorem ipsum" not in [paragraph.text for paragraph in document.paragraphs]
+    with pytest.raises(ss.StatselectError, match="would replace"):
+        fit.report(templates, sections=NO_CHARTS, templates=templates)
 
 
 @pytest.mark.parametrize(
