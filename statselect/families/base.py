@@ -134,10 +134,6 @@ class Family(ABC):
     def null_model(self, sample: Any) -> LinearModel:
         """The model that guesses the mean."""
 
-    def finished(self, sample: Any, terms: np.ndarray, model: LinearModel) -> LinearModel:
-        """The maximum-likelihood fit of some chosen terms, as it should predict."""
-        return model
-
     @abstractmethod
     def estimates(self, sample: Any, terms: np.ndarray) -> Estimates:
         """The fit of the terms that a mask marks, with classical standard errors."""

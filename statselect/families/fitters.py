@@ -25,7 +25,7 @@ _NARROW = 32
 
 
 def is_long(sample: RowSample | DaskSample) -> bool:
-    return isinstance(sample, DaskSample) or len(sample) >= _WORTH_A_PILOT * pilot_rows(sample.width)
+    return isinstance(sample, DaskSample) or len(sample) >= _WORTH_A_PILOT * pilot_rows(0, sample.width)
 
 
 def fitter_for(
@@ -40,7 +40,7 @@ def fitter_for(
     else:
         return DirectFitter(*part_of(sample), len(centre) + 1)
     pilot, chances = pilot_of(sample)
-    return PilotedFitter(*part_of(pilot), len(centre) + 1, chances, total)
+    return PilotedFitter(*part_of(pilot), len(centre) + 1, chances, total, isinstance(sample, DaskSample))
 
 
 def _part(objective_of: ObjectiveOf, centre: np.ndarray, spread: np.ndarray, sample: RowSample) -> Part:

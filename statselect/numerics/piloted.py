@@ -27,6 +27,7 @@ _STANDARD_ERRORS = 5
 # The pilot speaks for a direction if it has the information there to within this share.
 _REPRESENTATIVE = 0.3
 _MOST_ANCHORS = 6
+_MOST_RIVALS = 10
 # So small a change to the predictors leaves the standard errors as they were.
 _NEAR = 1e-5
 # Moves that change the deviance by less than this many rows' worth are bounded tightly enough without a preview.
@@ -45,11 +46,15 @@ class PilotedFitter(Fitter):
     columns_at_once = 1024
 
     def __init__(
-        self, pilot: Objective, matrix: Matrix, width: int, chances: np.ndarray, total: Callable[..., Any]
+        self, pilot: Objective, matrix: Matrix, width: int, chances: np.ndarray, total: Callable[..., Any], remote: bool
     ) -> None:
-        """The pilot's weights are already divided by its rows' `chances` of being drawn. `total` makes one pass."""
+        """The pilot's weights are already divided by its rows' `chances` of being drawn. `total` makes one pass.
+
+        If the rows are `remote`, reading them is the cost, so close rivals for a move are anchored in one pass.
+        """
         super().__init__(pilot, matrix, width)
         self._total = total
+        self._remote = remote
         self._chances = chances
         self._rows = float((1 / chances).sum())
         self.unit = float(pilot.weights.sum()) / self._rows
@@ -65,6 +70,9 @@ class PilotedFitter(Fitter):
         else:
             guess = start
             anchor = near.notes["anchor"]
+            if used.tobytes() in near.notes.get("rivals", {}):
+                anchor = near.notes["rivals"][used.tobytes()]
+                guess = anchor.parameters
         for _ in range(_MOST_ANCHORS):
             preview, doubt = self._preview(used, anchor, guess)
             if doubt <= self._allowed_error(anchor):
@@ -111,6 +119,7 @@ class PilotedFitter(Fitter):
     def _sharpened(self, falls: np.ndarray, maximum: Maximum, columns: np.ndarray, moves: Steps) -> np.ndarray:
         """The bounds, with previews for the strong moves that could be the best."""
         surest = -np.inf
+        doubtful: dict[int, Maximum] = {}
         for move in np.argsort(-falls):
             if falls[move] <= surest or not abs(moves.falls[move]) > _STRONG * self.unit:
                 break
@@ -120,12 +129,21 @@ class PilotedFitter(Fitter):
             preview, doubt = self._preview(used, maximum.notes["anchor"], start)
             falls[move] = min(falls[move], maximum.deviance - preview.deviance + doubt)
             surest = max(surest, maximum.deviance - preview.deviance - doubt)
+            if preview.converged and doubt > self._allowed_error(maximum.notes["anchor"]):
+                doubtful[move] = preview
+        rivals = [preview for move, preview in doubtful.items() if falls[move] >= surest][:_MOST_RIVALS]
+        if self._remote and len(rivals) > 1:
+            anchors = self._anchors_at([each.parameters for each in rivals])
+            maximum.notes["rivals"] = {each.used.tobytes(): at for each, at in zip(rivals, anchors, strict=True)}
         return falls
 
     def _anchor_at(self, parameters: np.ndarray) -> Anchor:
-        exact = self.total(partial(Quadratic.of, parameters=parameters))
-        lacking = exact - Quadratic.of(self.objective, self.matrix, parameters)
-        return Anchor(parameters, exact, lacking.moved(-parameters))
+        return self._anchors_at([parameters])[0]
+
+    def _anchors_at(self, points: list[np.ndarray]) -> list[Anchor]:
+        exact = self.total(partial(_quadratics, points))
+        lacking = exact - _quadratics(points, self.objective, self.matrix)
+        return [Anchor(point, exact[at], lacking[at].moved(-point)) for at, point in enumerate(points)]
 
     def _preview(self, used: np.ndarray, anchor: Anchor, start: np.ndarray) -> tuple[Maximum, float]:
         """The fit that the corrected pilot gives, and how far off its deviance could be."""
@@ -194,6 +212,11 @@ class PilotedFitter(Fitter):
         weights = self.objective.weights
         missed = np.maximum(1 - self.matrix.gram(weights).diagonal() / weights.sum(), 0)
         return np.where(missed > _REPRESENTATIVE, np.sqrt(self._rows * missed), 0.0)
+
+
+def _quadratics(points: list[np.ndarray], objective: Objective, matrix: Matrix) -> np.ndarray:
+    """In an array, so that those of separate rows add."""
+    return np.array([Quadratic.of(objective, matrix, point) for point in points], dtype=object)
 
 
 def chances_of(unusual: np.ndarray, share: float, ordinary: float) -> np.ndarray:

@@ -16,6 +16,7 @@ from pytest import approx
 import statselect as ss
 from statselect.cli import main
 
+from reference.likelihoods import with_response
 from support import simulate
 
 FORMULA = "y ~ x0 + x1 + poly(x2, 2) + scale(x3) + x4 + region + x0:region + ns(age, 3)"
@@ -47,8 +48,24 @@ def folder(frame, tmp_path_factory):
     return folder
 
 
+def counting_reads(frame):
+    """A Dask frame, and the list to which it adds the length of each partition that is read."""
+    reads = []
+
+    def counted(part):
+        reads.append(len(part))
+        return part
+
+    return dd.from_pandas(frame, npartitions=2).map_partitions(counted, meta=frame[:0]), reads
+
+
+def comparable(fit):
+    """The order of the rows is examined only in memory."""
+    return [notice for notice in fit.notices if "autocorrelation" not in notice]
+
+
 def assert_same(remote, local):
-    assert (remote.terms, remote.n_rows, remote.notices) == (local.terms, local.n_rows, local.notices)
+    assert (remote.terms, remote.n_rows, comparable(remote)) == (local.terms, local.n_rows, comparable(local))
     pd.testing.assert_frame_equal(remote.coefficients, local.coefficients, rtol=1e-6)
     pd.testing.assert_frame_equal(remote.path, local.path, rtol=1e-6)
 
@@ -72,6 +89,46 @@ def test_dask_gives_the_answer_of_pandas(cluster, frame, folder, options):
     pd.testing.assert_frame_equal(remote.stability(4), local.stability(4), rtol=1e-5)
 
 
+@pytest.mark.parametrize("family", ["poisson", "negative_binomial", "gamma"])
+def test_likelihoods_give_the_answer_of_pandas(frame, family):
+    frame = with_response(frame, family, 0.4 * frame.x0 + 0.02 * frame.x2 + 0.5 * (frame.region == "west"))[0]
+    options = {"family": family, "weights": "w"} | ({"cov_type": "HC1"} if family == "poisson" else {})
+    formula = "y ~ x0 + x1 + x2 + region + offset(log(w))"
+    remote, local = (ss.select(formula, data, **options) for data in (dd.from_pandas(frame, npartitions=2), frame))
+    assert (remote.terms, comparable(remote)) == (local.terms, comparable(local))
+    pd.testing.assert_frame_equal(remote.coefficients, local.coefficients, rtol=1e-4)
+    pd.testing.assert_frame_equal(remote.path.drop(columns="p_value"), local.path.drop(columns="p_value"), atol=1e-6)
+    assert remote.model.aic == approx(local.model.aic)
+
+
+def test_a_logistic_search_is_validated_on_the_cluster(cluster, frame, folder):
+    formula = "I(y > 5) ~ x0 + x1 + age"
+    remote, local = (ss.select(formula, d, family="binomial", cv=2) for d in (dd.read_parquet(folder), frame))
+    assert remote.validate().folds["rows"].sum() == local.n_rows
+    assert remote.validate().error == approx(local.validate().error, rel=1e-3)
+    assert remote.stability(2).loc["age", "frequency"] == 1
+    assert list(pickle.loads(pickle.dumps(remote)).predict(frame[1:9])) == approx(list(local.predict(frame[1:9])))
+
+
+def test_a_likelihood_takes_about_one_pass_for_each_strong_term():
+    frame = simulate(60_000, 20, 5, sigma=2)[0].assign(y=lambda d: d.y > 0)
+    data, reads = counting_reads(frame)
+    with dask.config.set(scheduler="synchronous"):
+        fit = ss.select("y ~ .", data, family="binomial", method="forward")
+    assert len(fit.path) == 21 and sum(reads) / len(frame) <= 8 + 5 + 2
+
+
+@pytest.mark.parametrize(
+    "levels", [["z", "b", "M"], [10, 2, 1], pd.Categorical(["z", "a", "b"], ["b", "z", "a"])], ids=str
+)
+def test_unknown_categories_have_the_reference_level_of_pandas(frame, levels):
+    frame = frame[["y"]].assign(g=pd.Series(levels).repeat([30_000, 20_000, 20_000]).array)
+    data = dd.from_pandas(frame, npartitions=3)
+    data["g"] = data.g.cat.as_unknown() if frame.g.dtype == "category" else data.g.astype("category")
+    remote, local = (ss.fit("y ~ g", each).coefficients for each in (data, frame.astype({"g": "category"})))
+    assert list(remote.index) == list(local.index)
+
+
 def test_a_result_from_dask_pickles(frame, folder):
     fit = ss.select(FORMULA, dd.read_parquet(folder))
     copied = pickle.loads(pickle.dumps(fit))
@@ -86,16 +143,9 @@ def test_the_statsmodels_result_describes_all_the_rows(cluster, frame, folder):
 
 
 def test_passes_do_not_grow_with_steps_or_folds(frame):
-    reads = []
-
-    def counted(part):
-        reads.append(len(part))
-        return part
-
     def passes(**options):
-        reads.clear()
+        data, reads = counting_reads(frame)
         with dask.config.set(scheduler="synchronous"):
-            data = dd.from_pandas(frame, npartitions=2).map_partitions(counted, meta=frame[:0])
             ss.select("y ~ x0 + x1 + x2 + x3", data, **options).validate()
         return sum(reads) / len(frame)
 
@@ -121,7 +171,9 @@ def test_empty_partitions_and_a_small_frame(cluster, frame, first):
 @pytest.mark.parametrize(
     "formula, options, hint",
     [
-        ("I(y > 0) ~ x0", {"family": "binomial"}, "least squares"),
+        ("I(y > 0) ~ x0", {"family": "binomial", "method": "lasso"}, "subset searches only|cannot honour"),
+        ("Surv(age, y > 0) ~ x0", {}, "rows in memory"),
+        ("y ~ x0", {"family": "gamma"}, 'above zero, but y is -.* in row .*"gaussian"'),
         ("y ~ x1", {"missing": "impute"}, "median of x1"),
         ("y ~ x0", {"cv": "loo"}, "folds"),
         ("y ~ log(x0)", {}, "not finite"),

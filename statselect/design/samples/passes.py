@@ -20,6 +20,8 @@ Sum = TypeVar("Sum")
 
 _PILOT_ROWS = 16_000
 _PILOT_ROWS_PER_COLUMN = 50
+_THINNING = 60
+_MOST_PILOT_VALUES = 2**22
 # Below this squared z-score a row is drawn as often as any other, so a variable with none needs no closer look.
 _ORDINARY = 50
 
@@ -89,14 +91,15 @@ def _sum_of_any(parts: list[Any]) -> Any:
     return reduce(add, present) if present else None
 
 
-def pilot_rows(width: int) -> int:
-    return max(_PILOT_ROWS, _PILOT_ROWS_PER_COLUMN * width)
+def pilot_rows(rows: int, width: int) -> int:
+    """More rows tell closer rivals apart, so the pilot grows with them as far as memory allows."""
+    return max(_PILOT_ROWS, _PILOT_ROWS_PER_COLUMN * width, min(rows // _THINNING, _MOST_PILOT_VALUES // (width + 1)))
 
 
 def pilot_of(sample: RowSample | DaskSample) -> tuple[RowSample, np.ndarray]:
     """A seeded sample of the rows, weighted to stand for them all, and the chance that each had of being drawn."""
     if isinstance(sample, RowSample):
-        members, chances = _drawn(sample, pilot_rows(sample.width) / len(sample))
+        members, chances = _drawn(sample, pilot_rows(len(sample), sample.width) / len(sample))
         pilot = sample.subset(members)
     else:
         pilot = sample.rows_in(_gathered_pilot(sample.design, sample.seed))
@@ -116,7 +119,7 @@ def _calibrated(pilot: RowSample, chances: np.ndarray, sample: RowSample | DaskS
 
 def _gathered_pilot(design: Design, seed: int) -> RowSample:
     if ("pilot", seed) not in design.cache:
-        share = pilot_rows(len(design.column_names)) / design.n_rows
+        share = pilot_rows(design.n_rows, len(design.column_names)) / design.n_rows
         rows = design.partitions.reduce(partial(_pilot_part, dealer_for(design, seed), share), Rows.joined)
         design.cache["pilot", seed] = RowSample(design.encoder, design.layout, rows, rows.used)
     return design.cache["pilot", seed]
