@@ -96,7 +96,7 @@ def read_cells(
         if kind is _TEXT:
             return read_delimited(file, options, as_typed=as_typed)
         if kind is _WORKBOOK:
-            return read_workbook(file, options)
+            return read_workbook(file, options, as_typed=as_typed)
         if kind is _PARQUET:
             return pd.read_parquet(file, engine="pyarrow")
         return read_labelled(file, None if options.encoding == ReadingOptions.encoding else options.encoding, is_factor)

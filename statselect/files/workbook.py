@@ -5,7 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,9 @@ HEAD_ROWS = 200
 FAR_BELOW = 1000
 _MANY_CELLS = 1_000_000
 _DIMENSION = re.compile(rb'dimension ref="[A-Z0-9]+:([A-Z]+)([0-9]+)"')
+_ODS_DURATION = re.compile(r"-?PT\d+H\d+M[\d.]+S")
+# A hundred thousand empty rows of an OpenDocument sheet, and then a value.
+_ODS_FAR_CELL = re.compile(rb'rows-repeated="\d{6,}"(?:(?!</table:table>).){0,20000}?office:value-type', re.DOTALL)
 
 # The rows that are not empty, by row number, each up to its last filled cell.
 Sheet = dict[int, list[Cell]]
@@ -30,7 +33,20 @@ Sheet = dict[int, list[Cell]]
 Book = dict[str, Callable[[], Iterable[Sequence[Any]]]]
 
 
-def read_workbook(path: Path, options: ReadingOptions) -> RawTable:
+class _Days(float):
+    """A duration or a time of day. A workbook cannot tell them apart: a lap of 1:30 has the same format as 1:30 AM."""
+
+    text: str
+
+    def __new__(cls, value: time | timedelta | str) -> "_Days":
+        duration = pd.Timedelta(value.isoformat() if isinstance(value, time) else value)
+        days = super().__new__(cls, duration / pd.Timedelta(days=1))
+        days.text = str(value if isinstance(value, time) else duration)
+        return days
+
+
+def read_workbook(path: Path, options: ReadingOptions, *, as_typed: bool) -> RawTable:
+    """Read the cells. Durations and times are in days, as the workbook holds them, unless wanted `as_typed`."""
     book = _open_streaming(path) if _is_mostly_empty(path) else _open_whole(path)
     sheet = _only_table(book) if options.sheet is None else _read_sheet(book, _find_sheet(book, options.sheet))
     head = list(sheet.items())[: HEAD_ROWS + (options.header_row or 0) + (options.skip_rows or 0)]
@@ -41,6 +57,8 @@ def read_workbook(path: Path, options: ReadingOptions) -> RawTable:
     # A row that has nothing under the column names is a note in the margin.
     rows = [(line, cells) for line, cells in sheet.items() if line >= layout.body[0].line and _count(cells[:width])]
     frame = _as_frame(list(with_blank_rows(rows, layout, options)), width)
+    for at, cells in frame.items() if as_typed else ():
+        frame[at] = pd.Series([cell.text if isinstance(cell, _Days) else cell for cell in cells], dtype=object)
     return RawTable(name_columns(frame, layout.names), decimal=options.decimal)
 
 
@@ -77,10 +95,18 @@ def _open_streaming(path: Path) -> Book:
 
 
 def _is_mostly_empty(path: Path) -> bool:
-    """Whether a sheet of an .xlsx file spans more cells than it has bytes, as one with a stray cell does."""
+    """Whether a sheet of an .xlsx file spans more cells than it has bytes, as one with a stray cell does.
+
+    Nothing streams an .ods file, so one with such a cell is refused.
+    """
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
+        if "content.xml" in archive.namelist() and _ODS_FAR_CELL.search(archive.read("content.xml")):
+            raise StatselectError(
+                f"{path.name} has a stray cell far below its table. Delete it (Ctrl+End goes to its row), or save the "
+                "file as .xlsx."
+            )
         for part in archive.infolist():
             with archive.open(part) as stream:
                 corner = _DIMENSION.search(stream.read(4096))
@@ -141,8 +167,8 @@ def _as_cell(value: object) -> Cell:
     """Keep numbers, and spell everything else as a text file would."""
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, timedelta):
-        value = value / timedelta(days=1)
+    if isinstance(value, time | timedelta) or (isinstance(value, str) and _ODS_DURATION.fullmatch(value)):
+        return _Days(value)
     if isinstance(value, int | float):
         return int(value) if value % 1 == 0 and abs(value) < 2**53 else value
     if isinstance(value, date):

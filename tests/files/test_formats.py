@@ -1,6 +1,6 @@
 import gzip
 import sys
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -73,8 +73,8 @@ def test_a_stray_cell_far_from_the_table(corner, workbook):
 
 
 def test_durations_are_days(workbook):
-    rows = [["x", "wait"], [1, timedelta(hours=30)], [2, timedelta(hours=6)]]
-    assert read_table(workbook(Data=rows))["wait"].tolist() == [1.25, 0.25]
+    rows = [["x", "wait"], [1, timedelta(hours=30)], [2, timedelta(hours=6)], [3, time(12)]]
+    assert read_table(workbook(Data=rows))["wait"].tolist() == [1.25, 0.25, 0.5]
 
 
 def test_an_empty_cell_in_a_sheet_of_one_column_is_a_row(workbook):

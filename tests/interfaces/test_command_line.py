@@ -187,6 +187,20 @@ def test_a_column_that_is_named_like_an_option_stays_a_column(run):
     assert "y ~ time_limit" in printed and "()" not in printed
 
 
+def test_several_formulas(run):
+    formulas = ["base = Balance ~ Income", "Balance ~ Income + ns(Limit, df = 2)"]
+    table = json.loads(run("compare", "credit.csv", *formulas, "--cv", "3", "--json")[1])["table"]
+    assert set(table) == {"base", "model 2"} and table["model 2"]["aic"] < table["base"]["aic"]
+
+
+def test_a_report_tests_on_a_separate_file(run, tmp_path):
+    frame = small(90).assign(g=np.resize(["1.1", "1.10", "2a"], 90))
+    frame.to_csv("fit.csv", index=False)
+    frame[frame.g == "1.10"][:23].to_csv("test.csv", index=False)
+    assert run("fit", "fit.csv", "y ~ a + g", "-o", "r.md", "--sections", "validation", "--test", "test.csv")[0] == 0
+    assert "23 " in (tmp_path / "r.md").read_text(encoding="utf-8")
+
+
 def test_reports(run, tmp_path):
     assert (
         run("select", "credit.csv", "Balance ~ .", "-o", "r.md", "--sections", "data,methods", "--title", "Cards")[0]

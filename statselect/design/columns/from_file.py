@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from statselect.design.columns.kinds import DATE, FACTOR, ColumnRule, loosely
 from statselect.errors import StatselectError
@@ -37,7 +38,7 @@ def read_by_rules(path: FilePath, options: ReadingOptions, rules: Mapping[str, C
         return table
     frame = table.frame.copy(deep=False)
     parsed = frame.columns[[dtype.kind in "biuf" for dtype in frame.dtypes]]
-    if codes := list(filter(is_factor, parsed)):
+    if codes := [name for name in filter(is_factor, frame.columns) if infer_dtype(frame[name]) != "string"]:
         as_typed = read_cells(path, options, as_typed=True)
         frame[codes] = as_typed.frame[codes]
     columns = [Column(frame[name]) for name in frame.columns.difference(parsed.difference(codes), sort=False)]
