@@ -8,7 +8,7 @@ import numpy as np
 from statselect.families.base import Model
 from statselect.methods.candidates import Candidates
 from statselect.methods.path import Path
-from statselect.numerics.penalised.fits import ENOUGH_TO_TUNE, PRECISE, Accuracy
+from statselect.numerics.penalised.fits import Accuracy
 from statselect.numerics.penalised.path import PenalisedPath, Solutions
 from statselect.numerics.penalised.penalty import Penalty
 
@@ -68,7 +68,7 @@ class Penalised(ABC):
 
     @property
     def accuracy(self) -> Accuracy:
-        return PRECISE if self.candidates.grid is None else ENOUGH_TO_TUNE
+        return Accuracy.full() if self.candidates.grid is None else Accuracy.for_tuning(self.candidates.cases)
 
     def penalties(self, largest: float, smallest: float) -> np.ndarray:
         """A falling grid. A fold of cross-validation uses the grid of the path that it tunes."""

@@ -24,8 +24,8 @@ from statselect.numerics.penalised.penalty import Penalty
 
 # With more columns than this, it pays to fit only those that might enter.
 _FEW_COLUMNS = 100
-# A fold is solved at penalties about this far apart in their logarithm, as they are on long data.
-_SPACING = 0.095
+# A fold is solved at penalties at most this far apart in their logarithm, and interpolated between them.
+_SPACING = 0.14
 # A fit with less than this share of the null deviance is perfect, and a larger model can only repeat it.
 _PERFECT = 1e-5
 
@@ -125,22 +125,31 @@ class StandardisedRows(Penalised):
         width = len(self.design_columns)
         supports = solutions.betas[:, :width] != 0
         supports[:, len(self.free) :] = True
-        supports = supports[np.cumsum(supports.sum(axis=1) > max(self.candidates.max_df, self.kept_df)) == 0]
+        too_large = supports.sum(axis=1) > max(self.candidates.max_df, self.kept_df)
+        if too_large[0]:
+            supports[0, : len(self.free)] = too_large[0] = False
+        supports = supports[np.cumsum(too_large) == 0]
         used = np.flatnonzero(supports.any(axis=0))
         model = self._unpenalised_model(used)
-        null_deviance = model.deviance
-        fits, deviance = [], []
+        perfect = _PERFECT * model.deviance
+        fits, deviance, df = [], [], []
         for support in supports[:, used]:
             move_to(model, support)
             fits.append(model.fitted())
             deviance.append(model.deviance)
-            if 0 <= model.deviance < _PERFECT * null_deviance:
+            df.append(model.df)
+            if 0 <= model.deviance < perfect or (len(model.runaway_columns()) and self._far_too_large(deviance, df)):
                 break
         fitted = LinearModel.stacked(fits)
         betas = np.zeros((len(fits), len(self.x)))
         betas[:, used] = fitted.slopes
         betas[:, width:] = fitted.intercept[:, None]
         return self.path_of(Solutions(solutions.penalties[: len(fits)], betas, np.array(deviance), fitted.nuisance))
+
+    def _far_too_large(self, deviance: list[float], df: list[int]) -> bool:
+        """Whether the last of some fits is. Firth's estimates of hundreds of columns would take minutes."""
+        best = int(self.candidates.criteria.score("bic", np.array(deviance), np.array(df)).argmin())
+        return df[-1] > 2 * df[best] + 20
 
     def _unpenalised_model(self, used: np.ndarray) -> GeneralisedLinear:
         """An empty model, in which each of some rows of `x` is a term."""

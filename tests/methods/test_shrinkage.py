@@ -10,7 +10,7 @@ from statselect.methods.lasso import lasso
 
 from support import chosen_row, dataset, from_r, notices, simulate, small
 
-METHODS = ["stagewise", "ridge", "lasso", "elastic_net", "relaxed_lasso", "pcr", "pls"]
+METHODS = ["stagewise", "ridge", "lasso", "elastic_net", "relaxed_lasso", "group_lasso", "pcr", "pls"]
 
 
 @pytest.mark.parametrize("method, in_r", [("pcr", "pcr"), ("pls", "plsr")])

@@ -28,11 +28,17 @@ class Accuracy:
     deviance: float
     # The share of λ to which block descent settles the pulls.
     descent: float
+    # The precision in which the columns that are not in play are checked.
+    screening: type
 
+    @classmethod
+    def full(cls) -> "Accuracy":
+        return cls(1e-4, 1e-18, 1e-8, np.float64)
 
-PRECISE = Accuracy(1e-5, 1e-20, 1e-8)
-# A held-out error cannot tell such a fit from the exact one.
-ENOUGH_TO_TUNE = Accuracy(3e-2, 1e-7, 2e-4)
+    @classmethod
+    def for_tuning(cls, cases: float) -> "Accuracy":
+        """The last step gains less than one case's deviance, and its own error is a small part of that."""
+        return cls(3e-2, min(3e-5, 0.3 / cases), 2e-4, np.float32)
 
 
 class PenalisedFit(ABC):

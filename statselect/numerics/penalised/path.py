@@ -6,6 +6,8 @@ solution is then checked against all the others.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from statselect.numerics.penalised.fits import PenalisedFit
 from statselect.numerics.penalised.penalty import Penalty
 
 # How many unused groups are put in play: this many, and a share of the number in use.
-_SPARE = 30
+_SPARE = 50
 _SPARE_SHARE = 0.3
 _CLEARLY = 1 + 1e-7
 
@@ -72,31 +74,25 @@ class PenalisedPath:
             yield
 
     def _solve_among_few(self, strength: float) -> None:
-        thresholds = self.penalty.thresholds(self._pulls)
-        if self._lacks_a_group(thresholds, strength):
-            self._choose_groups(thresholds)
-        while True:
+        for attempt in count():
             self.fit.solve(strength)
-            self._pulls = self.x @ self.fit.score()
-            thresholds = self.penalty.thresholds(self._pulls)
-            if not self._lacks_a_group(thresholds, strength):
+            pulls = self._screened @ self.fit.score().astype(self._screened.dtype)
+            thresholds = self.penalty.thresholds(pulls)
+            own = thresholds[self._groups]
+            thresholds[self._groups] = 0
+            if not thresholds.max() > strength * _CLEARLY:
                 return
-            # Groups only join until this penalty is solved, so the loop must end.
-            thresholds[self._groups] = np.inf
-            self._choose_groups(thresholds)
+            in_use = (self.fit.penalty.norms(self.fit.beta) > 0) | (self.fit.penalty.weights == 0)
+            # After the first attempt groups only join, so the loop must end.
+            staying = in_use | (attempt > 0)
+            thresholds[self._groups] = np.where(staying, np.inf, own)
+            wanted = int(staying.sum() + _SPARE + _SPARE_SHARE * in_use.sum())
+            lowest = np.partition(thresholds, -wanted)[-wanted] if wanted < len(thresholds) else 0.0
+            self._put_in_play(np.flatnonzero(thresholds >= lowest), self._beta())
 
-    def _lacks_a_group(self, thresholds: np.ndarray, strength: float) -> bool:
-        due = thresholds > strength * _CLEARLY
-        due[self._groups] = False
-        return bool(due.any())
-
-    def _choose_groups(self, thresholds: np.ndarray) -> None:
-        """Those in use, those whose threshold is infinite, and the next to enter."""
-        in_use = self._groups[(self.fit.penalty.norms(self.fit.beta) > 0) | (self.fit.penalty.weights == 0)]
-        thresholds[in_use] = np.inf
-        count = np.count_nonzero(thresholds == np.inf) + _SPARE + int(_SPARE_SHARE * len(in_use))
-        lowest = np.partition(thresholds, -count)[-count] if count < len(thresholds) else 0.0
-        self._put_in_play(np.flatnonzero(thresholds >= lowest), self._beta())
+    @cached_property
+    def _screened(self) -> np.ndarray:
+        return self.x.astype(self.fit.accuracy.screening, copy=False)
 
     def _beta(self) -> np.ndarray:
         beta = np.zeros(len(self.x))
