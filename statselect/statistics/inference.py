@@ -69,7 +69,3 @@ def _reasons_to_withhold(fit: Fit, tested: list[np.ndarray]) -> np.ndarray:
     wandering, untestable = wandering_terms(fit), _untestable(fit)
     notes = [_OWN_LEVELS if untestable[each].any() else _WANDERS if wandering[each].any() else "" for each in tested]
     return np.array(notes, dtype=object)
-
-
-def classical_p_values(fit: Fit, tested: list[np.ndarray]) -> np.ndarray:
-    return term_tests(fit, tested).p_value

@@ -58,7 +58,7 @@ def test_overdispersed_counts_match_quasipoisson():
 
 def test_the_test_for_overdispersion_holds_its_level_on_rare_counts():
     def fires(seed):
-        formula, frame, options = row_kinds.rare_counts(np.random.default_rng(seed))
+        _, frame, options = row_kinds.rare_counts(np.random.default_rng(seed))
         return "overdispersed" in notices(ss.fit("y ~ dose + offset(log(years))", frame, **options))
 
     assert sum(map(fires, range(60))) <= 2

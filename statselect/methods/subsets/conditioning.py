@@ -20,7 +20,7 @@ def subproblem(lower: LeastSquares, free: np.ndarray, layout: Layout) -> Subprob
     widths = layout.blocks.widths[terms]
     if widths.max() > _WIDEST_TERM or widths.sum() > _MOST_COLUMNS:
         return terms[widths == widths.max()]
-    found = _if_well_conditioned(lower, terms, widths, layout.blocks.columns(terms), layout)
+    found = _if_well_conditioned(lower, terms, widths, lower.blocks.columns(terms), layout)
     if isinstance(found, Subproblem) or widths.max() == 1:
         return found
     # A column that the fixed terms and its own margins explain never counts, so it can go.
