@@ -14,7 +14,7 @@ from statselect.fitting.fit import Fit
 from statselect.fitting.search import Search
 from statselect.formula.syntax import quote
 from statselect.methods.candidates import Candidates
-from statselect.methods.criteria import INFORMATION, TITLES
+from statselect.methods.criteria import CHARGES, INFORMATION, TITLES
 from statselect.methods.type_two import containing
 from statselect.options import CV_CRITERIA
 from statselect.statistics.anova import anova, margins_of, term_tests
@@ -68,7 +68,9 @@ class Reasons:
     @property
     def _rule(self) -> str:
         """A model that no search chose is judged by BIC."""
-        return self.search.criterion if self.search and self.analysis.path.built is None else "bic"
+        if self.search is None:
+            return "bic"
+        return self.search.criterion if self.analysis.path.built is None else CHARGES
 
     def sentence(self, text: str) -> str:
         if not isinstance(text, str):
@@ -187,8 +189,6 @@ class Reasons:
         if self._rule not in INFORMATION:
             return np.nan
         deviances, dfs = np.array([self._model.deviance, deviance]), np.array([self._model.df, df])
-        if self.analysis.path.built is not None:
-            return float(np.diff(self._candidates.criteria.score(self._rule, deviances, dfs))[0])
         return float(np.diff(criterion_values(self.analysis, self._rule, deviances, dfs))[0])
 
     def _effect(self, deviance: float, df: int, p_value: float) -> str:

@@ -35,7 +35,7 @@ def statements(analysis: Analysis) -> pd.DataFrame:
     - straight: `step` more, from anywhere. A date's step is in days.
     - proportional: `step` per cent more, from anywhere.
     - bends: going from `against` to `value`, on a curve that keeps its direction.
-    - turns: the same, on a curve that changes direction at `turn`. The pair lies on one side of that.
+    - turns: the same, on a curve that changes direction at `turn`. The pair is on the steeper side of that.
     - levels: the level `value`, against the level `against`.
 
     With a `partner`, it is an average over that variable. `twins` are its near-duplicates in the model.
@@ -100,7 +100,7 @@ def _of_numbers(analysis: Analysis, variable: Variable) -> dict[str, Any]:
             low, high = points[[0, -1]]
         return {"shape": "bends", **_rounded_pair(variable, low, high)}
     turn = _turning_point(heights)
-    side = 0 if variable.typical < points[turn] else -1
+    side = max((0, -1), key=lambda end: abs(heights[end] - heights[turn]))
     pair = _rounded_pair(variable, *sorted([points[side], points[turn]]))
     return {"shape": "turns", "turn": pair["value" if side == 0 else "against"], **pair}
 
@@ -124,7 +124,8 @@ def _round_step(variable: Variable, span: float) -> float:
     if variable.kind == "date":
         return next((days for days in (365.0, 30.0, 7.0) if days <= span), 1.0)
     step = float(10 ** np.floor(np.log10(span) + 1e-9))
-    return max(step, 1.0) if not (variable.tally[0] % 1).any() else step
+    # No step is smaller than the variable's own: half a point on a scale of halves.
+    return max(step, float(f"{np.diff(variable.tally[0]).min():.2g}"))
 
 
 def _rounded_pair(variable: Variable, low: float, high: float) -> dict[str, float]:

@@ -92,6 +92,8 @@ def _compared(frame: ModelFrame, dropped: float, used: float) -> str:
     name = design.formula.response.label
     if family.stratified:
         event = family.event(design)
+        if event and design.outcomes and used > 0.5:
+            event, dropped, used = design.outcomes[0], 1 - dropped, 1 - used
         outcome = f"{name} is {event}" if event and design.weight_type != "trials" else "the event occurs"
         return f"{outcome} in {dropped:.0%} of them, against {used:.0%}"
     if frame.rows.rows.offset is not None:

@@ -21,7 +21,7 @@ from statselect.statistics.checks.verdict import Verdict, failed, passed
 from statselect.statistics.importance import importance
 from statselect.statistics.variables import Variable, variable_named
 
-_FOLDS, _MOST_ADDED = 5, 8
+_FOLDS, _STRETCHES, _MOST_ADDED = 5, 20, 8
 _LEAST_CASES, _MOST_ROWS, _MOST_OWN_COLUMNS = 50, 10_000, 300
 _MOST_CURVES, _MOST_IN_PRODUCTS, _LEVELS_IN_PRODUCTS = 40, 8, 3
 # The error must fall by this share, and by this many standard errors.
@@ -107,30 +107,34 @@ def _held_out_gain(analysis: Analysis, rows: RowSample, additions: list[_Additio
     added = _forward(CrossProducts.merged(parts), blocks, len(rows), cases)[1]
     if not added or len(parts) < 2:
         return 0.0, []
-    saved = np.zeros(len(rows))
-    for fold in range(len(parts)):
-        training, out = CrossProducts.merged(parts[:fold] + parts[fold + 1 :]), folds == fold
+    # What each fit adds to each row's deviance, to second order. Rows in time order are predicted from earlier ones.
+    losses, first = np.zeros((2, len(rows))), int(rows.times is not None)
+    for fold in range(first, len(parts)):
+        training = CrossProducts.merged(parts[:fold] + ([] if first else parts[fold + 1 :]))
+        out = folds == fold
         steps = _forward(training, blocks, training.rows, cases)[0].predictor(x[:-1, out])
-        losses = information[out] * steps**2 - 2 * score[out] * steps
-        saved[out] = losses[0] - losses[1]
-    by_unit = np.bincount(units, saved)
-    copies = rows.weights if rows.counts is not None and rows.groups is None else np.ones(len(by_unit))
-    error = np.sqrt(((by_unit - copies * saved.sum() / copies.sum()) ** 2 / copies).sum())
-    if saved.sum() < _CLEAR * error:
+        losses[:, out] = information[out] * steps**2 - 2 * score[out] * steps
+    saved = losses[0] - losses[1]
+    if saved.sum() < _CLEAR * _error_of_sum(saved, rows, units):
         return 0.0, []
-    deviance = (fit.family.deviance_residuals(rows, predictor, fit.model) ** 2).sum()
-    # The model itself does worse on rows that it has not seen.
-    held_out_deviance = deviance * (1 + 2 * len(own) / len(rows))
-    return min(float(saved.sum() / held_out_deviance), 0.99), [additions[term - 1].name for term in added]
+    deviances = fit.family.deviance_residuals(rows, predictor, fit.model) ** 2 + losses[0]
+    return min(float(saved.sum() / deviances[folds >= first].sum()), 0.99), [additions[term - 1].name for term in added]
+
+
+def _error_of_sum(values: np.ndarray, rows: RowSample, units: np.ndarray) -> float:
+    by_unit = np.bincount(units, values)
+    cases_are_units = rows.counts is not None and rows.groups is None and rows.times is None
+    copies = rows.weights if cases_are_units else np.ones(len(by_unit))
+    return float(np.sqrt(((by_unit - copies * values.sum() / copies.sum()) ** 2 / copies).sum()))
 
 
 def _units_and_folds(rows: RowSample, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Groups stay whole, and rows in time order are held out in stretches."""
-    units = np.arange(len(rows)) if rows.groups is None else np.unique(rows.groups, return_inverse=True)[1]
+    """Groups stay whole, and rows in time order are cut into stretches."""
     if rows.times is not None:
         periods = np.unique(rows.times, return_inverse=True)[1]
-        stretches = np.unique(periods * 4 * _FOLDS // (periods.max() + 1), return_inverse=True)[1]
-        return stretches if rows.counts is None else units, stretches % _FOLDS
+        stretches = np.unique(periods * _STRETCHES // (periods.max() + 1), return_inverse=True)[1]
+        return stretches, np.unique(stretches * _FOLDS // (stretches.max() + 1), return_inverse=True)[1]
+    units = np.arange(len(rows)) if rows.groups is None else np.unique(rows.groups, return_inverse=True)[1]
     return units, np.random.default_rng(seed).permutation(units.max() + 1)[units] % _FOLDS
 
 
