@@ -8,7 +8,7 @@ from statselect.fitting.fit import Fit
 from statselect.formula.logs import Logarithm
 from statselect.statistics.effects import LEVEL
 from statselect.statistics.scenarios import BREACH, Scenarios
-from statselect.statistics.variables import Variable, variable_named
+from statselect.statistics.variables import Variable, factors_using, variable_named
 
 COLUMNS = ["variable", "value", "against", "estimate", "low", "high", "scale"]
 
@@ -24,7 +24,7 @@ def contrasts_with_cases(analysis: Analysis) -> pd.DataFrame:
     rows = []
     for name in analysis.fit.variables:
         variable = variable_named(analysis, name)
-        points, against, cases = _compared(analysis.fit, variable)
+        points, against, cases = _compared(analysis, variable)
         figures = on_scale(analysis.fit, differences(analysis, variable, points, against))
         shown = variable.shown(np.append(points, against))
         for value, own, count in zip(shown[:-1], figures.T, cases, strict=True):
@@ -33,15 +33,14 @@ def contrasts_with_cases(analysis: Analysis) -> pd.DataFrame:
     return table.astype(dict.fromkeys(["estimate", "low", "high", "cases"], float))
 
 
-def _compared(fit: Fit, variable: Variable) -> tuple[np.ndarray, float, np.ndarray]:
+def _compared(analysis: Analysis, variable: Variable) -> tuple[np.ndarray, float, np.ndarray]:
     """Some points, the one that they are set against, and their cases."""
     if variable.kind == "levels":
         points, cases = variable.level_tally
         others = points != variable.typical
         return points[others], variable.typical, cases[others]
     low, high = variable.spread_pair()
-    encoder = fit.design.encoder.only(np.flatnonzero(fit.terms).tolist())
-    if variable.gap_cases and any(variable.name in encoder.expressions[index].columns for index in encoder.level_sets):
+    if variable.gap_cases and factors_using(analysis, variable.name):
         # The gaps have an effect of their own.
         return np.array([high, np.nan]), low, np.array([np.nan, variable.gap_cases])
     return np.array([high]), low, np.array([np.nan])

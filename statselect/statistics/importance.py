@@ -105,7 +105,8 @@ def _of_refits(game: _Game) -> np.ndarray:
         return game.values(game.squares(products, owner))
     products, columns, owner = game.products()
     rows = _some_rows(fit.rows, game.seed)
-    refits = _Refits(game, fit.candidates.model_of(fit.terms) if rows is fit.rows else fit.family.empty_model(rows))
+    every_row = len(rows) == fit.design.n_rows
+    refits = _Refits(game, fit.candidates.model_of(fit.terms) if every_row else fit.family.empty_model(rows))
     affordable = _SECONDS / (4e-4 + len(rows) * (1e-7 + 3e-9 * len(columns) + 5e-11 * len(columns) ** 2))
     if game.players <= _ALWAYS_REFITTED or game.players <= np.log2(2 * affordable):
         return exact_values(refits.worth, game.players)

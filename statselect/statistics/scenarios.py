@@ -14,12 +14,15 @@ from statselect.design.samples.rows import RowSample
 from statselect.design.terms.encoder import Encoder
 from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.fit import Fit
+from statselect.formula.terms import Expression
 from statselect.formula.values import Levels, Vector, as_levels, as_numbers, is_missing
-from statselect.statistics.variables import Variable, case_weights
+from statselect.statistics.variables import Variable, case_weights, terms_by_variable
 
 # Beyond these, an average is over rows that are spread evenly through the range of the predictions.
 _MOST_ROWS, _LEAST_ROWS, _MOST_WORK = 20_000, 200, 3e8
 _VALUES_AT_ONCE = 2**22
+# A relation among the columns is broken if it misses by this share of its parts.
+BREACH = 1e-6
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,8 @@ class Scenarios:
 
     @cached_property
     def terms(self) -> list[int]:
-        written = self.fit.design.formula.terms
-        return [term for term in np.flatnonzero(self.fit.terms).tolist() if self._names & set(written[term].variables)]
+        using = terms_by_variable(self.analysis)
+        return sorted({term for name in self._names for term in using[name]})
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -69,7 +72,7 @@ class Scenarios:
         return self.fit.design.encoder.only(self.terms)
 
     @cached_property
-    def _offsets(self) -> list:
+    def _offsets(self) -> list[Expression]:
         return [each for each in self.fit.design.formula.offsets if self._names & set(each.columns)]
 
     @cached_property
@@ -91,37 +94,50 @@ class Scenarios:
         """Of the predictions or, if `linear`, of the part of the linear predictor that changes."""
         fit, count = self.fit, self.points.shape[1]
         rows, weights, rest = self._rows(linear)
-        own = np.zeros((len(self.columns), count))
-        value, pulls = np.zeros(count), np.zeros((count, len(rows)))
+        value = np.zeros(count)
+        # How far each average moves with each row's linear predictor, and with each design column's slope.
+        pulls, gradient = np.zeros((count, len(rows))), np.zeros((rows.width, count))
         for part, x, offset in self._blocks(rows):
             predictor = np.tensordot(fit.model.slopes[self.columns], x, 1) + offset + rest
             means = predictor if linear else fit.family.mean(predictor)
             value[part] = means @ weights
             pulls[part] = weights * (1.0 if linear else mean_slope(fit.family.link_name, means))
-            own[:, part] = np.einsum("kvn,vn->kv", x, pulls[part]) if self.partners else x[..., 0] * pulls[part].sum(1)
+            own_pulls = pulls[part] if self.partners else pulls[part].sum(axis=1, keepdims=True)
+            gradient[self.columns, part] = np.einsum("kvn,vn->kv", x, own_pulls)
+        if not linear:
+            self._add_other_columns(gradient, rows, pulls)
         slope = pulls.sum(axis=1)
-        estimates = fit.estimates
-        every = np.zeros((rows.width, count))
-        if not linear and len(others := np.setdiff1d(self._used_columns, self.columns)):
-            start = 0
-            for chunk in rows.chunked(8192):
-                every[others] += chunk.compact_columns(others) @ pulls[:, start : start + len(chunk)].T
-                start += len(chunk)
-        every[self.columns] = own
-        every /= np.where(slope > 0, slope, 1.0)
-        breach = self._breach(every) if len(estimates.aliases) else np.zeros((0, count))
-        return Averages(np.where(np.isfinite(value), value, np.nan), slope, every[estimates.columns], breach)
+        gradient /= np.where(slope > 0, slope, 1.0)
+        value[~np.isfinite(value)] = np.nan
+        return Averages(value, slope, gradient[fit.estimates.columns], self._breach(gradient))
+
+    def _add_other_columns(self, gradient: np.ndarray, rows: RowSample, pulls: np.ndarray) -> None:
+        others, start = np.setdiff1d(self._used_columns, self.columns), 0
+        for chunk in rows.chunked(8192) if len(others) else ():
+            gradient[others] += chunk.compact_columns(others) @ pulls[:, start : start + len(chunk)].T
+            start += len(chunk)
 
     @property
     def _used_columns(self) -> np.ndarray:
         return np.union1d(self.fit.estimates.columns, self.fit.estimates.aliases)
 
-    def _breach(self, x: np.ndarray) -> np.ndarray:
-        """In units of the sizes of each relation's parts. `x` has a row for every design column."""
+    @cached_property
+    def _relations(self) -> np.ndarray:
+        """Each row times [1, design columns] is zero in the data. It is scaled by the sizes of its parts."""
         estimates = self.fit.estimates
-        constants, slopes = estimates.relations[:, :1], estimates.relations[:, 1:]
-        sizes = np.abs(constants) + np.abs(slopes) @ np.abs(estimates.centre)[:, None]
-        return (x[estimates.aliases] - constants - slopes @ x[estimates.columns]) / np.where(sizes > 0, sizes, 1.0)
+        relations = np.zeros((len(estimates.aliases), 1 + self.fit.rows.width))
+        if not len(relations):
+            return relations
+        relations[:, np.append(0, 1 + estimates.columns)] = estimates.relations
+        relations[np.arange(len(relations)), 1 + estimates.aliases] = -1
+        spreads = self.fit.candidates.sample.cross_products.norms()[1] / np.sqrt(
+            self.fit.candidates.sample.total_weight
+        )
+        sizes = np.abs(relations) @ np.append(1.0, spreads[:-1])
+        return relations / np.where(sizes > 0, sizes, 1.0)[:, None]
+
+    def _breach(self, x: np.ndarray) -> np.ndarray:
+        return self._relations[:, :1] + self._relations[:, 1:] @ x
 
     def _rows(self, linear: bool) -> tuple[RowSample, np.ndarray, np.ndarray | float]:
         """The rows to average over, their shares, and the part of their linear predictor that does not change."""
@@ -145,15 +161,8 @@ class Scenarios:
         A house with no basement has no prediction for a basement of good quality, and a student of a kind that was
         never seen in one age group has none for that group.
         """
-        rows, estimates = self.fit.rows, self.fit.estimates
+        rows, own = self.fit.rows, self._relations[:, 1 + self.columns]
         everything = np.arange(len(rows))
-        if not len(estimates.aliases):
-            return everything
-        relations = np.zeros((len(estimates.aliases), rows.width))
-        relations[:, estimates.columns] = -estimates.relations[:, 1:]
-        relations[np.arange(len(relations)), estimates.aliases] = 1
-        sizes = np.abs(estimates.relations[:, 0]) + np.abs(estimates.relations[:, 1:]) @ np.abs(estimates.centre)
-        own = relations[:, self.columns] / np.where(sizes > 0, sizes, 1.0)[:, None]
         if not len(own := own[own.any(axis=1)]):
             return everything
         most = int(max(_MOST_WORK / self.points.shape[1] / max(own.shape), _LEAST_ROWS))
@@ -201,10 +210,6 @@ class Scenarios:
             encoder.fill(vectors, slice(None), x)
         x[:, unknown | ~np.isfinite(x).all(axis=0)] = np.nan
         return x
-
-
-# A relation among the columns is broken if it misses by this share of its parts.
-BREACH = 1e-6
 
 
 def mean_slope(link_name: str, means: np.ndarray) -> np.ndarray:

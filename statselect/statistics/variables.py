@@ -14,6 +14,7 @@ from statselect.design.terms.encoder import MISSING_LEVEL
 from statselect.errors import StatselectError, listing, nearest_name
 from statselect.fitting.analysis import Analysis, kept
 from statselect.formula.syntax import Call, Name, quote
+from statselect.formula.terms import Expression
 from statselect.formula.transforms import quantiles
 from statselect.formula.values import Levels, Vector, is_missing, label
 
@@ -132,11 +133,25 @@ def weighted_quantiles(values: np.ndarray, weights: np.ndarray, shares: np.ndarr
 
 
 @kept
+def terms_by_variable(analysis: Analysis) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for term in np.flatnonzero(analysis.fit.terms).tolist():
+        for name in analysis.fit.design.formula.terms[term].variables:
+            found.setdefault(name, []).append(term)
+    return found
+
+
+def factors_using(analysis: Analysis, name: str) -> list[Expression]:
+    """The model's expressions that make levels of a variable."""
+    encoder = analysis.fit.design.encoder.only(terms_by_variable(analysis).get(name, []))
+    return [encoder.expressions[index] for index in encoder.level_sets if name in encoder.expressions[index].columns]
+
+
+@kept
 def variable_named(analysis: Analysis, name: str) -> Variable:
-    fit = analysis.fit
-    rows, encoder = fit.rows, fit.design.encoder
-    column, rule = rows.variable(name), encoder.rules.get(name, ColumnRule())
-    factors = [each.node for index, each in enumerate(encoder.expressions) if index in encoder.level_sets]
+    rows = analysis.fit.rows
+    column, rule = rows.variable(name), analysis.fit.design.encoder.rules.get(name, ColumnRule())
+    factors = [each.node for each in factors_using(analysis, name)]
     as_factor = any(
         isinstance(node, Call)
         and node.function in _FACTOR_MAKERS

@@ -1,9 +1,13 @@
 """Whether the residuals have an even spread, and are unrelated to their neighbours."""
 
+import numpy as np
+
 from statselect.fitting.analysis import Analysis
 from statselect.fitting.persistence import row_order_correlation
 from statselect.fitting.spread import spread_of
 from statselect.statistics.checks.verdict import Verdict, failed, passed
+
+_MATERIAL_CORRELATION = 0.1
 
 
 def spread(analysis: Analysis) -> Verdict:
@@ -12,9 +16,11 @@ def spread(analysis: Analysis) -> Verdict:
         return passed(f"Does not apply: {fit.family.words.model} does not assume an even spread.")
     if (found := spread_of(fit)) is None:
         return passed("The size of the misses does not clearly change with the prediction.")
-    widest = int(found.multipliers.argmax())
-    where = {0: "lowest", len(found.multipliers) - 1: "highest"}.get(widest, "middling")
-    finding = f"The misses are {found.ratio:.1f} times as large for the {where} predictions as where they are smallest"
+    places = {0: "the lowest", len(found.multipliers) - 1: "the highest"}
+    wide, narrow = (places.get(int(pick(found.multipliers)), "middling") for pick in (np.argmax, np.argmin))
+    finding = f"The misses are {found.ratio:.1f} times as large for {wide} predictions as for {narrow} ones"
+    if wide == narrow:
+        finding = f"The misses are {found.ratio:.1f} times as large for some predictions as for others"
     if fit.cov_type != "nonrobust" or fit.estimates.shrunk:
         allowing = "prediction intervals" if fit.estimates.shrunk else "standard errors and the prediction intervals"
         return passed(f"{finding}, and the {allowing} allow for it.")
@@ -33,6 +39,8 @@ def order(analysis: Analysis) -> Verdict:
         return passed("Not checked: it needs the rows in memory.")
     if (correlation := row_order_correlation(fit)) is None:
         return passed("Nothing shows that a row's miss resembles the one before it.")
+    if correlation < _MATERIAL_CORRELATION:
+        return passed(f"The misses of neighbouring rows are only faintly alike (autocorrelation {correlation:.2f}).")
     return failed(
         f"Each row's miss resembles the one before it (autocorrelation {correlation:.2f}), so the intervals and the "
         'held-out error may be too small. Name the column that orders the rows with time="...", or the one that '

@@ -8,6 +8,7 @@ from statselect.errors import counted, listing
 from statselect.fitting.analysis import Analysis
 from statselect.fitting.model_frame import ModelFrame
 from statselect.formula.logs import Logarithm
+from statselect.methods.candidates import Candidates
 from statselect.statistics.checks.verdict import Verdict, failed, passed
 from statselect.statistics.few_rows import can_be_examined, fragile_terms
 
@@ -16,6 +17,7 @@ _TERMS_NAMED = 3
 _LEVEL, _MATERIAL, _LEAST_DROPPED = 0.004, 0.15, 5
 # The least for each column: of rows in a search, of rows in a given model, and of events.
 _ROWS_TO_SEARCH, _ROWS_TO_FIT, _EVENTS = 5, 3, 10
+_BY_CHANCE, _LEAST_RESIDUAL_DF = 0.05, 3
 
 
 def few_rows(analysis: Analysis) -> Verdict:
@@ -109,6 +111,17 @@ def _plain(number: float) -> str:
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
 
+def _has_little_noise(candidates: Candidates) -> bool:
+    """Whether chance accounts for little of the R² of the model with every candidate, as in a good experiment."""
+    if not (candidates.family.from_cross_products and candidates.full_model_fits):
+        return False
+    full, residual_df = candidates.full, candidates.residual_df(candidates.full.df)
+    by_chance = full.df * full.deviance / residual_df
+    return bool(
+        residual_df >= _LEAST_RESIDUAL_DF and by_chance < _BY_CHANCE * (candidates.null_deviance - full.deviance)
+    )
+
+
 def sample_size(analysis: Analysis) -> Verdict:
     fit, search, rows = analysis.fit, analysis.search, analysis.frame.rows
     columns = len(analysis.frame.design.column_names) if search else len(fit.estimates.columns)
@@ -123,7 +136,9 @@ def sample_size(analysis: Analysis) -> Verdict:
         return passed(f"There are {figure}.")
     if fit.estimates.shrunk:
         return passed(f"There are only {figure}, which shrinking the estimates allows for.")
-    outcome = "the choice of terms is largely luck, and their" if search else "the"
+    if _has_little_noise(fit.candidates):
+        return passed(f"There are only {figure}, but the noise is small beside the effects.")
+    outcome = "the choice of terms may be partly luck, and their" if search else "the"
     return failed(
         f"There are only {figure}: {size / columns:.2g} for each, where {least} are wanted. So {outcome} effects may "
         'be overstated. Offer fewer terms, or shrink the estimates with method="ridge" or method="lasso".'
