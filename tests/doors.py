@@ -19,7 +19,6 @@ from statselect.design.columns.kinds import read_columns
 from statselect.files.spreadsheet import new_book
 from statselect.formula.evaluation import Evaluator
 from statselect.formula.parser import parse_expression
-from statselect.formula.values import as_numbers
 from statselect.report import score_sheet
 
 needs_libreoffice = pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
@@ -73,8 +72,10 @@ def in_equation(text, frame):
     columns = read_columns(frame).vectors
     for line in re.split(r"\n(?=\S)", re.sub(r"^#.*\n", "", text)):
         name, _, right = line.partition(" = ")
-        node = parse_expression(f"I({right}) + 0 * row_id")
-        columns[name] = as_numbers(Evaluator().vector(node, {**columns, "row_id": np.ones(len(frame))}, len(frame)))
+        name = name.strip("`")
+        # A constant is no value for each row, until a column takes part.
+        node = parse_expression(right if name.endswith("_filled") else f"I({right}) + 0 * row_id")
+        columns[name] = Evaluator().vector(node, {**columns, "row_id": np.ones(len(frame))}, len(frame))
     return columns[name]
 
 

@@ -195,10 +195,6 @@ def extreme(a: Number, op: str, b: Number, skipping_gaps: bool) -> Number:
     return chosen(Number.logical(first, second), a, b)
 
 
-def filled(x: Expr, fill: Expr) -> Expr:
-    return named("ifelse", [is_null(x), fill, x], coalesce(x, fill))
-
-
 OPERATORS: dict[str, Callable[[Number, Number], Number]] = {
     "+": add,
     "-": lambda a, b: add(a, negative(b)),

@@ -50,7 +50,7 @@ class _Equation(steps.Printer):
     def seen(self, expr: Expr) -> Expr:
         while expr.op == "named" and not expr.value:
             expr = expr.args[0]
-        if expr.op == "step":
+        if expr.op == "step" and expr.args[0].op == "sum":
             self.outermost = set(expr.args)
         return expr
 
@@ -97,6 +97,8 @@ class _Equation(steps.Printer):
         for level, value in expr.value:
             by_value[value.core].append(self._constant(lifted(level)))
         other = expr.args[1].core
+        if other.value == 1 and [value.value for value in by_value] == [0]:
+            return _absence(key, *by_value.values(), keeping_gaps=expr.op == "lookup")
         base = other.value if other.is_constant else 0.0
         summands = [otherwise] if base else []
         for value, levels in by_value.items():
@@ -119,14 +121,20 @@ class _Equation(steps.Printer):
         names = (f"{stem}{number or ''}" for number in count(0 if expr.op == "step" else 1))
         name = next(each for each in names if each not in self.taken)
         self.taken.add(name)
-        self.steps.append((name, printed.text))
-        return Printed(name)
+        self.steps.append((quote(name), printed.text))
+        return Printed(quote(name))
 
 
 def _membership(key: Printed, levels: Sequence[str], *, keeping_gaps: bool) -> Printed:
     if len(levels) == 1 and keeping_gaps:
         return built(f"{key.within(SUM)} == {levels[0]}", COMPARISON, [key])
     return built(f"{key.within(POWER)} %in% c({', '.join(levels)})", COMPARISON, [key])
+
+
+def _absence(key: Printed, levels: Sequence[str], *, keeping_gaps: bool) -> Printed:
+    if len(levels) == 1 and keeping_gaps:
+        return built(f"{key.within(SUM)} != {levels[0]}", COMPARISON, [key])
+    return built(f"!({_membership(key, levels, keeping_gaps=False).text})", NOT, [key])
 
 
 def _sum(parts: Sequence[Printed], *, stacked: bool) -> Printed:

@@ -7,7 +7,7 @@ import numpy as np
 
 from statselect.design.columns.kinds import DATE, FACTOR, ColumnRule, loosely
 from statselect.export import categories
-from statselect.export.arithmetic import Number, filled
+from statselect.export.arithmetic import Number
 from statselect.export.categories import Category
 from statselect.export.tree import (
     NULL,
@@ -15,6 +15,7 @@ from statselect.export.tree import (
     Expr,
     call,
     case,
+    coalesce,
     compare,
     is_null,
     lifted,
@@ -32,10 +33,10 @@ _TRUTH = {"false": 0, "0": 0, "0.0": 0, "true": 1, "1": 1, "1.0": 1}
 def column(name: str, rule: ColumnRule, fill: float | str | None = None) -> Number | Category:
     if rule.kind == FACTOR and rule.labels != LOGICAL:
         text = _level(name, rule)
-        return categories.of_text(text if fill is None else filled(text, lifted(str(fill))))
+        return categories.of_text(text if fill is None else _filled(name, text, lifted(str(fill))))
     value = _number(name, rule)
     if fill is not None:
-        value = filled(value, lifted(float(fill == "True") if isinstance(fill, str) else fill))
+        value = _filled(name, value, lifted(float(fill == "True") if isinstance(fill, str) else fill))
     return categories.as_logical(value) if rule.kind == FACTOR else Number(value)
 
 
@@ -48,6 +49,11 @@ def is_readable(name: str, rule: ColumnRule) -> Expr:
         if rule.labels == LOGICAL
         else TRUE
     )
+
+
+def _filled(name: str, x: Expr, fill: Expr) -> Expr:
+    """An equation states it once, on a line of its own."""
+    return shown_as(node("step", case((is_null(x), fill), otherwise=x), value=f"{name}_filled"), coalesce(x, fill))
 
 
 def _number(name: str, rule: ColumnRule) -> Expr:

@@ -13,7 +13,7 @@ from statselect.export import categories, functions, inputs
 from statselect.export.bases import Basis, Columns
 from statselect.export.categories import Category
 from statselect.export.translation import Translator
-from statselect.export.tree import NULL, Expr, call, case, estimate, not_null, shown_as, total
+from statselect.export.tree import NULL, Expr, call, case, estimate, is_null, not_null, shown_as, total
 from statselect.formula.syntax import Call, Chain, walk
 from statselect.formula.terms import Expression
 from statselect.numerics.indicators import as_sparse
@@ -69,7 +69,7 @@ class Variables:
         value = self._translated(expression, {})
         gaps = value.columns[:1] if isinstance(value, Basis) else [functions.number(value).extended]
         pairs = zip(_basis(value).columns, patched.columns, strict=True)
-        return Columns([case((not_null(gaps[0]), own), otherwise=filled) for own, filled in pairs])
+        return Columns([case((is_null(gaps[0]), filled), otherwise=own) for own, filled in pairs])
 
     def _products(self, weights: np.ndarray) -> Iterator[tuple[tuple[Piece, ...], np.ndarray]]:
         """Each product of variables that has a weight, and its weights with an axis for each variable."""

@@ -1,5 +1,6 @@
 """Recognising a response that is a logarithm, so that it can be undone."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from math import e, log
 
@@ -54,15 +55,14 @@ class Logarithm:
 
 def undoing(response: Expression, original_scale: object, smearing: float | None) -> Logarithm | None:
     """The logarithm that the option `original_scale` asks to undo, if it asks."""
-    wants_mean = isinstance(original_scale, str) and original_scale == "mean"
-    if not wants_mean and not (np.ndim(original_scale) == 0 and original_scale in (None, False, True, "median")):
+    if not isinstance(original_scale, Hashable) or original_scale not in (None, False, True, "median", "mean"):
         raise StatselectError(f'original_scale must be False, True (for the median) or "mean"; got {original_scale!r}.')
     if not original_scale:
         return None
     logarithm = Logarithm.of(response.node)
     if logarithm is None:
         raise StatselectError(f"original_scale undoes a logarithm, and the response {response.label} is not one.")
-    if not wants_mean:
+    if original_scale != "mean":
         return logarithm
     if smearing is None:
         raise StatselectError('This model lacks the factor that original_scale="mean" needs. Fit and save it again.')

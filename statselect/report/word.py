@@ -185,7 +185,8 @@ class _Writer:
             layout.keep_with_next = True
         for position, row in enumerate(table.rows, 1):
             is_last = position == len(table.rows)
-            together = bool(table.note) if is_last else len(table.rows) <= _SHORT_TABLE or row.role == "term"
+            leads_in = row.role == "term" or (not is_last and table.rows[position].role == "under")
+            together = bool(table.note) if is_last else len(table.rows) <= _SHORT_TABLE or leads_in
             self._row(_unbroken_row(grid).cells, row, style, size, together)
         self.paragraph(table.note, "Report Note")
 

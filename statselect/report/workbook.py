@@ -38,7 +38,7 @@ _PARAGRAPHS: dict[str, dict[str, Any]] = {
     "note": {"font_color": GREY},
     "gap": {"font_color": GREY},
 }
-_ROLES: dict[str, dict[str, Any]] = {"chosen": {"bold": True, "bg_color": "#E2EEF9"}}
+_ROLES: dict[str, dict[str, Any]] = {"chosen": {"bold": True, "bg_color": "#E2EEF9"}, "under": {"font_color": GREY}}
 _NUMBER = re.compile(r"(?P<below><)?[+-]?(?P<whole>\d[\d,]*)(?:\.(?P<decimals>\d+))?(?P<power>e-?\d+)?(?P<percent>%)?")
 
 
@@ -209,6 +209,8 @@ def _as_printed(cell: Cell) -> float:
 
 def _number_format(text: str) -> str:
     """The format under which a number looks as the report prints it."""
+    if text.startswith("(") and text.endswith(")"):
+        return f'"("{_number_format(text[1:-1])}")"'
     found = _NUMBER.fullmatch(text)
     if not found:
         return "General"

@@ -47,3 +47,10 @@ def test_a_model_of_no_terms():
 def test_bad_digits(digits):
     with pytest.raises(ss.StatselectError, match="digits must be"):
         ss.fit("y ~ a", small()).equation(digits)
+
+
+def test_each_fill_is_stated_once():
+    frame = small().assign(g=np.resize(list("pq"), 80))
+    text = ss.fit('y ~ a + pmax(a, 0) + I(b * (g != "q"))', frame, missing="impute").equation()
+    assert text.startswith("a_filled = ifelse(is.na(a), ") and text.count("is.na(a)") == 1
+    assert "pmax(a_filled, 0)" in text and '(g_filled != "q")' in text
