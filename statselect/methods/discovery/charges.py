@@ -31,7 +31,7 @@ PER_LOG_ROWS = -0.7
 
 
 class Charges:
-    """The charges beside one model. `discount` multiplies them all, for an aim that has less noise than the response."""
+    """The charges beside one model. `discount` multiplies them all, for an aim with less noise than the response."""
 
     def __init__(self, axes: list[Axis], model: list[Term], rows: int, discount: float, plain_only: bool) -> None:
         self.axes = axes
@@ -75,6 +75,9 @@ class Charges:
 
     def _for_piece(self, piece: Piece, in_product: bool) -> float:
         axis, charge = self.axes[piece.axis], FOR_SHAPE[in_product][piece.shape]
+        if piece.shape == shapes.RAMP:
+            # The narrower a ramp, the more it is a step.
+            charge += (FOR_SHAPE[in_product][shapes.STEP] - charge) / (piece.high - piece.low)
         if isinstance(axis, LevelAxis):
             return charge + PER_LOG_GROUP * (math.log(math.comb(axis.bins, len(piece.levels))) - math.log(2))
         return charge if axis.shift is None else charge + FOR_LOG

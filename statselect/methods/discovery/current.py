@@ -5,8 +5,7 @@ from scipy.linalg import lapack
 
 from statselect.methods.discovery.ensemble import Target
 
-# An exact fit is given this dispersion, on a scale where the response's is 1. Single precision sees no less.
-_LEAST_DISPERSION = 1e-10
+BORNE = 1.0
 
 
 class Current:
@@ -24,14 +23,13 @@ class Current:
         self.residual = self.unexplained(target.response)
         units = copies.sum()
         squares = ((weights * self.residual) ** 2 / copies).sum()
-        self.dispersion = max(squares / weights.sum() * units / max(units - len(gram), 1), _LEAST_DISPERSION)
+        self.dispersion = max(squares / weights.sum() * units / max(units - len(gram), 1), target.least_dispersion)
         self.leverage = np.einsum("ij,ij->j", self.basis, self.weighted) / copies
         # What the smooth estimate adds to the model counts only as far as the response bears it out.
         beyond = self.unexplained(target.smooth)
-        borne_out = np.clip((weights * beyond) @ self.residual / ((weights * beyond) @ beyond + 1e-300), 0, 1)
+        borne_out = np.clip(BORNE * (weights * beyond) @ self.residual / ((weights * beyond) @ beyond + 1e-300), 0, 1)
         smooth = borne_out * target.smooth + (1 - borne_out) * (target.response - self.residual)
         self.aim = trust * smooth + (1 - trust) * target.response
-        self.roughness = target.response - smooth
 
     def unexplained(self, values: np.ndarray) -> np.ndarray:
         return values - (values @ self.weighted.T) @ self.basis

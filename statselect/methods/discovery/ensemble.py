@@ -26,6 +26,9 @@ _LONGEST_STEP = 0.7
 LEAST_INFORMATION = 0.02
 _MOST_LEVELS_IN_ORDER = 12
 _QUANTILES = 65
+FLOOR = 1.0
+# An exact fit is given this dispersion. Single precision sees no less.
+_EXACT = 1e-10
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Target:
     response: np.ndarray
     smooth: np.ndarray
     weights: np.ndarray
+    # The dispersion that the likelihood itself implies, or about 0 if it has a scale to estimate.
+    least_dispersion: float
 
 
 def smoothed(
@@ -48,7 +53,7 @@ def smoothed(
     inputs = _inputs(axes, likelihood.at(np.zeros(len(cases))), cases.counts)
     smooth = np.mean([_chain(likelihood, inputs, products, rng) for _ in range(CHAINS)], axis=0)
     response, weights = likelihood.at(smooth)
-    return Target(response, smooth, weights)
+    return Target(response, smooth, weights, likelihood.least_dispersion)
 
 
 class _Linearised:
@@ -62,6 +67,10 @@ class _Linearised:
         self.floor = LEAST_INFORMATION * np.maximum(information, 1e-3 * self.per_case * cases.counts)
         # The standard deviation of one case's working response.
         self.unit = float(np.sqrt((score**2 / self.copies).sum() / information.sum() / self.per_case))
+        # Where a deviance is already -2 log-likelihood, a closer fit than it allows for is luck.
+        has_scale = cases.family.misfit(1.0, len(cases)) != 1.0
+        implied = 0.0 if has_scale else FLOOR / max(self.unit**2 * self.per_case, 1e-300)
+        self.least_dispersion = max(min(implied, 1.0), _EXACT)
 
     def at(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The working response and weights, at some change from the first predictor."""
@@ -100,7 +109,6 @@ def _chain(
     likelihood: _Linearised, inputs: tuple[np.ndarray, ...], products: bool, rng: np.random.Generator
 ) -> np.ndarray:
     scales, _, _, starts = inputs
-    rows = scales.shape[1]
     # Every member starts as a straight line with no slope.
     ramps = np.tile([[0.0, 0, 1, 0], [-1, 0, 1, 0]], (MEMBERS, 1, 1))
     ramps[:, 0, 0] = rng.integers(len(scales), size=MEMBERS)
@@ -113,12 +121,13 @@ def _chain(
         np.zeros(starts[-1]),
         np.full(len(starts), 1 / MEMBERS),
     )
-    current, point, means = np.zeros(rows), np.zeros(rows), []
+    current, point, means = np.zeros(scales.shape[1]), np.zeros(scales.shape[1]), []
     reach = _LONGEST_STEP / likelihood.unit
     for _ in range(BATCHES):
         response, weights = likelihood.at(point)
         residual = (response - current).astype(np.float32)
-        left = sweeps(_SWEEPS, *inputs, weights.astype(np.float32), likelihood.copies, residual, state, products, rng)
+        rows = (weights.astype(np.float32), likelihood.copies, residual)
+        left = sweeps(_SWEEPS, *inputs, *rows, state, likelihood.least_dispersion, products, rng)
         current = response - residual
         means.append(response - left)
         point = point + np.clip(0.6 * (means[-1] - point), -reach, reach)

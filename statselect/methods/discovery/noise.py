@@ -19,7 +19,6 @@ FEW_ROWS = 4.0
 HANDFUL = 3.5
 OWN_FIT = 1.0
 EXTRAPOLATION = -0.2
-OVER = 0.03
 _BLOCKS_OF_TIME = 20
 
 
@@ -37,7 +36,7 @@ class Noise:
     def independent(self) -> bool:
         return not self.clusterings
 
-    def of(self, columns: np.ndarray, inside: int, current: Current) -> tuple[np.ndarray, np.ndarray]:
+    def of(self, columns: np.ndarray, inside: int, current: Current) -> np.ndarray:
         """For each column, its noise over the dispersion. The first few columns are `inside` the model."""
         basis = current.basis.astype(np.float32)
         weights = current.weights.astype(np.float32)
@@ -58,12 +57,7 @@ class Noise:
                 noise = np.maximum(noise, _by_cluster(own, inside, weights, residual, clusters))
         if self.periods is not None:
             noise = np.maximum(noise, _in_series(own, weights, residual, self.periods))
-        over = (
-            (own @ (weights * current.roughness.astype(np.float32))) ** 2
-            / (own**2 @ weights + 1e-20)
-            / current.dispersion
-        )
-        return np.nan_to_num(noise, nan=1e12, posinf=1e12), OVER * over
+        return np.nan_to_num(noise, nan=1e12, posinf=1e12)
 
 
 @compiled

@@ -77,7 +77,7 @@ def sweep_factor(codes, information, weights, residual, effects, variance, noise
 
 
 @compiled
-def sweeps(count, axes, quantiles, codes, starts, weights, copies, residual, state, paired, rng):  # type: ignore[no-untyped-def]
+def sweeps(count, axes, quantiles, codes, starts, weights, copies, residual, state, least_noise, paired, rng):  # type: ignore[no-untyped-def]
     """Run `count` sweeps, and return the mean residual. `variances` has each factor's, and last the members'."""
     ramps, columns, slopes, scales, effects, variances = state
     members, total = len(ramps), weights.sum()
@@ -87,14 +87,14 @@ def sweeps(count, axes, quantiles, codes, starts, weights, copies, residual, sta
             information[starts[factor] + codes[factor, row]] += weights[row]
     mean_residual = np.zeros_like(residual)
     for _ in range(count):
-        noise = _centre(weights, copies, residual, total)
+        noise = max(_centre(weights, copies, residual, total), least_noise)
         for factor in range(len(codes)):
             own = slice(starts[factor], starts[factor + 1])
             squares = sweep_factor(
                 codes[factor], information[own], weights, residual, effects[own], variances[factor], noise, rng
             )
             variances[factor] = (squares + 0.3 * variances[-1]) / rng.chisquare(len(effects[own]) + 1.0)
-        noise = _centre(weights, copies, residual, total)
+        noise = max(_centre(weights, copies, residual, total), least_noise)
         products, squares = 0, 0.0
         for member in range(members):
             products += ramps[member, 1, _AXIS] >= 0

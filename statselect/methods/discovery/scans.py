@@ -119,12 +119,13 @@ def _best_ramp(steps, hinges, moments, edges, dropped, charges, in_product, supp
                 continue
             rise, first, second = _ramp_moments(moments, edges, low, high)
             upper, lower = (steps[low], nothing) if shape == STEP else (hinges[low], hinges[high])
+            charge = charges[shape] + (charges[STEP] - charges[RAMP]) / (high - low) if shape == RAMP else charges[shape]
             for zero in range(3):
                 if not _may_be_zero(shape, zero, low, bins, in_product):
                     continue
                 shift = 0.0 if zero == AT_LOW else rise if zero == AT_HIGH else -edges[low]
                 square = second - 2 * shift * first + shift * shift * moments[0, _WEIGHT]
-                gain = _gain(upper, lower, whole, shift, square, dropped) - charges[shape]
+                gain = _gain(upper, lower, whole, shift, square, dropped) - charge
                 if gain > best + 1e-3:
                     best = gain
                     piece[0], piece[1], piece[2], piece[3] = shape, low, high, zero

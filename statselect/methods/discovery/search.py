@@ -18,6 +18,8 @@ ROUNDS = 10
 TRUST = 0.7
 DISCOUNT = 0.2
 _LAST_CHECKS = 3
+TN = 0.0
+DN = 0.0
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,17 @@ class TermSearch:
             model = chosen
         return model
 
+    @property
+    def trust(self) -> float:
+        return min(TRUST + TN * np.log(len(self.target.weights) / 1000), 0.9) if self.noise.independent else 0.0
+
     def _current(self, model: list[Term]) -> Current:
         # The ensemble takes rows to be independent. Where they are not, it smooths too little to be trusted.
-        trust = TRUST if self.noise.independent else 0.0
+        trust = self.trust
         return Current(self.proposer.columns.standardised(model), self.target, self.noise.copies, trust)
 
     def _charges(self, model: list[Term], plain_only: bool = False) -> Charges:
-        discount = DISCOUNT if self.noise.independent else 1.0
+        discount = DISCOUNT * np.exp(DN * np.log(len(self.target.weights) / 1000)) * ((1 - self.trust) / 0.3) if self.noise.independent else 1.0
         return Charges(self.proposer.axes, model, len(self.target.weights), discount, plain_only)
 
     def _best(self, model: list[Term], others: list[Term], current: Current, charges: Charges) -> list[Term]:
@@ -66,8 +72,8 @@ class TermSearch:
         if not pool:
             return model
         columns = self.proposer.columns.standardised(pool)
-        noise, over = self.noise.of(columns, len(model), current)
-        due = noise * [charges.of(term) for term in pool] + over
+        noise = self.noise.of(columns, len(model), current)
+        due = noise * [charges.of(term) for term in pool]
         aim = current.aim / np.sqrt(current.dispersion)
         products = _cross_products(np.vstack([columns, aim]), current.weights)
         chosen = [pool[index] for index in best_set(products, len(model), len(self.kept), due, self.most)]
