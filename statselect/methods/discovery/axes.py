@@ -13,6 +13,7 @@ BINS = 20
 # A tail is heavy if it reaches this many times the middle 80% beyond it. Then this share of the rows is clipped.
 FENCE = 1.0
 TAIL = 0.01
+FEW_CASES = 0
 # A log is offered if the upper tail is this many times as long as the lower.
 SKEW = 1.5
 _FEWEST_CLIPPED = 2
@@ -161,11 +162,12 @@ class _Ranks:
         low, high = self.distinct[0], self.distinct[-1]
         points = self.at(self.cases * np.array([0, 0.1, 0.9, 1]))
         lower, middle, upper = np.diff(points if shift is None else np.log(points + shift))
-        if len(self.distinct) > 2 and max(lower, upper) > FENCE * middle:
+        fence = FENCE if self.cases > FEW_CASES else 0.0
+        if len(self.distinct) > 2 and max(lower, upper) > fence * middle:
             inner = self.round_near(np.array([self.tail, self.cases - 1 - self.tail]), self.tail / 3)
             if inner[0] < inner[1]:
-                low = inner[0] if lower > FENCE * middle else low
-                high = min(inner[1], high) if upper > FENCE * middle else high
+                low = inner[0] if lower > fence * middle else low
+                high = min(inner[1], high) if upper > fence * middle else high
         return float(low), float(high)
 
 

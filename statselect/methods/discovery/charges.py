@@ -28,6 +28,7 @@ PER_LOG_GROUP = 1.8
 FOR_NEW_VARIABLE = 2.0
 FOR_NEW_PIECE = 2.5
 PER_LOG_ROWS = -0.7
+PAID = 10.0
 
 
 class Charges:
@@ -47,7 +48,9 @@ class Charges:
         by_kind[BEND:] += 1e9 if plain_only else PER_LOG_ROWS * math.log(rows / 1000)
         self.by_kind = by_kind.tolist()
 
-    def of(self, term: Term) -> float:
+    def of(self, term: Term, levels_paid: bool = False) -> float:
+        if levels_paid:
+            return self.discount * PAID
         kind, pieces = _kind(term), pieces_of(term)
         charge = self.by_kind[kind] + sum(self._for_piece(piece, len(pieces) > 1) for piece in pieces)
         if kind == PRODUCT:

@@ -5,7 +5,7 @@ from scipy.linalg import lapack
 
 from statselect.methods.discovery.ensemble import Target
 
-BORNE = 1.0
+BORNE = 2.0
 
 
 class Current:
@@ -33,6 +33,11 @@ class Current:
 
     def unexplained(self, values: np.ndarray) -> np.ndarray:
         return values - (values @ self.weighted.T) @ self.basis
+
+    @property
+    def slopes(self) -> np.ndarray:
+        """Those of the columns, in the fit to the aim."""
+        return self.inverse[:, 1:].T @ (self.weighted @ self.aim)
 
     @property
     def own_directions(self) -> np.ndarray:

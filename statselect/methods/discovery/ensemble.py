@@ -11,10 +11,13 @@ import numpy as np
 
 from statselect.methods.discovery.axes import Axis, LevelAxis
 from statselect.methods.discovery.cases import Cases
-from statselect.methods.discovery.sampler import sweeps
+from statselect.methods.discovery.pieces import Columns
+from statselect.methods.discovery.sampler import State, sweep
 from statselect.numerics.linear_model import LinearModel
 
-CHAINS = 2
+EFFORT_POWER = 0.5
+MOST_EFFORT = 2.5
+SMALL = 0.0
 MEMBERS = 60
 # A chain has this many batches of sweeps, and the first few are not averaged.
 BATCHES = 20
@@ -43,15 +46,22 @@ class Target:
 
 
 def smoothed(
-    cases: Cases, axes: list[Axis], start: LinearModel, predictor: np.ndarray, products: bool, seed: int
+    cases: Cases, columns: Columns, start: LinearModel, predictor: np.ndarray, products: bool, seed: int
 ) -> Target | None:
     """`predictor` is that of the model to `start` from. There is no target if that model leaves no residual."""
     likelihood = _Linearised(cases, start, predictor)
     if not likelihood.unit > 0:
         return None
     rng = np.random.default_rng(seed)
-    inputs = _inputs(axes, likelihood.at(np.zeros(len(cases))), cases.counts)
-    smooth = np.mean([_chain(likelihood, inputs, products, rng) for _ in range(CHAINS)], axis=0)
+    inputs = _inputs(columns, *likelihood.at(np.zeros(len(cases))))
+    first = _chain(likelihood, inputs, 1.0, products, rng)
+    # The less noise is left, the more detail there is to find.
+    response, weights = likelihood.at(first)
+    left = ((weights * (response - first)) ** 2 / likelihood.copies).sum() / weights.sum()
+    effort = np.clip(
+        max(left, likelihood.least_dispersion) ** -EFFORT_POWER * max(1000 / len(cases), 1) ** SMALL, 1, MOST_EFFORT
+    )
+    smooth = (first + effort**2 * _chain(likelihood, inputs, effort, products, rng)) / (1 + effort**2)
     response, weights = likelihood.at(smooth)
     return Target(response, smooth, weights, likelihood.least_dispersion)
 
@@ -79,15 +89,17 @@ class _Linearised:
         return change + score / information / self.unit, information / self.per_case
 
 
-def _inputs(axes: list[Axis], first: tuple[np.ndarray, np.ndarray], counts: np.ndarray) -> tuple[np.ndarray, ...]:
+def _inputs(columns: Columns, response: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
     """The scales that ramps are cut from and their quantiles, then the factors' codes and where their levels start."""
-    factors = [axis for axis in axes if isinstance(axis, LevelAxis) and axis.bins > 2]
-    scales = np.array([scale for axis in axes for scale in _scales(axis, *first)] or [np.zeros(len(counts))], float)
+    factors = [axis for axis in columns.axes if isinstance(axis, LevelAxis) and axis.bins > 2]
+    own = [scale for axis in columns.axes for scale in _scales(axis, response, weights)]
+    # A constant stands in where there are only factors of many small levels.
+    scales = np.array([*own, *columns.standardised(list(columns.written))] or [np.zeros(columns.rows)], dtype=float)
     scales -= scales.min(axis=1, keepdims=True)
     scales = (scales / np.maximum(scales.max(axis=1, keepdims=True), 1e-300)).astype(np.float32)
-    ranks = np.linspace(0, len(counts) - 1, _QUANTILES).astype(int)
+    ranks = np.linspace(0, columns.rows - 1, _QUANTILES).astype(int)
     quantiles = np.ascontiguousarray(np.sort(scales, axis=1)[:, ranks])
-    codes = np.array([axis.codes for axis in factors], dtype=np.uint32).reshape(len(factors), len(counts))
+    codes = np.array([axis.codes for axis in factors], dtype=np.uint32).reshape(len(factors), columns.rows)
     return scales, quantiles, codes, np.cumsum([0, *(axis.bins for axis in factors)])
 
 
@@ -106,29 +118,24 @@ def _scales(axis: Axis, response: np.ndarray, weights: np.ndarray) -> list[np.nd
 
 
 def _chain(
-    likelihood: _Linearised, inputs: tuple[np.ndarray, ...], products: bool, rng: np.random.Generator
+    likelihood: _Linearised, inputs: tuple[np.ndarray, ...], effort: float, products: bool, rng: np.random.Generator
 ) -> np.ndarray:
     scales, _, _, starts = inputs
+    members, batches = round(MEMBERS * effort), round(BATCHES * effort)
     # Every member starts as a straight line with no slope.
-    ramps = np.tile([[0.0, 0, 1, 0], [-1, 0, 1, 0]], (MEMBERS, 1, 1))
-    ramps[:, 0, 0] = rng.integers(len(scales), size=MEMBERS)
-    columns = scales[ramps[:, 0, 0].astype(int)]
-    state = (
-        ramps,
-        columns,
-        np.zeros(MEMBERS),
-        np.ones(MEMBERS),
-        np.zeros(starts[-1]),
-        np.full(len(starts), 1 / MEMBERS),
-    )
-    current, point, means = np.zeros(scales.shape[1]), np.zeros(scales.shape[1]), []
+    first_axes = rng.integers(len(scales), size=members)
+    ramps = np.tile([[0.0, 0, 1, 0], [-1, 0, 1, 0]], (members, 1, 1))
+    ramps[:, 0, 0] = first_axes
+    variances = np.full(len(starts), 1 / members)
+    state = State(ramps, scales[first_axes], np.zeros(members), np.ones(members), np.zeros(starts[-1]), variances)
+    current = point = np.zeros(scales.shape[1])
     reach = _LONGEST_STEP / likelihood.unit
-    for _ in range(BATCHES):
+    means = []
+    for _ in range(batches):
         response, weights = likelihood.at(point)
         residual = (response - current).astype(np.float32)
         rows = (weights.astype(np.float32), likelihood.copies, residual)
-        left = sweeps(_SWEEPS, *inputs, *rows, state, likelihood.least_dispersion, products, rng)
+        means.append(response - sweep(_SWEEPS, inputs, rows, state, likelihood.least_dispersion, products, rng))
         current = response - residual
-        means.append(response - left)
         point = point + np.clip(0.6 * (means[-1] - point), -reach, reach)
-    return np.mean(means[int(BURNT * BATCHES) :], axis=0)
+    return np.mean(means[int(BURNT * batches) :], axis=0)

@@ -25,8 +25,10 @@ def best_set(products: CrossProducts, inside: int, kept: int, charges: np.ndarra
         net[:, basis.active] = -np.inf
         if basis.rank >= most:
             net[-1, :-1] = -np.inf
-        leaving, entering = np.unravel_index(net.argmax(), net.shape)
-        if net[leaving, entering] <= _TIE:
+        if basis.rank > most:
+            net[:, :-1] = net[-1] = -np.inf
+        leaving, entering = divmod(int(net.argmax()), net.shape[1])
+        if net[leaving, entering] <= _TIE and basis.rank <= most:
             break
         if leaving < basis.rank:
             basis.leave(np.arange(basis.rank) == leaving)

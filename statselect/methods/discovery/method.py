@@ -1,25 +1,22 @@
 """Discovery as a method: from the candidates to a path of ordinary fits."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statselect.design.columns.kinds import DATE, ColumnRule
 from statselect.design.samples.built import BuiltTerms
 from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError
 from statselect.families.base import Model
-from statselect.formula.factors import FACTOR_FUNCTIONS
-from statselect.formula.syntax import Call, Name, quote
-from statselect.formula.terms import Term as FormulaTerm
-from statselect.formula.values import Levels, as_levels
 from statselect.methods.candidates import Candidates
-from statselect.methods.discovery.axes import Axis, level_axes, number_axes
+from statselect.methods.criteria import CHARGES
 from statselect.methods.discovery.cases import MOST_ROWS, Cases, at_most
+from statselect.methods.discovery.charges import Charges
 from statselect.methods.discovery.ensemble import smoothed
+from statselect.methods.discovery.exact import pruned, with_wide_terms
 from statselect.methods.discovery.noise import Noise
-from statselect.methods.discovery.pieces import Columns, Term, Written, pieces_of
+from statselect.methods.discovery.offers import Offers
+from statselect.methods.discovery.pieces import Columns, Term, pieces_of
 from statselect.methods.discovery.proposals import Proposer
 from statselect.methods.discovery.search import TermSearch
 from statselect.methods.discovery.spelling import spelled
@@ -27,9 +24,18 @@ from statselect.methods.path import Path, Trail
 
 # The fewest cases on each side of a knot or a group.
 SUPPORT = 8
+# Unless `max_terms` allows more.
 MOST_TERMS = 80
-# A term must lower the true deviance by this many dispersions, whatever it did for the search's aim.
-LEAST_GAIN = 1.0
+# Kept terms with more columns than this are an offset to the search, and are refitted only at the end.
+_MOST_KEPT_COLUMNS = 150
+
+
+@dataclass(frozen=True)
+class _Found:
+    text: str
+    charge: float
+    # Its place in the formula.
+    place: tuple
 
 
 def discovered_path(candidates: Candidates) -> Path:
@@ -37,89 +43,70 @@ def discovered_path(candidates: Candidates) -> Path:
     assert isinstance(sample, RowSample)
     if not sample.layout.intercept:
         raise StatselectError(
-            'method="discover" needs an intercept, since a bend has no natural zero. Remove the 0 or -1.'
+            'method="discover" needs an intercept, since a bend has no natural zero. Drop the 0 or -1.'
         )
-    written = _written_terms(sample)
-    kept = [term.label for term, keep in zip(written, sample.layout.keep, strict=True) if keep]
-    texts, entries = _discovered(candidates, at_most(sample, MOST_ROWS, candidates.options.seed), written, kept)
-    built = BuiltTerms.of(sample, texts, kept)
+    offers = Offers.of(sample)
+    found = _search(candidates, at_most(sample, MOST_ROWS, candidates.options.seed), offers)
+    chosen = [*offers.kept, *(each.text for each in sorted(found, key=lambda each: each.place))]
+    chosen = with_wide_terms(
+        candidates, offers, list(dict.fromkeys(chosen)), {each.text: each.charge for each in found}
+    )
+    built = BuiltTerms.of(sample, chosen, offers.kept)
     inner = replace(candidates, sample=built.on(sample))
-    model = inner.model_of(inner.every_term)
-    _prune(inner, model)
+    model = pruned(inner, inner.model_of(inner.every_term))
     trail = Trail()
-    if candidates.wanted != "choice" or candidates.options.criterion != "charges":
-        growing = inner.model_of(inner.layout.keep)
-        for term in entries:
-            if model.terms[term] and not growing.terms[term]:
-                trail.record(growing)
-                growing.add([term])
+    if candidates.wanted != "choice" or candidates.options.criterion != CHARGES:
+        entered = [chosen.index(each.text) for each in found if each.text in chosen]
+        _retrace(inner, model, [*entered, *range(len(chosen))], trail)
     trail.record(model)
-    path = trail.path()
-    return replace(path, built=built, own_choice=len(path) - 1)
+    return replace(trail.path(), built=built, own_choice=len(trail.rows) - 1)
 
 
-def _written_terms(sample: RowSample) -> list[FormulaTerm]:
-    expressions = sample.encoder.expressions
-    indices = ({index: None for product in coding[::-1] for index, _ in product} for coding in sample.encoder.codings)
-    return [FormulaTerm(expressions[index] for index in term) for term in indices]
-
-
-def _discovered(
-    candidates: Candidates, sample: RowSample, written: list[FormulaTerm], kept: list[str]
-) -> tuple[list[str], list[int]]:
-    """The terms' texts, grouped by variable, and their positions in the order in which they entered."""
+def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_Found]:
+    """The terms, in the order in which they entered."""
     options = candidates.options
-    variables = list(dict.fromkeys(name for term in written for name in term.variables))
-    cases = Cases.of(sample, candidates.family, variables)
+    cases = Cases.of(sample, candidates.family, offers.variables)
     counts = cases.counts
-    support = int(min(SUPPORT, max(counts.sum() // 5, 2)))
-    axes = list(_axes(cases, variables, support))
-    base = replace(candidates, sample=BuiltTerms.of(sample, kept).on(sample))
+    support = int(np.clip(counts.sum() // 5, 2, SUPPORT))
+    axes = list(offers.axes(cases, support))
+    room = (
+        min(MOST_TERMS, int(counts.sum()) // 4) if options.max_terms is None else options.max_terms - len(offers.kept)
+    )
+    if not axes or room <= 0:
+        return []
+    base = replace(candidates, sample=BuiltTerms.of(sample, offers.kept).on(sample))
+    assert isinstance(base.sample, RowSample)
     start = base.model_of(base.every_term).fitted()
-    predictor = base.sample.predictor(start)[cases.first]
-    target = smoothed(cases, axes, start, predictor, options.interactions > 1, options.seed) if axes else None
+    kept = _design(base.sample, cases) if base.columns <= _MOST_KEPT_COLUMNS else np.empty((0, len(cases)))
+    written = _design(BuiltTerms.of(sample, offers.single).on(sample), cases) if offers.single else []
+    columns = Columns(axes, len(cases), dict(zip(offers.single, written, strict=True)), kept)
+    target = smoothed(
+        cases, columns, start, base.sample.predictor(start)[cases.first], options.interactions > 1, options.seed
+    )
     if target is None:
-        return kept, []
-    fixed = {f"kept {index}": column[cases.first] for index, column in enumerate(base.sample.columns()[:-1])}
-    columns = Columns(axes, len(cases), fixed)
-    most = min(MOST_TERMS, len(cases) // 2, int(counts.sum()) // 4)
-    if options.max_terms is not None:
-        most = min(options.max_terms - len(kept), len(cases) // 2)
+        return []
     proposer = Proposer(columns, counts, support, options.interactions, options.seed)
-    found = TermSearch(proposer, Noise(cases), target, [Written(each) for each in fixed], len(fixed) + most).run()
-    found = found[len(fixed) :]
-    texts = list(dict.fromkeys([*kept, *(spelled(term, axes) for term in sorted(found, key=_by_variable))]))
-    return texts, [texts.index(spelled(term, axes)) for term in found]
+    most = len(kept) + min(room, max((int(cases.copies.sum()) - base.columns) // 2, 0))
+    model = TermSearch(proposer, Noise(cases), target, most).run()[len(kept) :]
+    charges = Charges(axes, model, len(cases), 1.0, plain_only=False)
+    return [_Found(spelled(term, axes), charges.of(term), _place(term, columns, offers)) for term in model]
 
 
-def _by_variable(term: Term) -> tuple:
-    pieces = pieces_of(term)
-    return len({piece.axis for piece in pieces}), pieces
+def _design(built: RowSample, cases: Cases) -> np.ndarray:
+    return built.some_columns(np.arange(built.width))[:, cases.first] if built.width else np.empty((0, len(cases)))
 
 
-def _axes(cases: Cases, variables: list[str], support: int) -> Iterator[Axis]:
-    encoder, counts = cases.sample.encoder, cases.counts
-    calls = (expression.node for expression in encoder.expressions if isinstance(expression.node, Call))
-    arguments = (call.arguments[0] for call in calls if call.function in FACTOR_FUNCTIONS and call.arguments)
-    coded = {argument.name for argument in arguments if isinstance(argument, Name)}
-    for name in variables:
-        values = cases.variable(name)
-        if isinstance(values, Levels) or name in coded:
-            yield from level_axes(name, quote(name), as_levels(values), counts)
-        else:
-            yield from number_axes(name, values, counts, support, encoder.rules.get(name, ColumnRule()).kind == DATE)
+def _place(term: Term, columns: Columns, offers: Offers) -> tuple:
+    """Written terms come first, then each variable's own terms, then the products."""
+    variables = sorted({offers.variables.index(columns.axes[piece.axis].variable) for piece in pieces_of(term)})
+    return len(variables), variables, len(pieces_of(term)), pieces_of(term)
 
 
-def _prune(candidates: Candidates, model: Model) -> None:
-    """Remove, one at a time, the terms that the exact fit has no need of."""
-    while len(terms := np.flatnonzero(candidates.layout.removable(model.terms))):
-        least = LEAST_GAIN * candidates.family.dispersion(candidates.sample, model)
-        deviance, _, exact = model.trials(terms)
-        for position in np.argsort(deviance, kind="stable"):
-            if deviance[position] - model.deviance >= least:
-                return
-            if exact[position] or model.trial(terms[position])[0] - model.deviance < least:
-                model.remove([terms[position]])
-                break
-        else:
-            return
+def _retrace(candidates: Candidates, final: Model, entries: list[int], trail: Trail) -> None:
+    """Record the models on the way to the final one, a term at a time."""
+    model = candidates.model_of(candidates.layout.keep)
+    for entry in entries:
+        for term in candidates.layout.in_order(candidates.layout.with_margins([entry])):
+            if final.terms[term] and not model.terms[term]:
+                trail.record(model)
+                model.add([term])

@@ -9,7 +9,7 @@ import numpy as np
 
 from statselect.methods.discovery.cases import Cases
 from statselect.methods.discovery.current import Current
-from statselect.methods.subsets.kernel import compiled
+from statselect.methods.discovery.kernels import entry_point
 
 # A term's own estimate of its noise is pooled with the dispersion, which counts as this many rows.
 PRIOR_ROWS = 6.0
@@ -46,9 +46,8 @@ class Noise:
         own[inside:] = columns[inside:] - (columns[inside:] @ (basis * weights).T) @ basis
         residual = (current.residual / np.sqrt(current.dispersion)).astype(np.float32)
         single = (current.leverage.astype(np.float32), (1 / self.copies).astype(np.float32))
-        sandwich, classical, rows = _row_by_row(
-            own, inside, weights, residual, *single, self.scarcity, np.float32(OWN_FIT)
-        )
+        sandwich, classical, rows = result = np.empty((3, len(own)))
+        _row_by_row(own, inside, weights, residual, *single, self.scarcity, np.float32(OWN_FIT), result)
         noise = np.maximum((rows * sandwich + PRIOR_ROWS * classical) / (rows + PRIOR_ROWS), LEAST_NOISE)
         noise *= (1 + FEW_ROWS / rows) * np.maximum(HANDFUL / rows, 1) ** 4 * classical**EXTRAPOLATION
         if self.clusterings:
@@ -60,10 +59,9 @@ class Noise:
         return np.nan_to_num(noise, nan=1e12, posinf=1e12)
 
 
-@compiled
-def _row_by_row(own, inside, weights, residual, leverage, per_copy, scarcity, fit):  # type: ignore[no-untyped-def]
+@entry_point("jackknife of terms")
+def _row_by_row(own, inside, weights, residual, leverage, per_copy, scarcity, fit, result):  # type: ignore[no-untyped-def]
     """Each column's jackknife variance, what that would be under equal variances, and its effective number of rows."""
-    result = np.empty((3, len(own)))
     one, least = np.float32(1), np.float32(0.01)
     for index in range(len(own)):
         column = own[index]
@@ -81,8 +79,7 @@ def _row_by_row(own, inside, weights, residual, leverage, per_copy, scarcity, fi
             sandwich += share * weights[row] * per_copy[row] * error * error
             classical += share * left_out * left_out
             concentration += share * share * per_copy[row] * scarcity[row]
-        result[0, index], result[1, index], result[2, index] = sandwich, classical, 1 / concentration
-    return result[0], result[1], result[2]
+        result[0, index], result[1, index], result[2, index] = sandwich, max(classical, one), 1 / concentration
 
 
 def _totals(values: np.ndarray, codes: np.ndarray) -> np.ndarray:

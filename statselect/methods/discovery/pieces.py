@@ -54,12 +54,15 @@ def plainest(index: int, axis: Axis) -> Piece:
 class Columns:
     """The values of pieces and terms in the rows of the search, each computed once."""
 
-    def __init__(self, axes: list[Axis], rows: int, written: dict[str, np.ndarray]) -> None:
+    def __init__(self, axes: list[Axis], rows: int, written: dict[str, np.ndarray], kept: np.ndarray) -> None:
+        """`written` has the user's terms of one column, and `kept` a row for each column that always stays."""
         self.axes = axes
         self.rows = rows
         self.written = [Written(text) for text in written]
         self._pieces: dict[Piece, np.ndarray] = {}
-        self._terms: dict[Term, np.ndarray] = {Written(text): _standardised(each) for text, each in written.items()}
+        self.kept: list[Term] = [Written(f"kept column {index}") for index in range(len(kept))]
+        given = zip([*self.written, *self.kept], [*written.values(), *kept], strict=True)
+        self._terms: dict[Term, np.ndarray] = {term: _standardised(values) for term, values in given}
 
     def raw(self, pieces: Product) -> np.ndarray:
         """The product of some pieces, at a scale that single precision can hold."""

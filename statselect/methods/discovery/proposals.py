@@ -10,7 +10,7 @@ from statselect.methods.discovery.axes import Axis, LevelAxis, NumberAxis
 from statselect.methods.discovery.charges import Charges
 from statselect.methods.discovery.current import Current
 from statselect.methods.discovery.pieces import Columns, Piece, Product, Term, pieces_of, plainest, product
-from statselect.methods.discovery.scans import scan
+from statselect.methods.discovery.scans import scan, scanning_space
 from statselect.methods.discovery.screen import interaction_scores
 
 # In each round: the additions that enter the pool, the products that are scanned exactly, and the variables outside
@@ -109,20 +109,23 @@ class Proposer:
         basis = np.zeros((len(score), 8 * (size // 8 + 1)), dtype=np.float32)
         basis[:, :size] = current.weighted.T
         basis[:, -1] = score
-        dropped = np.zeros((len(directions) + 1, basis.shape[1]))
+        dropped = np.zeros((len(directions) + 1, basis.shape[1]), dtype=np.float32)
         dropped[:-1, :size] = directions
         dropped[:-1, -1] = directions @ (current.weighted @ current.aim) / np.sqrt(current.dispersion)
-        gains, found, levels = scan(
+        bins = self.grid[2].max()
+        gains, found = np.empty(len(jobs)), np.zeros((len(jobs), 4), dtype=np.intp)
+        levels = np.zeros((len(jobs), bins), dtype=bool)
+        scan(
             np.array([(parents[parent], axis, position) for parent, axis, position in jobs]),
             self.grid,
             np.array([self.columns.raw(parent) for parent in parents]),
-            current.weights,
-            self.counts,
+            (current.weights, self.counts),
             basis,
             dropped,
-            charges.by_shape(),
-            charges.per_log_choice(),
+            (charges.by_shape(), charges.per_log_choice()),
             float(self.support),
+            scanning_space(bins, basis.shape[1]),
+            (gains, found, levels),
         )
         for job in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > -1e20)].tolist():
             parent, index, position = jobs[job]

@@ -6,10 +6,11 @@ it by the ratio of their marginal likelihoods. Weights have a mean of 1 per case
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from statselect.methods.subsets.kernel import compiled
+from statselect.methods.discovery.kernels import entry_point, helper
 
 _AXIS, _START, _STOP, _ZERO_AT_TOP = range(4)
 # The shares of offers that move a knot and that change a member's second ramp. The rest are wholly new.
@@ -21,53 +22,113 @@ _BORROWED = 0.5
 # The coefficients' prior is Student's t, so that a few can be large.
 _PRIOR_DF = 3.0
 _SINGLE = np.float32
+# Where a member's random numbers lie: uniform ones first.
+_MOVE, _SIDE, _PAIR, _ACCEPT, _FIRST_RAMP, _SECOND_RAMP, _UNIFORMS = 0, 1, 2, 3, 4, 12, 20
+_KNOT_NORMAL, _SLOPE_NORMAL, _CHI_SQUARE = range(_UNIFORMS, _UNIFORMS + 3)
 
 
-@compiled
-def sweep_members(axes, quantiles, weights, residual, ramps, columns, slopes, scales, prior, noise, paired, rng):  # type: ignore[no-untyped-def]
-    """`prior` is the coefficients' common variance, and `paired` the chance that a new member is a product."""
-    total = weights.sum()
-    offered = np.empty_like(ramps[0])
-    new = np.empty_like(residual)
-    for member in range(len(ramps)):
-        old, slope = columns[member], _SINGLE(slopes[member])
-        variance = prior * scales[member]
-        mean, precision, score = _evidence(old, old, _SINGLE(0), _SINGLE(0), weights, residual, total)
-        score += slope * precision
-        _offer(offered, ramps, member, len(axes), paired, rng)
-        _evaluate(offered, axes, quantiles, new)
-        new_mean, new_precision, new_score = _evidence(new, old, mean, slope, weights, residual, total)
-        odds = _log_marginal(new_precision, new_score, variance, noise) - _log_marginal(
-            precision, score, variance, noise
-        )
-        accepted = math.log(rng.random()) < odds
-        if accepted:
-            precision, score = new_precision, new_score
-        posterior = precision / noise + 1 / variance
-        drawn = _SINGLE(score / noise / posterior + rng.standard_normal() / math.sqrt(posterior))
-        if accepted:
-            _copy(offered, ramps[member])
-            for row in range(len(new)):
-                residual[row] += slope * (old[row] - mean) - drawn * (new[row] - new_mean)
-                old[row] = new[row]
-        else:
-            for row in range(len(new)):
-                residual[row] += (slope - drawn) * (old[row] - mean)
-        slopes[member] = drawn
-        scales[member] = (_PRIOR_DF + drawn * drawn / prior) / rng.chisquare(_PRIOR_DF + 1)
+class State(NamedTuple):
+    ramps: np.ndarray
+    columns: np.ndarray
+    slopes: np.ndarray
+    # Each member's own multiple of the members' prior variance.
+    scales: np.ndarray
+    # The random effects of every factor's levels; then each factor's variance, and last the members'.
+    effects: np.ndarray
+    variances: np.ndarray
 
 
-@compiled
-def sweep_factor(codes, information, weights, residual, effects, variance, noise, rng):  # type: ignore[no-untyped-def]
+def sweep(
+    count: int, inputs: tuple, rows: tuple, state: State, least_noise: float, products: bool, rng: np.random.Generator
+) -> np.ndarray:
+    """Run `count` sweeps, which change the state and the residual among `rows`. Return the mean residual."""
+    levels, members = np.diff(inputs[-1]), len(state.ramps)
+    # Random numbers are drawn here, since numba takes seconds to compile its own.
+    of_members = rng.random((count, members, _UNIFORMS + 3))
+    of_members[..., _KNOT_NORMAL : _SLOPE_NORMAL + 1] = rng.standard_normal((count, members, 2))
+    of_members[..., _CHI_SQUARE] = rng.chisquare(_PRIOR_DF + 1, (count, members))
+    luck = (of_members, rng.standard_normal((count, levels.sum())), rng.chisquare(levels + 1, (count, len(levels))))
+    mean_residual = np.zeros_like(rows[-1])
+    space = (np.empty((2, 4)), np.empty_like(mean_residual), np.empty((2, levels.sum())))
+    _sweeps(inputs, rows, tuple(state), luck, space, least_noise, float(products), mean_residual)
+    return mean_residual / count
+
+
+@entry_point("ensemble of formulas")
+def _sweeps(inputs, rows, state, luck, space, least_noise, products, residual_sum):  # type: ignore[no-untyped-def]
+    axes, quantiles, codes, starts = inputs
+    weights, copies, residual = rows
+    ramps, _, slopes, scales, effects, variances = state
+    members, total = len(ramps), _SINGLE(0)
+    for row in range(len(weights)):
+        total += weights[row]
+    for turn in range(len(luck[0])):
+        noise = max(_centre(weights, copies, residual, total), least_noise)
+        for factor in range(len(codes)):
+            own = slice(starts[factor], starts[factor + 1])
+            sums = (space[2][0, own], space[2][1, own])
+            squares = _redraw_factor(
+                codes[factor], rows, effects[own], variances[factor], noise, luck[1][turn, own], sums
+            )
+            variances[factor] = (squares + 0.3 * variances[-1]) / luck[2][turn, factor]
+        noise = max(_centre(weights, copies, residual, total), least_noise)
+        # The share of products, and the members' variance, are learnt from the members.
+        pairs, squares = 0, 0.0
+        for member in range(members):
+            pairs += ramps[member, 1, _AXIS] >= 0
+        for member in range(members):
+            draws = luck[0][turn, member]
+            _offer(space[0], ramps, member, len(axes), products * (pairs + 10) / (members + 20), draws)
+            _evaluate(space[0], axes, quantiles, space[1])
+            _redraw_member(member, space[0], space[1], state, weights, residual, total, noise, draws)
+            squares += slopes[member] * slopes[member] / scales[member]
+        variances[-1] = (squares + 5 / members) / (members + 5)
+        for row in range(len(residual)):
+            residual_sum[row] += residual[row]
+
+
+@helper
+def _redraw_member(member, offered, new, state, weights, residual, total, noise, draws):  # type: ignore[no-untyped-def]
+    """Accept or refuse the `offered` ramps, whose column is `new`, and draw the member's slope."""
+    ramps, columns, slopes, scales, _, variances = state
+    old, slope = columns[member], _SINGLE(slopes[member])
+    variance = variances[-1] * scales[member]
+    mean, precision, score = _evidence(old, old, _SINGLE(0), _SINGLE(0), weights, residual, total)
+    score += slope * precision
+    new_mean, new_precision, new_score = _evidence(new, old, mean, slope, weights, residual, total)
+    odds = _log_marginal(new_precision, new_score, variance, noise) - _log_marginal(precision, score, variance, noise)
+    accepted = math.log(draws[_ACCEPT]) < odds
+    if accepted:
+        precision, score = new_precision, new_score
+    posterior = precision / noise + 1 / variance
+    drawn = _SINGLE(score / noise / posterior + draws[_SLOPE_NORMAL] / math.sqrt(posterior))
+    if accepted:
+        _copy(offered, ramps[member])
+        for row in range(len(new)):
+            residual[row] += slope * (old[row] - mean) - drawn * (new[row] - new_mean)
+            old[row] = new[row]
+    else:
+        for row in range(len(new)):
+            residual[row] += (slope - drawn) * (old[row] - mean)
+    slopes[member] = drawn
+    scales[member] = (_PRIOR_DF + drawn * drawn / variances[-1]) / draws[_CHI_SQUARE]
+
+
+@helper
+def _redraw_factor(codes, rows, effects, variance, noise, normals, sums):  # type: ignore[no-untyped-def]
     """Draw a random effect for each level, and return the sum of their squares."""
-    change = np.zeros(len(effects), dtype=_SINGLE)
+    weights, _, residual = rows
+    change, information = sums
+    for level in range(len(effects)):
+        change[level] = information[level] = 0
     for row in range(len(codes)):
         change[codes[row]] += weights[row] * residual[row]
+        information[codes[row]] += weights[row]
     squares = 0.0
     for level in range(len(effects)):
         posterior = information[level] / noise + 1 / variance
         score = (change[level] + information[level] * effects[level]) / noise
-        drawn = score / posterior + rng.standard_normal() / math.sqrt(posterior)
+        drawn = score / posterior + normals[level] / math.sqrt(posterior)
         change[level] = drawn - effects[level]
         effects[level] = drawn
         squares += drawn * drawn
@@ -76,41 +137,7 @@ def sweep_factor(codes, information, weights, residual, effects, variance, noise
     return squares
 
 
-@compiled
-def sweeps(count, axes, quantiles, codes, starts, weights, copies, residual, state, least_noise, paired, rng):  # type: ignore[no-untyped-def]
-    """Run `count` sweeps, and return the mean residual. `variances` has each factor's, and last the members'."""
-    ramps, columns, slopes, scales, effects, variances = state
-    members, total = len(ramps), weights.sum()
-    information = np.zeros(len(effects))
-    for factor in range(len(codes)):
-        for row in range(len(residual)):
-            information[starts[factor] + codes[factor, row]] += weights[row]
-    mean_residual = np.zeros_like(residual)
-    for _ in range(count):
-        noise = max(_centre(weights, copies, residual, total), least_noise)
-        for factor in range(len(codes)):
-            own = slice(starts[factor], starts[factor + 1])
-            squares = sweep_factor(
-                codes[factor], information[own], weights, residual, effects[own], variances[factor], noise, rng
-            )
-            variances[factor] = (squares + 0.3 * variances[-1]) / rng.chisquare(len(effects[own]) + 1.0)
-        noise = max(_centre(weights, copies, residual, total), least_noise)
-        products, squares = 0, 0.0
-        for member in range(members):
-            products += ramps[member, 1, _AXIS] >= 0
-        share = paired * (products + 10) / (members + 20)
-        sweep_members(
-            axes, quantiles, weights, residual, ramps, columns, slopes, scales, variances[-1], noise, share, rng
-        )
-        for member in range(members):
-            squares += slopes[member] ** 2 / scales[member]
-        variances[-1] = (squares + 5 / members) / (members + 5)
-        for row in range(len(residual)):
-            mean_residual[row] += residual[row] / count
-    return mean_residual
-
-
-@compiled
+@helper
 def _centre(weights, copies, residual, total):  # type: ignore[no-untyped-def]
     """Refit the intercept, and return the dispersion."""
     mean, squares = _SINGLE(0), _SINGLE(0)
@@ -119,11 +146,11 @@ def _centre(weights, copies, residual, total):  # type: ignore[no-untyped-def]
     mean /= total
     for row in range(len(residual)):
         residual[row] -= mean
-        squares += (weights[row] * residual[row]) ** 2 / copies[row]
+        squares += weights[row] * residual[row] * weights[row] * residual[row] / copies[row]
     return max(squares / total, 1e-6)
 
 
-@compiled
+@helper
 def _evidence(column, old, old_mean, old_slope, weights, residual, total):  # type: ignore[no-untyped-def]
     """A column's mean, its centred sum of squares, and its product with the residual once `old` is taken out."""
     first, second, score = _SINGLE(0), _SINGLE(0), _SINGLE(0)
@@ -135,53 +162,53 @@ def _evidence(column, old, old_mean, old_slope, weights, residual, total):  # ty
     return first / total, max(second - first * first / total, _SINGLE(0)), score
 
 
-@compiled
+@helper
 def _log_marginal(precision, score, variance, noise):  # type: ignore[no-untyped-def]
     posterior = precision / noise + 1 / variance
-    return ((score / noise) ** 2 / posterior - math.log(posterior)) / 2
+    return (score * score / (noise * noise * posterior) - math.log(posterior)) / 2
 
 
-@compiled
-def _offer(offered, ramps, member, axes, paired, rng):  # type: ignore[no-untyped-def]
+@helper
+def _offer(offered, ramps, member, axes, paired, draws):  # type: ignore[no-untyped-def]
     _copy(ramps[member], offered)
-    move, side = rng.random(), _either(offered, rng)
-    if move < _MOVED:
-        knot = _START if rng.random() < 0.5 else _STOP
-        offered[side, knot] = min(max(offered[side, knot] + _KNOT_STEP * rng.standard_normal(), 0), 1)
+    side = _either(offered, draws[_SIDE])
+    if draws[_MOVE] < _MOVED:
+        knot = _START if draws[_MOVE] < _MOVED / 2 else _STOP
+        offered[side, knot] = min(max(offered[side, knot] + _KNOT_STEP * draws[_KNOT_NORMAL], 0.0), 1.0)
         return
-    if move < _MOVED + _REPAIRED:
+    if draws[_MOVE] < _MOVED + _REPAIRED:
         for field in range(4):
             offered[0, field] = offered[side, field]
     else:
-        _draw(offered[0], ramps, axes, rng)
+        _new_ramp(offered[0], ramps, axes, draws[_FIRST_RAMP:])
     offered[1, _AXIS] = -1
-    if rng.random() < paired:
-        _draw(offered[1], ramps, axes, rng)
+    if draws[_PAIR] < paired:
+        _new_ramp(offered[1], ramps, axes, draws[_SECOND_RAMP:])
 
 
-@compiled
-def _draw(ramp, ramps, axes, rng):  # type: ignore[no-untyped-def]
-    other = ramps[int(rng.random() * len(ramps))]
-    ramp[_AXIS] = other[_either(other, rng), _AXIS] if rng.random() < _BORROWED else int(rng.random() * axes)
-    first, second = rng.random(), rng.random()
-    ramp[_START] = 0 if rng.random() < _TO_THE_END else min(first, second)
-    ramp[_STOP] = 1 if rng.random() < _TO_THE_END else max(first, second)
-    ramp[_ZERO_AT_TOP] = rng.random() < 0.5
+@helper
+def _new_ramp(ramp, ramps, axes, draws):  # type: ignore[no-untyped-def]
+    """This takes eight uniform draws."""
+    other = ramps[int(draws[0] * len(ramps))]
+    ramp[_AXIS] = other[_either(other, draws[1]), _AXIS] if draws[2] < _BORROWED else int(draws[0] * axes)
+    ramp[_START] = 0 if draws[3] < _TO_THE_END else min(draws[4], draws[5])
+    ramp[_STOP] = 1 if draws[6] < _TO_THE_END else max(draws[4], draws[5])
+    ramp[_ZERO_AT_TOP] = draws[7] < 0.5
 
 
-@compiled
-def _either(member, rng):  # type: ignore[no-untyped-def]
-    return int(member[1, _AXIS] >= 0 and rng.random() < 0.5)
+@helper
+def _either(member, draw):  # type: ignore[no-untyped-def]
+    return 1 if member[1, _AXIS] >= 0 and draw < 0.5 else 0
 
 
-@compiled
+@helper
 def _copy(source, target):  # type: ignore[no-untyped-def]
     for side in range(2):
         for field in range(4):
             target[side, field] = source[side, field]
 
 
-@compiled
+@helper
 def _evaluate(member, axes, quantiles, out):  # type: ignore[no-untyped-def]
     """Each ramp has a range of 1. One that starts and stops at the same value is a step."""
     last = quantiles.shape[1] - 1

@@ -11,61 +11,68 @@ import math
 
 import numpy as np
 
+from statselect.methods.discovery.kernels import entry_point, helper
 from statselect.methods.discovery.pieces import AT_CENTRE, AT_HIGH, AT_LOW, GROUP, HINGE, LINE, RAMP, STEP
-from statselect.methods.subsets.kernel import compiled
 
 # The columns of `moments`: the parent's weighted square times 1, x and x², and the cases where it is not zero.
-_WEIGHT, _FIRST, _SECOND, _CASES = range(4)
+# The last is for a level's effect.
+_WEIGHT, _FIRST, _SECOND, _CASES, _EFFECT = range(5)
 # A piece must have this share of its square outside the model. Single precision can resolve no less.
 _LEAST_NEW = 2e-4
 _NONE = -1e30
 
 
-@compiled
-def scan(jobs, grid, parents, weights, counts, basis, dropped, charges, group_charge, support):  # type: ignore[no-untyped-def]
-    """Each job is a parent (0 for none), an axis and a dropped direction.
+@entry_point("scan of terms")
+def scan(jobs, grid, parents, rows, basis, dropped, charges, support, space, results):  # type: ignore[no-untyped-def]
+    """Each job is a parent (0 for none), an axis and a dropped direction. Those of one parent and axis are adjacent.
 
-    Returns the net gain of each job's best piece, that piece as shape, low, high and zero, and its levels.
+    `results` get the net gain of each job's best piece, that piece as shape, low, high and zero, and its levels.
     """
     codes, values, bins, edges = grid
-    gains = np.full(len(jobs), _NONE)
-    pieces = np.zeros((len(jobs), 4), dtype=np.int64)
-    levels = np.zeros((len(jobs), bins.max()), dtype=np.bool_)
-    flat, sloped, moments = np.zeros((1, 1)), np.zeros((1, 1)), np.zeros((1, 1))
+    gains, pieces, levels = results
+    by_shape, per_log_choice = charges
     for job in range(len(jobs)):
         parent, axis, direction = jobs[job, 0], jobs[job, 1], dropped[jobs[job, 2]]
         is_number = not math.isnan(edges[axis, 0])
+        # A last, empty bin follows the axis's own.
+        flat, sloped, moments = space[0][: bins[axis] + 1], space[1][: bins[axis] + 1], space[2][: bins[axis] + 1]
         if job == 0 or parent != jobs[job - 1, 0] or axis != jobs[job - 1, 1]:
-            flat, sloped, moments = _sums(
-                codes[axis], values[axis], bins[axis], is_number, parents[parent], weights, counts, basis
-            )
+            _sum_by_bin(codes[axis], values[axis], is_number, parents[parent], rows, basis, flat, sloped, moments)
             if is_number:
                 _accumulate(flat, sloped, moments, edges[axis])
         in_product = parent > 0
-        charge = charges[int(in_product)]
+        charge, piece = by_shape[1 if in_product else 0], pieces[job]
         if is_number:
-            gains[job] = _best_ramp(
-                flat, sloped, moments, edges[axis], direction, charge, in_product, support, pieces[job]
-            )
+            gains[job] = _best_ramp(flat, sloped, moments, edges[axis], direction, charge, in_product, support, piece)
         else:
-            gain = _best_group(flat, moments, direction, group_charge, in_product, support, pieces[job], levels[job])
+            order = space[3]
+            gain = _best_group(flat, sloped, moments, direction, per_log_choice, in_product, support, piece, order)
             gains[job] = gain - charge[GROUP]
-    return gains, pieces, levels
+            for position in range(piece[1], piece[2]):
+                levels[job, order[position]] = True
 
 
-@compiled
-def _sums(codes, values, bins, is_number, parent, weights, counts, basis):  # type: ignore[no-untyped-def]
-    """By bin, the basis times the parent, and times the parent and x. A last, empty bin follows."""
+def scanning_space(bins: int, width: int) -> tuple[np.ndarray, ...]:
+    sums = np.empty((2, bins + 1, width), dtype=np.float32)
+    return sums[0], sums[1], np.empty((bins + 1, 5)), np.empty(bins, dtype=np.intp)
+
+
+@helper
+def _sum_by_bin(codes, values, is_number, parent, rows, basis, flat, sloped, moments):  # type: ignore[no-untyped-def]
+    """`flat` gets the basis times the parent, and `sloped` that times x."""
+    weights, counts = rows
     width = basis.shape[1]
-    flat = np.zeros((bins + 1, width), dtype=np.float32)
-    sloped = np.zeros((bins + 1, width), dtype=np.float32)
-    moments = np.zeros((bins + 1, 4))
+    for code in range(len(flat)):
+        for vector in range(width):
+            flat[code, vector] = sloped[code, vector] = 0
+        for moment in range(4):
+            moments[code, moment] = 0
     for row in range(len(codes)):
         factor = parent[row]
         if factor == 0:
             continue
         code, x = codes[row], values[row]
-        weight = np.float64(weights[row]) * factor * factor
+        weight = weights[row] * factor * factor
         moments[code, _WEIGHT] += weight
         moments[code, _CASES] += counts[row]
         if is_number:
@@ -75,10 +82,9 @@ def _sums(codes, values, bins, is_number, parent, weights, counts, basis):  # ty
                 sloped[code, vector] += factor * x * basis[row, vector]
         for vector in range(width):
             flat[code, vector] += factor * basis[row, vector]
-    return flat.astype(np.float64), sloped.astype(np.float64), moments
 
 
-@compiled
+@helper
 def _accumulate(flat, sloped, moments, edges):  # type: ignore[no-untyped-def]
     """Turn the sums of each bin into those of the step, and of the hinge, that starts at its lower edge."""
     for edge in range(len(flat) - 2, -1, -1):
@@ -90,12 +96,12 @@ def _accumulate(flat, sloped, moments, edges):  # type: ignore[no-untyped-def]
             moments[edge, moment] += moments[edge + 1, moment]
 
 
-@compiled
+@helper
 def _gain(upper, lower, whole, shift, square, dropped):  # type: ignore[no-untyped-def]
     """The gain of the column whose sums are `upper` − `lower` − `shift` × `whole`."""
-    explained, along, last = 0.0, 0.0, len(upper) - 1
+    explained, along, last = np.float32(0), np.float32(0), len(upper) - 1
     for vector in range(last):
-        coordinate = upper[vector] - lower[vector] - shift * whole[vector]
+        coordinate = upper[vector] - lower[vector] - np.float32(shift) * whole[vector]
         explained += coordinate * coordinate
         along += coordinate * dropped[vector]
     new = square - explained + along * along
@@ -103,7 +109,7 @@ def _gain(upper, lower, whole, shift, square, dropped):  # type: ignore[no-untyp
     return score * score / new if new > _LEAST_NEW * square else _NONE
 
 
-@compiled
+@helper
 def _best_ramp(steps, hinges, moments, edges, dropped, charges, in_product, support, piece):  # type: ignore[no-untyped-def]
     """The axis is centred on 0. An axis of two bins has only its line."""
     bins, best = len(steps) - 1, _NONE
@@ -112,14 +118,16 @@ def _best_ramp(steps, hinges, moments, edges, dropped, charges, in_product, supp
         for high in range(low, bins + 1):
             if min(moments[low, _CASES], moments[0, _CASES] - moments[high, _CASES]) < support:
                 continue
-            shape = STEP if low == high else RAMP - int(low == 0) - int(high == bins)
+            shape = STEP if low == high else RAMP - (low == 0) - (high == bins)
             # Where many values tie at the minimum, the first bin holds only them, and has no width.
             repeated = shape != STEP and low == 1 and edges[1] == edges[0]
             if repeated or (bins == 2 and shape != LINE) or (shape != STEP and edges[high] <= edges[low]):
                 continue
             rise, first, second = _ramp_moments(moments, edges, low, high)
             upper, lower = (steps[low], nothing) if shape == STEP else (hinges[low], hinges[high])
-            charge = charges[shape] + (charges[STEP] - charges[RAMP]) / (high - low) if shape == RAMP else charges[shape]
+            charge = (
+                charges[shape] + (charges[STEP] - charges[RAMP]) / (high - low) if shape == RAMP else charges[shape]
+            )
             for zero in range(3):
                 if not _may_be_zero(shape, zero, low, bins, in_product):
                     continue
@@ -132,7 +140,7 @@ def _best_ramp(steps, hinges, moments, edges, dropped, charges, in_product, supp
     return best
 
 
-@compiled
+@helper
 def _ramp_moments(moments, edges, low, high):  # type: ignore[no-untyped-def]
     """The rise of a ramp from 0, and its weighted sum and sum of squares."""
     above = moments[high, _WEIGHT]
@@ -142,10 +150,14 @@ def _ramp_moments(moments, edges, low, high):  # type: ignore[no-untyped-def]
     weight = moments[low, _WEIGHT] - above
     first = moments[low, _FIRST] - moments[high, _FIRST]
     second = moments[low, _SECOND] - moments[high, _SECOND]
-    return rise, first - start * weight + rise * above, second - 2 * start * first + start**2 * weight + rise**2 * above
+    return (
+        rise,
+        first - start * weight + rise * above,
+        second - 2 * start * first + start * start * weight + rise * rise * above,
+    )
 
 
-@compiled
+@helper
 def _may_be_zero(shape, zero, low, bins, in_product):  # type: ignore[no-untyped-def]
     """In a product, a line is centred and a hinge is zero where it is flat."""
     if not in_product:
@@ -157,10 +169,12 @@ def _may_be_zero(shape, zero, low, bins, in_product):  # type: ignore[no-untyped
     return zero != AT_CENTRE
 
 
-@compiled
-def _best_group(sums, moments, dropped, group_charge, in_product, support, piece, levels):  # type: ignore[no-untyped-def]
-    """The best single level, or the best split of the levels in the order of their shrunken effects."""
-    whole, nothing = np.zeros(sums.shape[1]), sums[-1]
+@helper
+def _best_group(sums, zeros, moments, dropped, group_charge, in_product, support, piece, order):  # type: ignore[no-untyped-def]
+    """The best single level, or the best split of the levels in order of their effects, as a stretch of `order`."""
+    whole, group, nothing = zeros[0], zeros[1], zeros[2]
+    for vector in range(len(whole)):
+        whole[vector] = group[vector] = 0
     weight, cases, present = 0.0, 0.0, 0
     for level in range(len(sums) - 1):
         for vector in range(len(whole)):
@@ -168,9 +182,8 @@ def _best_group(sums, moments, dropped, group_charge, in_product, support, piece
         weight += moments[level, _WEIGHT]
         cases += moments[level, _CASES]
         present += moments[level, _CASES] > 0
-    order = _by_effect(sums, moments, dropped, weight, cases)
-    group, best = np.zeros(len(whole)), _NONE
-    group_weight, group_cases, log_choices = 0.0, 0.0, -math.log(2)
+    _order_by_effect(sums, moments, dropped, weight, cases, order)
+    best, group_weight, group_cases, log_choices = _NONE, 0.0, 0.0, -math.log(2)
     for size in range(1, present + 1):
         level = order[size - 1]
         for vector in range(len(whole)):
@@ -182,22 +195,22 @@ def _best_group(sums, moments, dropped, group_charge, in_product, support, piece
             inside = moments[level, _CASES] if single else group_cases
             square = moments[level, _WEIGHT] if single else group_weight
             charge = group_charge * (math.log(present / 2) if single else log_choices)
-            for zero in range(1 + int(in_product) if min(inside, cases - inside) >= support else 0):
+            if inside < support or cases - inside < support:
+                continue
+            for zero in range(2 if in_product else 1):
                 own = weight - square if zero else square
                 gain = _gain(sums[level] if single else group, nothing, whole, float(zero), own, dropped) - charge
                 if gain > best + 1e-3:
                     best = gain
                     piece[0], piece[1], piece[2], piece[3] = GROUP, size - 1 if single else 0, size, zero
-    for position in range(piece[1], piece[2]):
-        levels[order[position]] = True
     return best
 
 
-@compiled
-def _by_effect(sums, moments, dropped, weight, cases):  # type: ignore[no-untyped-def]
-    """Levels that the parent never meets come last."""
+@helper
+def _order_by_effect(sums, moments, dropped, weight, cases, order):  # type: ignore[no-untyped-def]
+    """Effects are shrunk as if by three more cases. Levels that the parent never meets come last."""
     count, last = len(sums) - 1, len(dropped) - 1
-    effects, total = np.empty(count), 0.0
+    effects, total = moments[:, _EFFECT], 0.0
     for level in range(count):
         effects[level] = sums[level, last]
         for vector in range(last):
@@ -206,4 +219,20 @@ def _by_effect(sums, moments, dropped, weight, cases):  # type: ignore[no-untype
     for level in range(count):
         own = moments[level, _WEIGHT]
         effects[level] = (effects[level] - total * own / weight) / (own + 3 * weight / cases) if own else np.inf
-    return np.argsort(effects)
+    _argsort(effects[:count], order)
+
+
+@helper
+def _argsort(values, order):  # type: ignore[no-untyped-def]
+    """Shell's sort. numba's own takes seconds to compile."""
+    for position in range(len(values)):
+        order[position] = position
+    gap = len(values)
+    while gap > 1:
+        gap = (gap + 1) // 3
+        for position in range(gap, len(values)):
+            moving, place = order[position], position
+            while place >= gap and values[order[place - gap]] > values[moving]:
+                order[place] = order[place - gap]
+                place -= gap
+            order[place] = moving

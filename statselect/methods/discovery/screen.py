@@ -4,21 +4,30 @@ import math
 
 import numpy as np
 
-from statselect.methods.subsets.kernel import compiled
+from statselect.methods.discovery.kernels import entry_point, helper
 
 _MOST_LEVELS_AT_FULL_WEIGHT = 12
 
 
-@compiled
-def interaction_scores(grid, scores, information):  # type: ignore[no-untyped-def]
+def interaction_scores(grid: tuple[np.ndarray, ...], scores: np.ndarray, information: np.ndarray) -> np.ndarray:
     """`scores` and `information` have a column for each centred parent. The result has a row for each axis."""
+    bins, parents = grid[2], scores.shape[1]
+    result = np.empty((len(bins), parents))
+    sums = np.empty((2, bins.max(), parents), dtype=np.float32)
+    _score_axes(grid, scores, information, sums, np.empty((2, bins.max())), result)
+    return result
+
+
+@entry_point("screen of products")
+def _score_axes(grid, scores, information, sums, by_bin, result):  # type: ignore[no-untyped-def]
     codes, values, bins, edges = grid
     parents = scores.shape[1]
-    result = np.zeros((len(codes), parents))
     for axis in range(len(codes)):
-        score = np.zeros((bins[axis], parents), dtype=np.float32)
-        weight = np.zeros((bins[axis], parents), dtype=np.float32)
-        means, sizes = np.zeros(bins[axis]), np.zeros(bins[axis])
+        score, weight, means, sizes = sums[0][: bins[axis]], sums[1][: bins[axis]], by_bin[0], by_bin[1]
+        for code in range(bins[axis]):
+            means[code] = sizes[code] = 0
+            for parent in range(parents):
+                score[code, parent] = weight[code, parent] = 0
         for row in range(codes.shape[1]):
             code = codes[axis, row]
             sizes[code] += 1
@@ -30,18 +39,21 @@ def interaction_scores(grid, scores, information):  # type: ignore[no-untyped-de
         for code in range(bins[axis]):
             means[code] = means[code] / sizes[code] if sizes[code] else edges[axis, code]
         for parent in range(parents):
+            total_score, total = 0.0, 1e-30
+            for code in range(bins[axis]):
+                total_score += score[code, parent]
+                total += weight[code, parent]
             if math.isnan(edges[axis, 0]):
-                result[axis, parent] = _among_levels(score[:, parent], weight[:, parent])
+                result[axis, parent] = _among_levels(score[:, parent], weight[:, parent], total_score / total, total)
             else:
-                result[axis, parent] = _along_bins(score[:, parent], weight[:, parent], means)
-    return result
+                result[axis, parent] = _along_bins(
+                    score[:, parent], weight[:, parent], total_score / total, total, means
+                )
 
 
-@compiled
-def _among_levels(score, weight):  # type: ignore[no-untyped-def]
+@helper
+def _among_levels(score, weight, slope, total):  # type: ignore[no-untyped-def]
     """The best level's gain, or about what the best group would gain."""
-    total = weight.sum() + 1e-30
-    slope = score.sum() / total
     best, together = 0.0, 0.0
     for level in range(len(score)):
         square = (score[level] - slope * weight[level]) ** 2
@@ -50,11 +62,9 @@ def _among_levels(score, weight):  # type: ignore[no-untyped-def]
     return max(best, together / 2 * min(1, _MOST_LEVELS_AT_FULL_WEIGHT / len(score)))
 
 
-@compiled
-def _along_bins(score, weight, means):  # type: ignore[no-untyped-def]
+@helper
+def _along_bins(score, weight, slope, total, means):  # type: ignore[no-untyped-def]
     """The best gain of a step or a hinge, from either end, with each bin's rows put at their mean."""
-    total = weight.sum() + 1e-30
-    slope = score.sum() / total
     best = 0.0
     for direction in (1, -1):
         step_score, step_weight, hinge_score, hinge_sum, hinge_square = 0.0, 0.0, 0.0, 0.0, 0.0

@@ -1,9 +1,12 @@
 """The search in rounds. Each proposes a pool of terms, charges them, and keeps the best set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.linalg import lapack
 
+from statselect.methods.discovery import bands
+from statselect.methods.discovery.axes import LevelAxis
 from statselect.methods.discovery.charges import Charges
 from statselect.methods.discovery.current import Current
 from statselect.methods.discovery.ensemble import Target
@@ -19,22 +22,24 @@ TRUST = 0.7
 DISCOUNT = 0.2
 _LAST_CHECKS = 3
 TN = 0.0
+BANDS = 2
 DN = 0.0
 
 
 @dataclass(frozen=True)
 class TermSearch:
-    """`kept` are always in the model, which has at `most` so many terms with them."""
+    """The model has at `most` so many columns, the kept ones among them."""
 
     proposer: Proposer
     noise: Noise
     target: Target
-    kept: list[Term]
     most: int
+    # Groups that stand in for others, which have paid for the choice of levels.
+    paid: set[Term] = field(default_factory=set)
 
     def run(self) -> list[Term]:
         """Plain terms come first and bends next, so that a product must add to what they can do."""
-        model, dropped = list(self.kept), list[Term]()
+        model, dropped = list(self.proposer.columns.kept), list[Term]()
         visited = set()
         for round_number in range(ROUNDS):
             current, charges = self._current(model), self._charges(model, plain_only=round_number == 0)
@@ -45,14 +50,35 @@ class TermSearch:
             if round_number > 1 and frozenset(model) in visited:
                 break
             visited.add(frozenset(model))
+        if BANDS:
+            model = self._banded(model)
         # The last terms to enter were charged beside another model.
         for _ in range(_LAST_CHECKS):
-            chosen = self._best(model, dropped, self._current(model), self._charges(model))
+            chosen = self._best(model, [], self._current(model), self._charges(model))
             if chosen == model:
                 break
-            dropped += [term for term in model if term not in chosen]
             model = chosen
-        return model
+        return bands.disjoint(model, self.proposer.axes)
+
+    def _banded(self, model: list[Term]) -> list[Term]:
+        """Replace groups that cross by nested ones, which order the levels as the crossing ones did."""
+        columns, replaced = self.proposer.columns, {}
+        for index, positions in bands.groups_by_axis(model).items():
+            axis, groups = columns.axes[index], [model[position] for position in positions]
+            inside = bands.membership(groups, axis)
+            if bands.cells(inside).max() > len(groups):
+                replaced[index] = (positions, inside)
+        if not replaced:
+            return model
+        slopes, cuts = self._current(model).slopes, []
+        for index, (positions, inside) in replaced.items():
+            axis = columns.axes[index]
+            assert isinstance(axis, LevelAxis)
+            effects = (slopes[positions] / inside[:, axis.codes].std(axis=1)) @ inside
+            cuts += bands.cuts(index, axis, effects, BANDS * len(positions), self.proposer.support)
+        gone = {position for positions, _ in replaced.values() for position in positions}
+        self.paid.update(cuts)
+        return [*(term for position, term in enumerate(model) if position not in gone), *cuts]
 
     @property
     def trust(self) -> float:
@@ -64,7 +90,11 @@ class TermSearch:
         return Current(self.proposer.columns.standardised(model), self.target, self.noise.copies, trust)
 
     def _charges(self, model: list[Term], plain_only: bool = False) -> Charges:
-        discount = DISCOUNT * np.exp(DN * np.log(len(self.target.weights) / 1000)) * ((1 - self.trust) / 0.3) if self.noise.independent else 1.0
+        discount = (
+            DISCOUNT * np.exp(DN * np.log(len(self.target.weights) / 1000)) * ((1 - self.trust) / 0.3)
+            if self.noise.independent
+            else 1.0
+        )
         return Charges(self.proposer.axes, model, len(self.target.weights), discount, plain_only)
 
     def _best(self, model: list[Term], others: list[Term], current: Current, charges: Charges) -> list[Term]:
@@ -73,16 +103,19 @@ class TermSearch:
             return model
         columns = self.proposer.columns.standardised(pool)
         noise = self.noise.of(columns, len(model), current)
-        due = noise * [charges.of(term) for term in pool]
+        due = noise * [charges.of(term, term in self.paid) for term in pool]
         aim = current.aim / np.sqrt(current.dispersion)
         products = _cross_products(np.vstack([columns, aim]), current.weights)
-        chosen = [pool[index] for index in best_set(products, len(model), len(self.kept), due, self.most)]
-        return [*self.kept, *_without_twins([term for term in chosen if term not in self.kept])]
+        chosen = [
+            pool[index] for index in best_set(products, len(model), len(self.proposer.columns.kept), due, self.most)
+        ]
+        return [
+            *self.proposer.columns.kept,
+            *_without_twins([term for term in chosen if term not in self.proposer.columns.kept]),
+        ]
 
 
 def _cross_products(columns: np.ndarray, weights: np.ndarray) -> CrossProducts:
-    from scipy.linalg import lapack
-
     columns -= (columns @ weights / weights.sum())[:, None]
     columns *= np.sqrt(weights)
     gram = columns @ columns.T
