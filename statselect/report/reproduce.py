@@ -13,7 +13,7 @@ from statselect.errors import counted
 from statselect.fitting.analysis import Analysis
 from statselect.fitting.model_frame import ModelFrame
 from statselect.fitting.settings import options_for
-from statselect.options import SEARCH, Options
+from statselect.options import METHOD, SEARCH, Options
 from statselect.report.document import Block, Code, Paragraph
 from statselect.report.request import SECTIONS, Request
 from statselect.statistics.comparison import BENCHMARKS, Compared
@@ -41,10 +41,10 @@ def selection_call(analysis: Analysis) -> PythonCall:
     """Names the method and the criterion that ran, so that the call does not depend on what "auto" means."""
     options, search, source = analysis.options, analysis.search, analysis.frame.source
     if search is None and not analysis.fit.terms.all():
-        arguments = _without(_arguments(options), "method", "criterion")
+        arguments = _without(_arguments(options), "method", "criterion", *Options.scoped(METHOD))
         return PythonCall("fit", "compare", source, {"methods": [], **arguments}, '["null"]')
     if search is None:
-        return PythonCall("fit", "fit", source, _without(_arguments(options), *Options.scoped(SEARCH)))
+        return PythonCall("fit", "fit", source, _without(_arguments(options), *Options.scoped(SEARCH, METHOD)))
     then = ""
     if search.by_hand:
         then = f".choose(step={search.row})"

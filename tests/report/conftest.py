@@ -67,7 +67,7 @@ class Page(HTMLParser):
 
     @staticmethod
     def number(text):
-        return float(text.replace(",", "").replace("−", "-").removesuffix("%"))
+        return float(text.replace(",", "").strip("()<%"))
 
 
 @pytest.fixture(scope="session")
@@ -122,3 +122,14 @@ def comparison():
 @pytest.fixture(scope="session")
 def comparison_page(comparison, page_of):
     return page_of(comparison)
+
+
+@pytest.fixture(scope="session")
+def formulas():
+    frame = small(120).assign(g=[f"g{row % 12}" for row in range(120)])
+    return ss.compare({"base": "y ~ a", "controls": "y ~ a + b + g", "curve": "y ~ a + ns(b, 3)"}, frame, cv=4)
+
+
+@pytest.fixture(scope="session")
+def formulas_page(formulas, page_of):
+    return page_of(formulas)

@@ -7,6 +7,7 @@ import pytest
 
 import statselect as ss
 from statselect.report import words
+from statselect.statistics import validation
 
 from support import simulate, small
 
@@ -28,26 +29,27 @@ def test_no_missing_number_shows(name, page_of):
     charts = [text for kind in page.images for text in page.labels(kind)]
     alts = [attributes["alt"] for tag, attributes in page.tags if tag == "img"]
     assert page.tables and not re.search(r"\b(nan|inf)\b", " ".join([page.text, *charts, *alts]), re.I)
-    assert ("could not be computed" in page.text) == (name in ("exact fit", "three rows"))
+    assert ("could not be computed" in page.text) == (name == "exact fit")
 
 
 def test_failed_resampling_says_why_and_is_tried_once(page_of, monkeypatch):
     calls = []
 
-    def refuse(self):
+    def refuse(*_):
         calls.append(1)
         raise ss.StatselectError("The folds are too small.")
 
-    monkeypatch.setattr(ss.Selection, "validate", refuse)
+    monkeypatch.setattr(validation, "cross_validate", refuse)
     page = page_of(ss.fit("y ~ a", small()), sections=["answer", "validation", "data", "methods"])
     assert all("The folds are too small." in page.sections[name] for name in ("answer", "validation"))
     assert len(calls) == 1 and page.table("Rows and columns")
 
 
-def test_a_huge_factor_does_not_crowd_out_other_terms(page_of):
-    frame = small(1000).assign(g=[f"L{row % 420}" for row in range(1000)])
-    rows = page_of(ss.fit("y ~ e + g", frame), sections=["coefficients"]).table("Coefficients")
-    assert "e" in rows and "… and 369 more" in rows and len(rows) < 60
+def test_a_huge_factor_is_one_row(page_of):
+    frame = small(600).assign(g=[f"L{row % 150}" for row in range(600)])
+    page = page_of(ss.fit("y ~ e + g", frame), sections=["effects", "coefficients"])
+    assert list(page.table("Coefficients")) == ["Intercept", "e", "g"]
+    assert page.table("The effect of each")["g"]["Value"] == "150 levels" and page.text.count("L1") < 20
 
 
 def test_many_rows_stay_small_and_keep_their_outlier(page_of):
@@ -59,7 +61,7 @@ def test_many_rows_stay_small_and_keep_their_outlier(page_of):
 
 @pytest.mark.parametrize(
     ("value", "text"),
-    [(0, "0"), (-0.012345, "−0.0123"), (9.996, "10.0"), (1234567.8, "1,234,568"), (2.5e-7, "2.50e−7"), (np.inf, "–")],
+    [(0, "0"), (-0.012345, "-0.0123"), (9.996, "10.0"), (1234567.8, "1,234,568"), (2.5e-7, "2.50e-7"), (np.inf, "–")],
 )
 def test_numbers(value, text):
     assert words.number(value) == text

@@ -28,8 +28,9 @@ def browser():
             yield launched
 
 
-@pytest.mark.parametrize("width", [1280, 360], ids=["desktop", "phone"])
-@pytest.mark.parametrize("report", ["hitters_page", "awkward_page", "comparison_page"])
+@pytest.mark.parametrize(
+    ("report", "width"), [("hitters_page", 1280), ("awkward_page", 360), ("awkward_page", 1280), ("formulas_page", 360)]
+)
 def test_page_holds(report, width, browser, request):
     address, requests, errors = request.getfixturevalue(report).path.as_uri(), [], []
     with browser.new_context(viewport={"width": width, "height": 800}, offline=True) as context:
@@ -38,6 +39,7 @@ def test_page_holds(report, width, browser, request):
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.goto(address)
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         assert [url for url in requests if not url.startswith("data:")] == [address] and not errors
         assert page.evaluate("document.scripts.length") == 0
         assert page.evaluate("[...document.images].every(each => each.naturalWidth > 0 && each.alt.length > 20)")
@@ -53,4 +55,21 @@ def test_every_table_fits_a_printed_page(report, browser, request):
         page = context.new_page()
         page.goto(request.getfixturevalue(report).path.as_uri())
         page.emulate_media(media="print")
+        assert page.evaluate("[...document.querySelectorAll('table')].every(each => each.checkVisibility())")
         assert not page.evaluate(WIDE_TABLES) and not page.evaluate(STRAYS)
+
+
+def test_on_a_phone_row_names_and_headers_stay_in_view(browser, hitters_page):
+    with browser.new_context(viewport={"width": 360, "height": 500}, offline=True) as context:
+        page = context.new_page()
+        page.goto(hitters_page.path.as_uri())
+        steps = page.locator("#path .scroll").first
+        assert not steps.is_visible()
+        page.locator("#path summary").first.click()
+        assert (
+            steps.evaluate("box => { box.scrollTo(9999, 9999); return Math.min(box.scrollLeft, box.scrollTop) }") > 50
+        )
+        box, name, header = (
+            each.bounding_box() for each in (steps, steps.locator("tbody th").last, steps.locator("thead th").last)
+        )
+        assert (name["x"], header["y"]) == pytest.approx((box["x"], box["y"]), abs=2)

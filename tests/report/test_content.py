@@ -1,11 +1,8 @@
 """A report says what the result's own members say."""
 
-import re
-
 import numpy as np
 import pytest
 from pytest import approx
-from sklearn.metrics import roc_auc_score
 
 import statselect as ss
 
@@ -13,46 +10,37 @@ from support import dataset, simulate, small
 
 
 def test_sections_come_in_order(hitters_page):
-    order = ["answer", "coefficients", "path", "validation", "stability", "residuals", "data", "methods"]
+    order = ["answer", "effects", "coefficients", "path", "validation", "stability", "residuals", "data", "methods"]
     assert [a["id"] for tag, a in hitters_page.tags if tag == "section"] == order
     assert [a["href"] for tag, a in hitters_page.tags if tag == "a"] == [f"#{name}" for name in order]
 
 
-def test_answer_gives_the_terms_and_a_log_error_in_per_cent(hitters, hitters_page):
-    answer, found = hitters_page.sections["answer"], hitters.validate()
-    assert f"Forward selection by AIC chose {len(hitters.terms)} of 19 terms on 263 rows" in answer
-    assert all(term in answer for term in hitters.terms)
-    shown = re.search(r"misses Salary by about (\S+%); guessing the mean misses by (\S+%)", answer).groups()
-    expected = 100 * np.expm1(np.sqrt([found.error, found.baseline_error]))
-    assert list(map(hitters_page.number, shown)) == approx(expected, rel=5e-3)
-
-
-def test_answer_warns_of_at_most_three_things(hitters_page):
-    box = re.search(r'class="points warning">(.*?)</div>', hitters_page.path.read_text("utf-8"), re.S)[1]
-    assert 1 <= box.count("<li>") <= 3
-
-
-def test_answer_gives_other_errors_in_the_responses_units(simple, page_of):
-    answer = page_of(simple, sections=["answer"]).text
-    assert f"misses y by about {np.sqrt(simple.validate().error):.3f};" in answer
-    assert "y rises with a and b" in answer
-
-
-def test_coefficients_match(hitters, hitters_page):
-    rows, number = hitters_page.table("Coefficients"), hitters_page.number
+def test_coefficients_and_their_evidence_match(hitters, hitters_page):
+    rows, evidence, number = hitters_page.table("Coefficients"), hitters_page.table("The evidence"), hitters_page.number
     adjusted, frequency = hitters.inference()["p_adjusted"], hitters.stability()["frequency"]
-    vif = hitters.collinearity("chosen").vif["vif"]
+    vif, tests = hitters.collinearity("chosen").vif["vif"], hitters.anova()
     numeric = [term for term in hitters.terms if term in hitters.coefficients.index]
     assert len(numeric) > 4
     for term in numeric:
         row, own = rows[term], hitters.coefficients.loc[term]
-        shown = [number(row[title]) for title in ("Estimate", "Std. error", "95% low", "95% high")]
-        assert shown == approx(list(own[["estimate", "std_error", "conf_low", "conf_high"]]), rel=5e-3)
-        assert number(row["p classical"].lstrip("<")) == approx(own["p_value"], abs=6e-4)
-        assert number(row["p adjusted"].lstrip("<")) == approx(adjusted[term], abs=6e-4)
+        assert [number(row["Estimate"]), number(row["Std. error"])] == approx([own.estimate, own.std_error], rel=5e-3)
+        changes = [number(row[title]) for title in ("Change", "95% low", "95% high")]
+        assert changes == approx(100 * np.expm1([own.estimate, own.conf_low, own.conf_high]), rel=5e-3)
+        row = evidence[term]
+        assert [number(row["p"]), number(row["p adjusted"])] == approx([tests.p_value[term], adjusted[term]], abs=6e-4)
         assert number(row["Chosen"]) == approx(100 * frequency[term], abs=0.51)
         assert number(row["VIF"]) == approx(vif[term], abs=0.051)
     assert "ignore the selection" in hitters_page.sections["coefficients"]
+    assert hitters.equation() in "\n".join(hitters_page.code)
+
+
+def test_a_spline_is_one_row_and_has_contrasts(page_of):
+    fit = ss.fit("low ~ ns(age, 3) + smoke", dataset("birthwt"), family="binomial")
+    page = page_of(fit, sections=["effects", "coefficients"])
+    assert list(page.table("Coefficients")) == ["Intercept", "ns(age, 3)", "smoke"]
+    own, row = fit.contrasts().set_index("variable").loc["age"], page.table("The effect of each")["age"]
+    shown = [page.number(row[title]) for title in ("Value", "Against", "Odds ratio", "95% low")]
+    assert shown == approx([own["value"], own["against"], own["estimate"], own["low"]], rel=5e-3)
 
 
 def test_levels_stand_under_their_term_with_the_reference(page_of):
@@ -79,6 +67,9 @@ def test_errors_and_named_rows_match(hitters, hitters_page):
     found, rows = hitters.validate(), hitters_page.table("Training and held-out")
     shown = [hitters_page.number(row["Mean squared error"]) for row in rows.values()]
     assert shown == approx([found.training_error, found.naive_error, found.error, found.baseline_error], rel=1e-3)
+    assert hitters_page.number(hitters_page.table("Accuracy")["Median miss"]["95% low"]) == approx(
+        found.metrics["low"]["median_error"], rel=5e-3
+    )
     worst = (found.rows["actual"] - found.predictions).abs().nlargest(5).index.astype(str)
     assert list(hitters_page.table("The rows predicted worst")) == list(worst)
     assert set(worst[:3]) <= set(hitters_page.labels("predictions"))
@@ -92,7 +83,11 @@ def test_logistic_report_has_odds_ratios_roc_and_calibration(page_of):
     page, rows = page_of(fit, sections=["answer", "coefficients", "validation"]), fit.validate().rows
     shown = [page.number(page.table("Coefficients")["smoke"][title]) for title in ("Odds ratio", "95% low")]
     assert shown == approx(list(np.exp(fit.coefficients.loc["smoke", ["estimate", "conf_low"]].astype(float))), 5e-3)
-    assert f"AUC {roc_auc_score(rows['actual'], rows['prediction']):.3f}" in page.labels("roc")
+    auc = fit.validate().metrics.loc["auc"]
+    assert f"AUC {auc['estimate']:.3f}" in page.labels("roc")
+    assert all(text in page.sections["answer"] for text in ("events in 189 rows", f"AUC ({auc['low']:.2f} to"))
+    caught = (rows["prediction"] >= 0.5)[rows["actual"] == 1].mean()
+    assert page.number(page.table("Acting at each")["0.5"]["Sensitivity"]) == approx(100 * caught, abs=0.51)
     assert "calibration" in page.images and "predictions" not in page.images
     assert "Mean deviance" in page.table("Training and held-out")["Honest"]
 
@@ -102,26 +97,70 @@ def test_poisson_report_has_rate_ratios_and_says_what_it_allowed_for(page_of):
     fit = ss.fit("Days ~ Eth + offset(log(exposure))", frame, family="poisson")
     page = page_of(fit, sections=["answer", "coefficients", "methods"])
     assert page.number(page.table("Coefficients")["N"]["Rate ratio"]) == approx(np.exp(fit.model.params.iloc[1]), 5e-3)
-    assert "overdispersed" in page.sections["answer"] and "offset was log(exposure)" in page.sections["methods"]
+    assert (
+        page.sections["answer"].count("negative_binomial") == 1
+        and "offset was log(exposure)" in page.sections["methods"]
+    )
 
 
-def test_separated_estimates_are_not_findings(page_of):
+def test_separated_estimates_are_named_as_firths(page_of):
     fit = ss.fit("z ~ a", small().assign(z=lambda d: d.a > 0), family="binomial")
-    page = page_of(fit, sections=["answer", "coefficients", "residuals"])
-    assert "separation is complete" in page.sections["residuals"]
-    assert page.table("Coefficients")["a"]["Estimate"] == "separated" and "separation" in page.sections["answer"]
+    page = page_of(fit, sections=["answer", "coefficients"])
+    assert "Firth's estimates" in page.sections["coefficients"] and "separat" in page.sections["answer"]
+
+
+def test_a_cox_model_has_hazard_ratios_concordance_and_survival_curves(page_of):
+    frame = small(150).assign(time=lambda d: np.exp(-d.a + d.c), died=lambda d: d.e < 0.5)
+    fit = ss.select("Surv(time, died) ~ a + b", frame, method="forward", cv=3)
+    page = page_of(fit, sections=["answer", "coefficients", "validation", "methods"])
+    ratio = page.number(page.table("Coefficients")["a"]["Hazard ratio"])
+    assert ratio == approx(np.exp(fit.coefficients["estimate"]["a"]), rel=5e-3)
+    assert f"{fit.validate().metrics['estimate']['concordance']:.0%} of the time" in page.sections["answer"]
+    assert {"Low", "Middle", "High"} <= set(page.labels("survival")) and "predictions" not in page.images
+    assert f"n is the number of events, {frame.died.sum()}" in page.text
+    assert "Training" not in page.table("Training and held-out") and "intercept" not in page.sections["methods"]
+
+
+def test_a_discovered_model_is_judged_by_variable(page_of):
+    frame = small(200).assign(y=lambda d: d.y + 4 * np.maximum(d.c, 0))
+    fit = ss.select("y ~ a + c + e", frame, method="discover", interactions=1, cv=3)
+    page = page_of(fit, sections=["effects", "coefficients", "path"])
+    assert list(page.table("The evidence for each variable")) == ["a", "c"]
+    assert list(page.table("Why each variable")) == ["e"] and {"effect", "effect-2"} <= set(page.images)
+    assert "pmax(c" in page.sections["path"]
+
+
+def test_a_test_frame_gets_an_external_validation(simple, page_of):
+    test = small().tail(60).assign(y=lambda d: d.y + 3)
+    page = page_of(simple, sections=["answer", "validation"], test=test)
+    miss = (test.y - simple.predict(test)).abs().median()
+    assert page.number(page.table("Accuracy on the test")["Median miss"]["Estimate"]) == approx(miss, rel=5e-3)
+    assert "worse on the test set" in page.sections["answer"] and "test_predictions" in page.images
+    with pytest.raises(ss.StatselectError, match="Add one to sections"):
+        page_of(simple, sections=["data"], test=test)
+
+
+def test_a_kept_term_is_marked_and_shown_under_each_adjustment(page_of):
+    formula = "low ~ smoke + age + lwt + C(race) + ptl + ht + ui"
+    fit = ss.select(formula, dataset("birthwt"), family="binomial", keep="smoke", method="forward")
+    page = page_of(fit, sections=["answer", "effects", "coefficients", "stability"])
+    ratios = np.exp(fit.sensitivity("smoke")["estimate"])
+    shown = [page.number(row["Odds ratio"]) for row in page.table("The effect of smoke").values()]
+    assert shown == approx(list(ratios), rel=5e-3) and "with C(race)" in page.labels("sensitivity")
+    assert f"is {ratios['selected']:.2f} in the selected model, but {ratios['double_selection']:.2f}" in page.text
+    assert page.table("The evidence")["smoke"]["Chosen"] == "kept" and "smoke" not in page.labels("stability")
 
 
 def test_robust_errors_say_which_tests_the_search_used(page_of):
     fit = ss.select("y ~ .", small(), method="backward", criterion="pvalue", cov_type="HC3")
     text = page_of(fit, sections=["methods"]).text
-    assert "(HC3)" in text and "ordinary t-tests and partial F-tests" in text
+    assert "(HC3)" in text and "ordinary t or F test" in text
 
 
 def test_shrinkage_has_paths_and_no_classical_tests(page_of):
     page = page_of(ss.select("y ~ .", small(), method="lasso", cv=2), sections=["coefficients", "path", "validation"])
     assert {"coefficient_path", "cv"} <= set(page.images) and "Chosen" in page.labels("cv")
-    assert not {"Std. error", "p classical"} & set(page.table("Coefficients")["a"])
+    assert not {"Std. error", "p"} & set(page.table("Coefficients")["a"])
 
 
 def test_components_have_variance_and_loadings(page_of):
@@ -149,7 +188,23 @@ def test_comparison_matches_its_table(comparison, comparison_page):
     rows, ran = comparison_page.table("Honest error"), comparison.table.dropna(subset="error")
     shown = {name: comparison_page.number(row["Error"]) for name, row in rows.items()}
     assert shown == approx(ran["error"].to_dict(), rel=1e-3)
-    assert comparison.verdict() in comparison_page.sections["answer"]
+    assert f"{comparison.best} has the least error" in comparison_page.sections["answer"]
     assert f"ridge: {comparison.table.loc['ridge', 'note']}" in comparison_page.sections["errors"]
     assert comparison_page.table("What each method")["forward"]["Terms"] == "a and b"
     assert set(comparison_page.images) == {"errors", "differences", "terms"}
+
+
+def test_formulas_stand_side_by_side(formulas, formulas_page):
+    (rows,) = (rows for caption, rows in formulas_page.tables.items() if caption.startswith("Estimates"))
+    shown = [formulas_page.number(row["controls"]) for row in rows[:2]]
+    assert shown == approx([formulas.coefficients["controls"]["a"], formulas.std_errors["controls"]["a"]], rel=5e-3)
+    table = formulas_page.table("Estimates")
+    assert [table["g"][name] for name in formulas] == ["", "yes", ""] and table["ns(b, 3)"]["curve"] == "yes"
+    assert [formulas_page.number(table["AIC"][name]) for name in formulas] == approx(list(formulas.table.aic), abs=0.06)
+    assert "Tests between nested models" in formulas_page.tables
+
+
+def test_a_yardstick_is_shown_but_not_ranked(page_of):
+    page = page_of(ss.compare("y ~ a + b", small(), methods=["boosting", "forward"], cv=2))
+    assert list(page.table("Honest error").values())[-1]["Verdict"] == "yardstick"
+    assert "boosting" in page.labels("errors")

@@ -5,6 +5,8 @@ import subprocess
 import sys
 
 import matplotlib
+import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -12,8 +14,10 @@ from matplotlib.text import Text
 
 import statselect as ss
 
+from support import small
+
 KINDS = ["importance", "effects", "path", "criteria", "coefficient_path", "cv", "folds", "predictions", "stability"]
-KINDS += ["residuals", "qq", "scale_location", "leverage"]
+KINDS += ["effect", "residuals", "qq", "scale_location", "leverage"]
 
 
 def check_labels(figure):
@@ -38,6 +42,31 @@ def test_comparison_charts(kind, comparison):
     check_labels(comparison.plot(kind))
 
 
+def test_an_effect_is_drawn_for_each_level_of_its_partner():
+    frame = small(90).assign(g=["_u", "v", "w"] * 30)
+    fit = ss.fit("y ~ a * g", frame)
+    figure = fit.plot("effect", "a")
+    check_labels(figure)
+    assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == ["g:", "_u", "v", "w"]
+    (curve,) = (line for line in figure.axes[0].lines if line.get_label() == " v")
+    expected = fit.predict(pd.DataFrame({"a": curve.get_xdata(), "g": "v"}))
+    assert list(curve.get_ydata()) == pytest.approx(list(expected))
+
+
+@pytest.mark.parametrize(("days", "label"), [(300, "2020-"), (9000, "2030")])
+def test_a_date_is_drawn_as_one(days, label):
+    frame = small().assign(day=pd.Timestamp("2020-01-01") + pd.to_timedelta(np.linspace(0, days, 80).round(), "D"))
+    figure = ss.fit("y ~ a + day", frame, time=False).plot("effect", "day")
+    check_labels(figure)
+    assert any(text.get_text().startswith(label) for text in figure.axes[0].get_xticklabels())
+
+
+@pytest.mark.parametrize(("kind", "variable", "message"), [("effect", "aa", "'a'"), ("qq", "a", "not of one variable")])
+def test_a_wrong_variable_is_refused(kind, variable, message, simple):
+    with pytest.raises(ss.StatselectError, match=message):
+        simple.plot(kind, variable)
+
+
 def test_settings_are_left_alone(simple):
     with matplotlib.rc_context({"font.size": 21, "svg.fonttype": "path"}):
         before = dict(dict.items(matplotlib.rcParams))
@@ -57,7 +86,7 @@ def test_notebook_summary_neither_resamples_nor_draws():
     script = """
 import sys, statselect as ss
 fit = ss.select("Sale_Price ~ Gr_Liv_Area + Neighborhood + MS_SubClass", ss.load_ames(), method="forward")
-assert "Gr_Liv_Area" in fit._repr_html_() and not fit._analysis.kept
+assert "Gr_Liv_Area" in fit._repr_html_() and "halves" not in fit._analysis.kept and "_by_folds" not in str(fit._analysis.kept)
 assert "matplotlib" not in sys.modules
 fit.plot("path")
 assert "matplotlib.pyplot" not in sys.modules
@@ -66,4 +95,4 @@ assert "matplotlib.pyplot" not in sys.modules
 
 
 def test_comparison_summary(comparison):
-    assert comparison.verdict() in comparison._repr_html_()
+    assert f"{comparison.best} has the least error" in comparison._repr_html_()

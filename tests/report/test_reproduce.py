@@ -1,11 +1,14 @@
 """The call in the Methods section is run, and must give the result again."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.model_selection import KFold
 
 import statselect as ss
+from statselect.cli.inputs import opened
 
 from support import small
 
@@ -28,6 +31,11 @@ CASES = {
 }  # fmt: skip
 
 
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def run(page, data):
     names = {"data": data, **PASSED}
     exec(page.code[-1], names)
@@ -37,10 +45,30 @@ def run(page, data):
 @pytest.mark.parametrize("name", CASES)
 def test_selection(name, page_of):
     fit = CASES[name]()
-    again = run(page_of(fit, sections=["methods"]), DATA)["fit"]
+    page = page_of(fit, sections=["methods"], title="It's mine")
+    again = run(page, DATA)["fit"]
+    assert Path("r.html").read_bytes() == page.path.read_bytes()
     pd.testing.assert_frame_equal(again.coefficients, fit.coefficients)
     assert again.validate().error == pytest.approx(fit.validate().error, rel=1e-12)
 
 
 def test_comparison(comparison, comparison_page):
     pd.testing.assert_frame_equal(run(comparison_page, small())["comparison"].table, comparison.table)
+
+
+def test_formulas(formulas, formulas_page):
+    pd.testing.assert_frame_equal(run(formulas_page, formulas._compared.frame.data)["comparison"].table, formulas.table)
+
+
+def test_the_bundled_data_and_a_file_need_no_frame(page_of):
+    small().to_csv("rows.csv", index=False)
+    with opened("rows.csv", {}) as (from_file, _):
+        fits = [ss.fit("Sale_Price ~ Lot_Area", ss.load_ames()), ss.fit("y ~ a", from_file)]
+    for fit in fits:
+        again = run(page_of(fit, sections=["methods"]), None)["fit"]
+        pd.testing.assert_frame_equal(again.coefficients, fit.coefficients)
+
+
+def test_changed_bundled_data_is_not_taken_for_the_original(page_of):
+    fit = ss.fit("Sale_Price ~ Lot_Area", ss.load_ames().assign(Lot_Area=lambda d: d.Lot_Area / 2))
+    assert "load_ames" not in page_of(fit, sections=["methods"]).text

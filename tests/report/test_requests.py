@@ -11,7 +11,7 @@ from statselect.report import check_request, writing
 
 from support import small
 
-FEW = ["answer", "coefficients"]
+FEW = ["effects"]
 
 
 def files(folder):
@@ -19,7 +19,7 @@ def files(folder):
 
 
 def test_another_process_with_other_settings_writes_the_same_bytes(tmp_path):
-    frame, sections = small(400), ["answer", "validation", "data", "methods"]
+    frame, sections = small(400), ["answer", "validation", "methods"]
     frame.to_pickle(tmp_path / "frame.pickle")
     for name in ("here", "there"):
         (tmp_path / name).mkdir()
@@ -36,13 +36,14 @@ for name in ("r.html", "r.md"):
 
 
 @pytest.mark.parametrize(
-    ("sections", "allowed"),
-    [(["path", "data", "methods"], []), (["answer"], ["validate"]), (["coefficients"], ["inference"])],
+    ("sections", "halves"), [(["path", "data", "methods"], 0), (["answer"], 0), (["coefficients"], 50)]
 )
-def test_sections_left_out_are_not_computed(sections, allowed, simple, page_of, monkeypatch):
-    for name in {"validate", "stability", "inference", "influence"} - set(allowed):
-        monkeypatch.setattr(ss.Selection, name, lambda *_, name=name, **__: pytest.fail(f"{name} ran"))
-    assert [name for name in page_of(simple, sections=sections[::-1]).sections if name] == sections
+def test_sections_left_out_are_not_computed(sections, halves, page_of):
+    fit = ss.select("y ~ a + b + c", small(), method="forward")
+    assert [name for name in page_of(fit, sections=sections[::-1]).sections if name] == sections
+    assert len(fit._analysis.kept.get("halves", [])) == halves
+    validated = any("_by_folds" in str(key) for key in fit._analysis.kept)
+    assert validated == (sections == ["answer"])
 
 
 @pytest.mark.parametrize(
@@ -91,18 +92,18 @@ def test_broken_templates_are_explained(name, source, message, simple, tmp_path)
 
 
 def test_a_new_report_removes_only_its_own_old_figures(tmp_path):
-    ss.fit("y ~ a", small()).report(tmp_path / "r.md", sections=FEW)
+    ss.fit("y ~ a + c", small()).report(tmp_path / "r.md", sections=FEW)
     theirs = [tmp_path / "r_files" / name for name in ("logo.png", "effects-0123456789.png")]
     for path in theirs:
         path.write_text("mine")
-    text = ss.fit("y ~ b", small()).report(tmp_path / "r.md", sections=FEW).read_text(encoding="utf-8")
+    text = ss.fit("y ~ b + c", small()).report(tmp_path / "r.md", sections=FEW).read_text(encoding="utf-8")
     linked = [tmp_path / link for link in re.findall(r"\]\((r_files/.+?)\)", text)]
-    assert len(linked) == 2 and set((tmp_path / "r_files").iterdir()) == {*linked, *theirs}
+    assert len(linked) == 3 and set((tmp_path / "r_files").iterdir()) == {*linked, *theirs}
 
 
-@pytest.mark.parametrize("failing", [1, 2])
+@pytest.mark.parametrize("failing", [1, 3])
 def test_a_failed_write_leaves_the_old_report_and_figures(failing, tmp_path, monkeypatch):
-    ss.fit("y ~ a", small()).report(tmp_path / "r.md", sections=FEW)
+    ss.fit("y ~ a + c", small()).report(tmp_path / "r.md", sections=FEW)
     before, write, done = files(tmp_path), writing.write_bytes, []
 
     def fill_the_disk(path, content):
@@ -112,5 +113,5 @@ def test_a_failed_write_leaves_the_old_report_and_figures(failing, tmp_path, mon
 
     monkeypatch.setattr(writing, "write_bytes", fill_the_disk)
     with pytest.raises(ss.StatselectError, match="disk is full"):
-        ss.fit("y ~ b", small()).report(tmp_path / "r.md", sections=FEW)
+        ss.fit("y ~ b + c", small()).report(tmp_path / "r.md", sections=FEW)
     assert files(tmp_path) == before

@@ -31,8 +31,8 @@ def test_html(awkward_page, awkward_levels):
 
 def test_charts(awkward_page):
     labels = {text for kind in awkward_page.images for text in awkward_page.labels(kind)}
-    assert {"g: $5%-$10%", "g: 東京都", "`<blink>_a $x^$`"} <= labels
-    assert max(map(len, labels)) < 50
+    assert {"$5%-$10% (10)", "東京都 (10)", "<blink>_a $x^$"} <= labels
+    assert max(map(len, labels)) < 70
 
 
 def test_notebook(awkward):

@@ -70,7 +70,7 @@ def _contrasts(context: Context, ranked: pd.DataFrame) -> Table:
     titles = ["Variable", "Value", "Against", "Cases", effect, "95% low", "95% high"]
     columns = {title: [row[place] for row in rows] for place, title in enumerate(titles)}
     note = sentences(
-        f"Each is the {effect.lower()} {'for' if scale.words.ratio else 'in'} {scale.outcome} at the value, against the other.",
+        "" if scale.words.ratio else f"Each is a {effect.lower()} in {scale.changed}.",
         "A number's upper quartile is set against its lower one, and each level against the commonest.",
         "The effects are averaged over the rows, with the other variables as they are." if len(order) > 1 else "",
         f"A level with under {FEW_ROWS} cases says little beyond those cases."

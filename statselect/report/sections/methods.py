@@ -64,7 +64,8 @@ def _choice(context: Context) -> Iterator[str]:
         return
     search, design, options = context.search, context.analysis.frame.design, context.options
     if search.method.builds_terms:
-        yield f"From {counted(len(design.variables()), 'variable')}, {search.method.title} built {chosen}, chosen {rule_in_words(search)}."
+        offered = counted(len(design.variables()), "variable")
+        yield f"From {offered}, {search.method.title} built {chosen}, chosen {rule_in_words(search)}."
     else:
         offered = (
             f"{counted(len(design.term_labels), 'candidate term')} ({counted(len(design.column_names), 'column')})"
