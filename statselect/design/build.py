@@ -3,8 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
-from itertools import compress
-from math import prod
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,25 +14,25 @@ from statselect.design.columns.partitions import Partitions, select_columns
 from statselect.design.columns.profiles import Profile
 from statselect.design.columns.screening import check_text, screen
 from statselect.design.design import Design
+from statselect.design.refusals import imputed_predictors, require_memory, require_single_columns, unsteady_functions
 from statselect.design.rows.coder import RowCoder
 from statselect.design.rows.outcomes import ordered_outcomes
 from statselect.design.rows.roles import Roles
-from statselect.design.rows.survey import Evaluated, Survey, depends_on_other_rows, learn_transforms
-from statselect.design.rows.usable import Marked, RowRule, describe_rows
+from statselect.design.rows.survey import Evaluated, Survey, learn_transforms
+from statselect.design.rows.units import in_order, stratum_labels
+from statselect.design.rows.usable import RowRule, describe_rows
 from statselect.design.rows.weights import COUNTED, tally_weights, weight_type_from
-from statselect.design.terms.coding import Indices, code_terms, indexed_terms
+from statselect.design.terms.coding import code_terms, indexed_terms
 from statselect.design.terms.encoder import Encoder, LevelSet
 from statselect.design.terms.hierarchy import Layout, find_margins, first_factor
-from statselect.errors import StatselectError, listing
+from statselect.errors import StatselectError
 from statselect.formula.evaluation import Evaluator
 from statselect.formula.names import ColumnNames
 from statselect.formula.syntax import Name
-from statselect.formula.terms import Expression
-from statselect.formula.values import Levels, Vector, as_levels, is_logical, merged_labels
+from statselect.formula.values import Levels, Vector, is_logical
 from statselect.notices import Notice
 from statselect.numerics.blocks import Blocks
 from statselect.options import Options
-from statselect.runtime import total_memory
 
 # From this many rows, least squares resamples cells of rows rather than rows, and a Dask frame stays distributed.
 MANY_ROWS = 50_000
@@ -43,7 +42,8 @@ class DesignBuilder:
     """Reads the columns and fixes the rows. The family, and so what the weights mean, is settled before `build`."""
 
     def __init__(self, source: str, frame: Any, options: Options) -> None:
-        self.frame, self.options = frame, options
+        self.frame = frame
+        self.options = options
         self.imputing = options.missing == "impute"
         self.names = ColumnNames(frame.columns.tolist())
         roles = Roles.of(source, self.names, options)
@@ -89,15 +89,15 @@ class DesignBuilder:
 
     def build(self, weight_type: str, holds_rows: bool) -> Design:
         """`holds_rows` says that the fit will need the whole design in memory."""
-        roles, options = self.roles, self.options
+        roles = self.roles
         evaluated, survey, row_notices = self._evaluate(weight_type in COUNTED)
-        _require_single_columns(roles, survey)
-        level_sets, level_notices = survey.level_sets(roles.predictors, options.min_level_count)
+        require_single_columns(roles, survey)
+        level_sets, level_notices = survey.level_sets(roles.predictors, self.options.min_level_count)
         terms = indexed_terms(roles.formula.terms, roles.predictors)
-        _require_memory(terms, level_sets, survey, holds_rows)
+        require_memory(terms, level_sets, survey, holds_rows)
         codings, column_names = code_terms(terms, roles.predictors, level_sets, survey.widths, roles.formula.intercept)
-        blocks = Blocks(np.array(list(map(len, column_names))))
-        margins = find_margins(terms, roles.predictors, level_sets, options.hierarchy)
+        blocks = Blocks(np.fromiter(map(len, column_names), np.intp, len(terms)))
+        margins = find_margins(terms, roles.predictors, level_sets, self.options.hierarchy)
         coder = self._coder(survey, level_sets, weight_type)
         total_weight, _, log_weight = survey.weight_sums
         no_terms = np.zeros(len(terms), bool)
@@ -108,7 +108,7 @@ class DesignBuilder:
             layout=Layout(blocks, margins, no_terms, roles.formula.intercept, _coarse(self.frame, roles, blocks)),
             partitions=evaluated.map(coder.rows, np.cumsum([0, *survey.used[:-1]]).tolist()),
             term_labels=[term.label for term in roles.formula.terms],
-            column_names=[name for term in column_names for name in term],
+            column_names=list(chain.from_iterable(column_names)),
             n_rows=sum(survey.used),
             n_cases=round(total_weight) if weight_type in COUNTED else sum(survey.used),
             n_data_rows=self.profile.rows,
@@ -118,12 +118,13 @@ class DesignBuilder:
             log_weight=float(log_weight) if weight_type == "precision" else 0.0,
             outcomes=coder.outcomes,
             strata=coder.strata,
-            imputed=_imputed(roles, survey, evaluated.distributed) if self.imputing else [],
+            imputed=imputed_predictors(roles, survey, evaluated.distributed) if self.imputing else [],
             left_out=self.left_out,
             notices=[*self.notices, *row_notices, *level_notices],
         )
-        kept = [design.find_term(text, "keep names") for text in options.keep]
-        kept += [] if roles.formula.intercept else first_factor(terms, level_sets)
+        kept = [design.find_term(text, "keep names") for text in self.options.keep]
+        if not roles.formula.intercept:
+            kept += first_factor(terms, level_sets)
         design.layout = replace(design.layout, keep=design.layout.with_margins(kept))
         return design
 
@@ -143,7 +144,9 @@ class DesignBuilder:
 
     def _evaluate(self, has_counts: bool) -> tuple[Partitions[Evaluated], Survey, list[Notice]]:
         """Teach the evaluator its transforms from the rows that are used, and compute every expression."""
-        roles, evaluator, checked = self.roles, self.evaluator, self.checked
+        roles = self.roles
+        evaluator = self.evaluator
+        checked = self.checked
         learn_transforms(self.marked, list(checked.values()), evaluator, roles.weights if has_counts else None)
         evaluated = self.marked.map(partial(Evaluated.of, roles.expressions, evaluator))
         weights_index = len(roles.expressions) - 1 if roles.weights else None
@@ -151,21 +154,17 @@ class DesignBuilder:
         survey = evaluated.reduce(survey_of, Survey.merged)
         notices = describe_rows(survey.tally, self.rule, self.options.missing)
         if evaluator.functions and not evaluated.distributed:
-            notices += _unsteady_functions(checked, evaluator, evaluated.parts[0])
+            notices += unsteady_functions(checked, evaluator, evaluated.parts[0])
         return evaluated, survey, notices
 
     def _coder(self, survey: Survey, level_sets: dict[int, LevelSet], weight_type: str) -> RowCoder:
-        roles = self.roles
         total, squares, _ = survey.weight_sums
-        strata = (
-            self.marked.reduce(partial(_stratum_labels, roles, self.evaluator), _united) if roles.formula.strata else []
-        )
         return RowCoder(
-            roles=roles,
+            roles=self.roles,
             level_sets=level_sets,
-            outcomes=ordered_outcomes(roles, survey, self.profile, self.options.event),
-            strata=strata,
-            group_labels=None if survey.groups is None else _in_order(survey.groups),
+            outcomes=ordered_outcomes(self.roles, survey, self.profile, self.options.event),
+            strata=stratum_labels(self.marked, self.roles, self.evaluator),
+            group_labels=None if survey.groups is None else in_order(survey.groups),
             weight_type=weight_type,
             weight_scale=float(total / squares) if weight_type == "sampling" else 1.0,
         )
@@ -173,15 +172,6 @@ class DesignBuilder:
 
 def _one_row(rule: ColumnRule | None) -> Vector:
     return Levels(np.zeros(1, dtype=int), rule.labels) if rule and rule.labels else np.ones(1)
-
-
-def _stratum_labels(roles: Roles, evaluator: Evaluator, part: Marked) -> list[tuple[str, ...]]:
-    vectors = [evaluator.vector(each.node, part.columns, len(part.frame))[part.used] for each in roles.formula.strata]
-    return [tuple(compress(levels.labels, levels.counts())) for levels in map(as_levels, vectors)]
-
-
-def _united(parts: list[list[tuple[str, ...]]]) -> list[tuple[str, ...]]:
-    return [merged_labels(each) for each in zip(*parts, strict=True)]
 
 
 def _evaluator(roles: Roles, options: Options) -> Evaluator:
@@ -204,53 +194,8 @@ def _read(frame: Any, roles: Roles) -> tuple[Partitions[RawColumns], Profile]:
     return raw, profile
 
 
-def _unsteady_functions(checked: dict[int, Expression], evaluator: Evaluator, part: Evaluated) -> list[Notice]:
-    return [
-        Notice(
-            "function",
-            f"{expression.label} depends on which other rows are present, so new rows will not be scored on the scale "
-            "that was fitted; compute it in the data instead.",
-            serious=True,
-        )
-        for index, expression in checked.items()
-        if depends_on_other_rows(expression, evaluator, part.marked, part.vectors[index])
-    ]
-
-
-def _require_single_columns(roles: Roles, survey: Survey) -> None:
-    first = len(roles.predictors)
-    for index, expression in enumerate(roles.expressions[first:], first):
-        may_be_labels = expression is roles.outcome or expression in roles.formula.strata
-        if index in survey.widths or (index in survey.labels and not may_be_labels):
-            role = "The response" if expression in roles.response_parts else "A weight or an offset"
-            raise expression.node.error(f"{role} must be a single column of numbers.")
-
-
-def _in_order(labels: pd.Index) -> pd.Index:
-    """scikit-learn's splitters deal groups in the order of their labels, so the codes must keep it."""
-    try:
-        return labels.sort_values()
-    except TypeError:
-        return labels
-
-
-def _imputed(roles: Roles, survey: Survey, distributed: bool) -> list[int]:
-    """The numeric predictors that have gaps."""
-    imputed = [
-        index
-        for index, expression in enumerate(roles.predictors)
-        if index not in survey.labels and survey.tally["imputed", expression.label]
-    ]
-    if imputed and distributed:
-        raise StatselectError(
-            f"The median of {listing(roles.predictors[index].label for index in imputed)} cannot be learnt for each "
-            'fold of a Dask frame. Fill the gaps first, or use missing="drop".'
-        )
-    return imputed
-
-
 def _coarse(frame: Any, roles: Roles, blocks: Blocks) -> np.ndarray | None:
-    kinds = {dtype for dtype in set(frame.dtypes) if getattr(dtype, "numpy_dtype", dtype) == np.float32}
+    kinds = {dtype for dtype in set(frame.dtypes.tolist()) if getattr(dtype, "numpy_dtype", dtype) == np.float32}
     if not kinds:
         return None
     single = {name for name, dtype in frame.dtypes.items() if dtype in kinds}
@@ -258,17 +203,3 @@ def _coarse(frame: Any, roles: Roles, blocks: Blocks) -> np.ndarray | None:
         len(term) == 1 and type(term[0].node) is Name and term[0].columns[0] in single for term in roles.formula.terms
     ]
     return np.append(np.array(plain, dtype=bool)[blocks.owner], False)
-
-
-def _require_memory(terms: list[Indices], level_sets: dict[int, LevelSet], survey: Survey, holds_rows: bool) -> None:
-    sizes = survey.widths | {index: len(each.labels) for index, each in level_sets.items()}
-    columns = sum(prod(sizes.get(index, 1) for index in term) for term in terms) if sizes else len(terms)
-    rows = sum(survey.used)
-    # Least squares works on a few copies of the smaller of the rows and their factor; other families, of the rows.
-    needed = 8 * 6 * columns * (rows if holds_rows else min(rows, columns))
-    needed += 8 * 3 * sum(len(each.labels) ** 2 for each in level_sets.values())
-    if needed > total_memory():
-        raise StatselectError(
-            f"A design of {rows:,} rows and about {columns:,} columns needs {needed / 2**30:,.0f} GB, and this machine "
-            f"has {total_memory() / 2**30:.0f} GB. Use fewer interactions, or pool rare levels with min_level_count."
-        )

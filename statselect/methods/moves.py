@@ -1,6 +1,7 @@
 """Ranking the models that are one step away."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,8 @@ class Judge:
         return self._best(model, self._addable(model) | self.candidates.layout.removable(model.terms))
 
     def approves(self, model: Model, move: Move) -> bool:
-        candidates, options = self.candidates, self.candidates.options
+        candidates = self.candidates
+        options = candidates.options
         if not move.entering and (move.df == model.df or np.count_nonzero(model.terms) > candidates.max_terms):
             return True
         if self.criterion in INFORMATION:
@@ -61,23 +63,27 @@ class Judge:
         if not len(terms):
             return None
         deviance, df, exact = model.trials(terms)
-        if df.min() == df.max():
-            usable = df[0] < model.df or model.df < df[0] <= self.candidates.max_df
-        else:
-            usable = (df < model.df) | ((df > model.df) & (df <= self.candidates.max_df))
-        if not np.all(usable):
+        alike = not np.count_nonzero(df != df[0])
+        if not (alike and self._is_usable(model, df.item(0))):
+            usable = self._is_usable(model, df)
             # A term that adds nothing to the rank never enters, and is the first to leave: the last such, as in R.
             if len(idle := terms[model.terms[terms] & (df == model.df)]):
                 return Move(int(idle[-1]), False, model.deviance, model.df)
-            if not np.any(usable):
+            if not usable.any():
                 return None
             terms, deviance, df, exact = terms[usable], deviance[usable], df[usable], exact[usable]
         while True:
-            best = self._ranks(model, deviance, df).argmin()
-            best = ((deviance <= deviance[best] + _SAME_DEVIANCE * model.deviance) & (df == df[best])).argmax()
+            best = (deviance if alike else self._ranks(model, deviance, df)).argmin()
+            tied = deviance <= deviance.item(best) + _SAME_DEVIANCE * model.deviance
+            best = (tied if alike else tied & (df == df[best])).argmax()
             if exact[best]:
-                return Move(int(terms[best]), bool(df[best] > model.df), float(deviance[best]), int(df[best]))
-            deviance[best], exact[best] = model.trial(terms[best])[0], True
+                return Move(terms.item(best), df.item(best) > model.df, deviance.item(best), df.item(best))
+            deviance[best] = model.trial(terms[best])[0]
+            exact[best] = True
+
+    def _is_usable(self, model: Model, df: Any) -> Any:
+        """Whether a move changes the rank, and stays within the largest that is allowed."""
+        return (df < model.df) | ((df > model.df) & (df <= self.candidates.max_df))
 
     def _ranks(self, model: Model, deviance: np.ndarray, df: np.ndarray) -> np.ndarray:
         if df.min() == df.max():

@@ -20,9 +20,11 @@ from statselect.numerics.cross_products import CrossProducts, triangle
 SPREAD_TOLERANCE = 1e-10
 SIZE_TOLERANCE = 2e-14
 # Single precision, which Stata and Parquet files often hold, rounds a sum of columns far more.
-_SINGLE_TOLERANCE, _MOST_SINGLE_ROUNDING = 1e-7, 1e-4
+_SINGLE_TOLERANCE = 1e-7
+_MOST_SINGLE_ROUNDING = 1e-4
 # What is left above this needs no closer look.
 CLEARLY_INDEPENDENT = 1e-3
+_FEW_COLUMNS = 500
 
 
 class Basis:
@@ -46,6 +48,9 @@ class Basis:
         # Exact fits differ only by rounding, so they are all given this one value.
         self.rss_floor = max(float(0.1 * self.noise[-1] * self.scale[-1]) ** 2, 1e-300)
         self.total = max(float(self.lengths[-1] * self.scale[-1]) ** 2, self.rss_floor)
+        # What a scaled sum of squares, and each scaled slope, is multiplied by.
+        self.units = float(self.scale[-1]) ** 2
+        self._slope_units = self.scale[-1] / self.scale
         self.reset()
 
     @cached_property
@@ -65,23 +70,43 @@ class Basis:
             twin.work = self.work.copy()
         return twin
 
+    def columns(self, columns: np.ndarray) -> np.ndarray:
+        """Some columns of `work`."""
+        return self.work[:, columns]
+
+    def rows(self, start: int, stop: int) -> np.ndarray:
+        """Some rows of `work`."""
+        return self.work[start:stop]
+
+    @property
+    def response(self) -> np.ndarray:
+        """The last column of `work`."""
+        return self.work[:, -1]
+
     @property
     def residual(self) -> np.ndarray:
-        return self.work[self.rank :, -1]
+        return self.response[self.rank :]
 
-    def rss(self, change: float | np.ndarray = 0.0) -> np.ndarray:
-        """The residual sum of squares in the response's units, after a `change` in scaled ones."""
-        return np.maximum((self.residual @ self.residual + change) * self.scale[-1] ** 2, self.rss_floor)
+    def with_residual(self) -> np.ndarray:
+        """Each column's product with the residual."""
+        return self.residual @ self.work[self.rank :]
+
+    def rss(self) -> float:
+        """The residual sum of squares in the response's units."""
+        residual = self.residual
+        return max(float(residual.dot(residual)) * self.units, self.rss_floor)
 
     def slopes(self) -> np.ndarray:
         """The coefficients of the `active` columns, in the data's units."""
-        return self.dual @ self.work[: self.rank, -1] * self.scale[-1] / self.scale[self.active]
+        return self.dual.dot(self.response[: self.rank]) * self._slope_units[self.active]
 
     def independent(self, columns: np.ndarray) -> tuple[np.ndarray, float]:
         """The columns that would add to the rank, taken in order, and the change in the scaled RSS."""
-        left = self.work[self.rank :, np.append(columns, -1)]
+        left = self.columns(np.append(columns, -1))[self.rank :]
         substantial = np.sqrt(np.einsum("ij,ij->j", left, left)) > np.append(self.noise[columns], -1.0)
-        columns, upper, checked = columns[substantial[:-1]], triangle(left[:, substantial]), 0
+        columns = columns[substantial[:-1]]
+        upper = triangle(left[:, substantial])
+        checked = 0
         while len(small := np.flatnonzero(np.abs(np.diagonal(upper)[checked : len(columns)]) < CLEARLY_INDEPENDENT)):
             checked += small[0]
             if self._is_alias(columns[: checked + 1], upper):
@@ -95,11 +120,12 @@ class Basis:
 
     def _is_alias(self, columns: np.ndarray, upper: np.ndarray) -> bool:
         """Whether the last of `columns` is explained, to within rounding, by the model and the others."""
-        last, column = len(columns) - 1, columns[-1]
+        last = len(columns) - 1
+        column = columns[-1]
         if abs(upper[last, last]) <= self.noise[column]:
             return True
         within = lapack.dtrtrs(upper[:last, :last], upper[:last, last])[0] if last else np.empty(0)
-        explained = self.work[: self.rank, column] - self.work[: self.rank, columns[:-1]] @ within
+        explained = self.columns(columns)[: self.rank] @ np.append(-within, 1.0)
         size = np.abs(within) @ self.rounding[columns[:-1]] + np.abs(self.dual @ explained) @ self.rounding[self.active]
         return bool(abs(upper[last, last]) <= self.noise[column] + size)
 
@@ -108,13 +134,15 @@ class Basis:
         old, new = self.rank, self.rank + len(columns)
         if new == old:
             return
-        _reflect(self.work[old:, columns], self.work[old:])
-        inverse = lapack.dtrtri(self.work[old:new, columns])[0]
+        entering = self.columns(columns)
+        upper = _reflect(entering[old:], self._turning()[old:])
         dual = np.zeros((new, new))
         dual[:old, :old] = self.dual
-        dual[old:, old:] = np.triu(inverse) if new - old > 1 else inverse
-        dual[:old, old:] = -(self.dual @ self.work[:old, columns]) @ dual[old:, old:]
-        self.dual, self.active, self.rank = dual, np.concatenate([self.active, columns]), new
+        dual[old:, old:] = inverse = 1 / upper if new - old == 1 else np.triu(lapack.dtrtri(upper)[0])
+        dual[:old, old:] = self.dual.dot(entering[:old]).dot(-inverse)
+        self.dual = dual
+        self.active = np.concatenate([self.active, columns])
+        self.rank = new
 
     def leave(self, leaving: np.ndarray) -> None:
         """Take out the active columns that this mask marks. Their duals span the directions that the model loses."""
@@ -122,15 +150,67 @@ class Basis:
         if not count:
             return
         dual = np.ascontiguousarray(self.dual[~leaving].T)
-        _reflect(self.dual[leaving].T, self.work[: self.rank], dual)
-        self.work[: self.rank] = np.concatenate([self.work[count : self.rank], self.work[:count]])
-        self.dual, self.active, self.rank = dual[count:].T, self.active[~leaving], self.rank - count
+        inside = self._turning()[: self.rank]
+        _reflect(self.dual[leaving].T, inside, dual)
+        inside[:] = np.concatenate([inside[count:], inside[:count]])
+        self.dual = dual[count:].T
+        self.active = self.active[~leaving]
+        self.rank -= count
+
+    def _turning(self) -> np.ndarray:
+        """The matrix whose rows are about to be reflected."""
+        return self.work
 
 
-def _reflect(directions: np.ndarray, *matrices: np.ndarray) -> None:
-    """Rotate the rows of each C-ordered matrix, in place, so that the first few span `directions`."""
+class WideBasis(Basis):
+    """Among far more columns than rows, only the rotation is kept up, and the parts of `work` are made on request."""
+
+    def reset(self) -> None:
+        super().reset()
+        # Its last column is the response's.
+        self._rotation = np.column_stack([np.eye(len(self._root)), self._root[:, -1] * self._to_unit[-1]])
+
+    @cached_property
+    def work(self) -> np.ndarray:
+        return self.rows(0, len(self._root))
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin._rotation = self._rotation.copy()
+        return twin
+
+    def columns(self, columns: np.ndarray) -> np.ndarray:
+        return self._rotation[:, :-1] @ (self._root[:, columns] * self._to_unit[columns])
+
+    def rows(self, start: int, stop: int) -> np.ndarray:
+        return self._rotation[start:stop, :-1] @ self._root * self._to_unit
+
+    @property
+    def response(self) -> np.ndarray:
+        return self._rotation[:, -1]
+
+    def with_residual(self) -> np.ndarray:
+        return self.residual @ self._rotation[self.rank :, :-1] @ self._root * self._to_unit
+
+    def _turning(self) -> np.ndarray:
+        self.__dict__.pop("work", None)
+        return self._rotation
+
+
+def basis_for(cross_products: CrossProducts) -> Basis:
+    """The kind that is quicker for a search."""
+    rows, columns = cross_products.root.shape
+    return (WideBasis if columns > max(4 * rows, _FEW_COLUMNS) else Basis)(cross_products)
+
+
+def _reflect(directions: np.ndarray, *matrices: np.ndarray) -> np.ndarray:
+    """Rotate the rows of each C-ordered matrix, in place, so that the first few span `directions`.
+
+    The upper triangle of the result has the directions' own new coordinates.
+    """
     reflectors, tau, _, _ = lapack.dgeqrf(directions, lwork=64 * directions.shape[1])
     for matrix in matrices:
         if matrix.size:
             space = matrix.shape[1] if len(tau) < 32 else 64 * matrix.shape[1] + 4160
             lapack.dormqr("R", "N", reflectors, tau, matrix.T, space, overwrite_c=True)
+    return reflectors[: len(tau)]

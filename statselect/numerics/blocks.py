@@ -23,6 +23,8 @@ class Blocks:
 
     def columns(self, terms: np.ndarray | list[int]) -> np.ndarray:
         """The columns of these terms, in the order given."""
+        if self.all_single:
+            return np.array(terms, dtype=np.intp)
         widths = self.widths[terms]
         return np.repeat(self.starts[terms] - np.cumsum(widths) + widths, widths) + np.arange(widths.sum())
 
@@ -41,13 +43,15 @@ class Band:
     """The cross-products within each of some terms form a block-diagonal matrix, which LAPACK stores as a band."""
 
     def __init__(self, blocks: Blocks, terms: np.ndarray) -> None:
-        self.terms, self.columns = terms, blocks.columns(terms)
+        self.terms = terms
+        self.columns = blocks.columns(terms)
         widths = blocks.widths[terms]
         self.starts = np.cumsum(widths) - widths
         self.depth = int(widths.max(initial=1))
         reach = np.repeat(self.starts + widths, widths) - np.arange(len(self.columns))
         self.position, self.offset = np.nonzero(np.arange(self.depth) < reach[:, None])
-        self.left, self.right = self.columns[self.position], self.columns[self.position + self.offset]
+        self.left = self.columns[self.position]
+        self.right = self.columns[self.position + self.offset]
 
     def cross_products(self, rows: np.ndarray) -> np.ndarray:
         total = np.zeros(len(self.left))

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack
 
-from statselect.numerics.basis import Basis
+from statselect.numerics.basis import basis_for
 from statselect.numerics.blocks import Blocks
 from statselect.numerics.cross_products import CrossProducts
 from statselect.numerics.linear_model import LinearModel
@@ -20,19 +20,23 @@ class LeastSquares:
     """`deviance` is the residual sum of squares, and `df` the rank without the intercept."""
 
     def __init__(self, cross_products: CrossProducts, blocks: Blocks) -> None:
-        self.cross_products, self.blocks, self.basis = cross_products, blocks, Basis(cross_products)
+        self.cross_products = cross_products
+        self.blocks = blocks
+        self.basis = basis_for(cross_products)
         self.floor = self.basis.rss_floor
         self._clear()
 
     def _clear(self) -> None:
         self.terms = np.zeros(len(self.blocks), dtype=bool)
-        self.deviance, self.df = self.basis.total, 0
+        self.deviance = self.basis.total
+        self.df = 0
         # Columns known to lie in the span of the model, with the earlier columns of their own term.
         self._spanned = ~self.basis.varies
         self._left = self.basis.lengths[:-1] ** 2
         self._products: np.ndarray | None = None
         # Each column's product with the residual, and the deviance at which it was last computed afresh.
-        self._with_y, self._with_y_at = np.zeros(len(self._left) + 1), np.inf
+        self._with_y = np.zeros(len(self._left) + 1)
+        self._with_y_at = np.inf
         self._largest_dual = 0.0
 
     def copy(self) -> Self:
@@ -42,16 +46,18 @@ class LeastSquares:
         return twin
 
     def fitted(self) -> LinearModel:
+        mean = self.cross_products.mean
         slopes = np.zeros(len(self._left))
         slopes[self.basis.active] = self.basis.slopes()
-        return LinearModel.of(self.cross_products.mean[-1] - self.cross_products.mean[:-1] @ slopes, slopes)
+        return LinearModel.of(mean[-1] - mean[:-1].dot(slopes), slopes)
 
     def add(self, terms: list[int] | np.ndarray) -> None:
-        self.terms[terms] = True
         if len(terms) == 1:
-            start, stop = self.blocks.starts[terms[0] : terms[0] + 2]
-            self._enter(np.arange(start, stop))
+            term, starts = terms[0], self.blocks.starts
+            self.terms[term] = True
+            self._enter(np.arange(starts.item(term), starts.item(term + 1)))
         else:
+            self.terms[terms] = True
             self._enter(self.blocks.columns(terms))
 
     def remove(self, terms: list[int] | np.ndarray) -> None:
@@ -66,7 +72,7 @@ class LeastSquares:
             self._clear()
             self.add(remaining)
             return
-        self._account_for(basis.work[basis.rank : before], +1)
+        self._account_for(basis.rows(basis.rank, before), +1)
         self._spanned = ~basis.varies
         self._enter(self._spare_columns())
 
@@ -77,7 +83,7 @@ class LeastSquares:
         else:
             columns, change = self.entering_columns(term)
             df = len(columns)
-        return float(self.basis.rss(change)), self.df + df
+        return float(self._deviance_after(change)), self.df + df
 
     def trials(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`trial` for many terms. The third array marks the exact deviances, which here is all of them."""
@@ -86,16 +92,17 @@ class LeastSquares:
         if leaving in (0, len(terms)):
             change, df = self._removals(terms) if leaving else self._additions(terms)
         else:
-            change, df = np.empty(len(terms)), np.empty(len(terms), dtype=np.intp)
+            change = np.empty(len(terms))
+            df = np.empty(len(terms), dtype=np.intp)
             change[inside], df[inside] = self._removals(terms[inside])
             change[~inside], df[~inside] = self._additions(terms[~inside])
-        deviance, exact = self.basis.rss(change), np.ones(len(terms), dtype=bool)
+        deviance = self._deviance_after(change)
         # Subtraction cannot resolve what is left of a nearly exact fit.
-        for position in np.flatnonzero(deviance < 1e-4 * self.deviance):
+        for position in (deviance < 1e-4 * self.deviance).nonzero()[0]:
             trial = self.copy()
             trial.add([terms[position]])
             deviance[position] = trial.deviance
-        return deviance, self.df + df, exact
+        return deviance, self.df + df, np.ones(len(terms), dtype=bool)
 
     def entering_columns(self, term: int) -> tuple[np.ndarray, float]:
         start, stop = self.blocks.starts[term : term + 2]
@@ -104,19 +111,27 @@ class LeastSquares:
         self._spanned[columns] = False
         return columns, change
 
+    def _deviance_after(self, change: float | np.ndarray) -> np.ndarray:
+        """`change` is in the basis's scaled units."""
+        return np.maximum(change * self.basis.units + self.deviance, self.floor)
+
     def _enter(self, columns: np.ndarray) -> None:
-        basis, before = self.basis, self.basis.rank
+        basis = self.basis
+        before = basis.rank
         if len(columns) > 1 or (len(columns) and self._left[columns[0]] < _TRUSTED_PIVOT):
             columns = basis.independent(columns)[0]
         basis.enter(columns)
-        self._account_for(basis.work[before : basis.rank], -1)
-        self.deviance, self.df = float(basis.rss()), basis.rank
+        self._account_for(basis.rows(before, basis.rank), -1)
+        self.deviance = basis.rss()
+        self.df = basis.rank
 
     def _account_for(self, rows: np.ndarray, sign: int) -> None:
-        self._left = self._left + sign * np.einsum("ij,ij->j", rows, rows)[:-1]
+        squares = rows[0, :-1] ** 2 if len(rows) == 1 else np.einsum("ij,ij->j", rows, rows)[:-1]
         if sign < 0:
-            self._with_y = self._with_y - rows[:, -1] @ rows
+            self._left = self._left - squares
+            self._with_y = self._with_y - rows[:, -1].dot(rows)
         else:
+            self._left = self._left + squares
             self._with_y_at = np.inf
         if self._products is not None:
             self._products = self._products + sign * self.blocks.band.cross_products(rows)
@@ -131,26 +146,29 @@ class LeastSquares:
         basis, blocks = self.basis, self.blocks
         # Subtraction leaves the rounding of the larger residual.
         if self.deviance < 1e-2 * self._with_y_at:
-            self._with_y, self._with_y_at = basis.residual @ basis.work[basis.rank :], self.deviance
+            self._with_y = basis.with_residual()
+            self._with_y_at = self.deviance
         with_y = self._with_y
         if not len(self._left):
             return np.zeros(len(terms)), np.zeros(len(terms), dtype=np.intp)
         first = terms if blocks.all_single else np.minimum(blocks.starts[terms], len(self._left) - 1)
-        pivot, spanned = self._left[first], self._spanned[first]
+        pivot = self._left[first]
         gain = with_y[first] ** 2 / np.maximum(pivot, _TRUSTED_PIVOT)
-        df = (~spanned).astype(np.intp)
+        df = (~self._spanned[first]).astype(np.intp)
         if not blocks.all_single:
             counts = np.concatenate([[0], np.cumsum(~self._spanned)])
             df = counts[blocks.starts[terms + 1]] - counts[blocks.starts[terms]]
             several = blocks.widths[terms] != 1
             gain[several], pivot[several] = (part[terms[several]] for part in self._band_gains(with_y))
-        for position in np.flatnonzero((pivot < _TRUSTED_PIVOT) & (df > 0)):
-            columns, change = self.entering_columns(terms[position])
-            gain[position], df[position] = -change, len(columns)
-        return -gain * (df > 0), df
+        for position in (pivot < _TRUSTED_PIVOT).nonzero()[0]:
+            columns, change = self.entering_columns(terms[position]) if df[position] else ((), 0.0)
+            gain[position] = -change
+            df[position] = len(columns)
+        return np.where(df, -gain, 0.0), df
 
     def _band_gains(self, with_y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        band, gain, pivot = self.blocks.band, np.zeros(len(self.blocks)), np.zeros(len(self.blocks))
+        band = self.blocks.band
+        gain, pivot = np.zeros((2, len(self.blocks)))
         if len(band.terms):
             if self._products is None:
                 self._products = band.cross_products(self.basis.work[self.basis.rank :])
@@ -159,15 +177,16 @@ class LeastSquares:
         return gain, pivot
 
     def _removals(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        basis, spare = self.basis, self._spare_columns()
+        basis = self.basis
+        spare = self._spare_columns()
         owner = self.blocks.owner[basis.active]
         lengths = np.einsum("ij,ij->i", basis.dual, basis.dual)
-        costs = (basis.dual @ basis.work[: basis.rank, -1]) ** 2 / lengths
+        costs = (basis.dual @ basis.response[: basis.rank]) ** 2 / lengths
         change = np.bincount(owner, costs, len(self.blocks))[terms].astype(float)
         df = -np.bincount(owner, minlength=len(self.blocks))[terms]
         delicate = df < -1
         if len(spare):
-            freed = np.abs(basis.dual @ basis.work[: basis.rank, spare]) / np.sqrt(lengths)[:, None]
+            freed = np.abs(basis.dual @ basis.columns(spare)[: basis.rank]) / np.sqrt(lengths)[:, None]
             delicate |= np.isin(terms, owner[(freed > basis.noise[spare]).any(axis=1)])
         for position in np.flatnonzero(delicate):
             change[position], df[position] = self._removal(terms[position], spare)
@@ -176,15 +195,16 @@ class LeastSquares:
     def _removal(self, term: int, spare: np.ndarray) -> tuple[float, int]:
         basis = self.basis
         duals = basis.dual[self.blocks.owner[basis.active] == term]
-        spare, count = spare[self.blocks.owner[spare] != term], len(duals)
+        spare = spare[self.blocks.owner[spare] != term]
+        count = len(duals)
         if not count:
             return 0.0, 0
-        stacked = np.concatenate([duals.T, basis.work[: basis.rank, spare], basis.work[: basis.rank, -1:]], axis=1)
+        stacked = np.concatenate([duals.T, basis.columns(np.append(spare, -1))[: basis.rank]], axis=1)
         lost = lapack.dgeqrf(stacked, lwork=64 * stacked.shape[1])[0][:count, count:]
         if (np.abs(lost[:, :-1]) > basis.noise[spare]).any():
             # Another term's aliased columns may win some of the loss back. Only doing it can tell how much.
             trial = self.copy()
             trial._products = None
             trial.remove([term])
-            return (trial.deviance - self.deviance) / basis.scale[-1] ** 2, trial.df - self.df
+            return (trial.deviance - self.deviance) / basis.units, trial.df - self.df
         return float(lost[:, -1] @ lost[:, -1]), -count

@@ -19,11 +19,17 @@ class LinearModel:
     def of(
         cls, intercept: float | np.ndarray, slopes: np.ndarray, nuisance: float | np.ndarray = np.nan
     ) -> "LinearModel":
-        return cls(np.asarray(intercept, dtype=float), slopes, np.full(np.shape(intercept), nuisance, dtype=float))
+        intercepts = np.asarray(intercept, dtype=float)
+        nuisances = np.empty(intercepts.shape)
+        nuisances[...] = nuisance
+        return cls(intercepts, slopes, nuisances)
 
     @classmethod
     def stacked(cls, models: Sequence["LinearModel"]) -> "LinearModel":
         """One batch from single models and batches."""
+        if not any(model.intercept.ndim for model in models):
+            parts = [(model.intercept, model.slopes, model.nuisance) for model in models]
+            return cls(*map(np.array, zip(*parts, strict=True)))
         return cls(
             np.hstack([model.intercept for model in models]),
             np.vstack([model.slopes for model in models]),

@@ -15,7 +15,7 @@ from statselect.design.terms.encoder import Coding, LevelSet
 from statselect.errors import listing
 from statselect.formula.contrasts import patsy_contrast
 from statselect.formula.terms import Expression, Term
-from statselect.numerics.indicators import FactorCoding, Indicators
+from statselect.numerics.indicators import WIDE, FactorCoding, Indicators
 
 Indices = tuple[int, ...]
 # The variables of one product, and whether each is a factor that has a column for every level.
@@ -42,7 +42,7 @@ class _StandIn:
 
 def indexed_terms(terms: Sequence[Term], expressions: Sequence[Expression]) -> list[Indices]:
     position = {expression: index for index, expression in enumerate(expressions)}
-    return [tuple([position[expression] for expression in term]) for term in terms]
+    return [(position[term[0]],) if len(term) == 1 else tuple([position[each] for each in term]) for term in terms]
 
 
 def code_terms(
@@ -70,13 +70,19 @@ def code_terms(
     names = []
     for term in terms:
         if len(term) == 1 and term not in subterms and term[0] not in widths:
-            codings.append((((term[0], None),),))
+            codings.append(_plain(term[0]))
             names.append([expressions[term[0]].label])
             continue
         products = subterms.get(term, [dict.fromkeys(term, False)])
         codings.append(tuple(tuple((i, piece(i, full)[0]) for i, full in each.items()) for each in products))
         names.append([name for each in products for name in _joined([piece(*pair)[1] for pair in each.items()])])
     return codings, names
+
+
+@cache
+def _plain(index: int) -> Coding:
+    """That of a number alone. Designs share it, since thousands of new tuples keep the garbage collector busy."""
+    return (((index, None),),)
 
 
 def _joined(parts: list[list[str]]) -> list[str]:
@@ -130,4 +136,4 @@ def _factor_coding(expression: Expression, level_set: LevelSet, full: bool) -> t
     reference = 0 if contrast.reference is None else labels.index(contrast.reference)
     indicators = Indicators(len(labels), None if full else reference)
     endings = [f"[{text}]" if full else f"[T.{text}]" for code, text in enumerate(labels) if full or code != reference]
-    return np.asarray(indicators), endings
+    return indicators if len(indicators) > WIDE else np.asarray(indicators), endings

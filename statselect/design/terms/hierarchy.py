@@ -35,13 +35,17 @@ class Layout:
         return needing, needed
 
     def addable(self, model: np.ndarray) -> np.ndarray:
-        allowed, (needing, needed) = ~model, self.pairs
-        allowed[needing[~model[needed]]] = False
+        allowed = ~model
+        if self.margins:
+            needing, needed = self.pairs
+            allowed[needing[~model[needed]]] = False
         return allowed
 
     def removable(self, model: np.ndarray) -> np.ndarray:
-        allowed, (needing, needed) = model & ~self.keep, self.pairs
-        allowed[needed[model[needing]]] = False
+        allowed = model & ~self.keep
+        if self.margins:
+            needing, needed = self.pairs
+            allowed[needed[model[needing]]] = False
         return allowed
 
     def with_margins(self, terms: Iterable[int]) -> np.ndarray:
@@ -114,7 +118,8 @@ def _lower_powers(expressions: Sequence[Expression]) -> dict[int, list[int]]:
 
 
 def _reachable(term: int, direct: dict[int, set[int]]) -> Iterator[int]:
-    seen, waiting = {term}, [term]
+    seen = {term}
+    waiting = [term]
     while waiting:
         for margin in direct.get(waiting.pop(), set()) - seen:
             seen.add(margin)
