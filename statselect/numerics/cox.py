@@ -62,23 +62,27 @@ class PartialLikelihood(Objective):
 
     def at(self, predictor: np.ndarray, nuisance: float = np.nan) -> CoxExpansion:
         sets = self.sets
-        relative = np.maximum(predictor - sets.greatest(predictor), -_WIDEST_RANGE)
-        risk = self.weights * np.exp(relative)
-        totals = sets.sums(risk)
-        if sets.has_late_entries:
-            # Rows that have not yet entered are subtracted, which can round a small total away.
-            totals = np.maximum(totals, (sets.ending @ risk)[sets.time_of] * (1 - sets.fractions))
+        deviance, risk, totals = self._risks(predictor)
         expected = np.maximum(risk * sets.exposures(sets.weights / totals), 0)
-        deviance = 2 * float(sets.weights @ np.log(totals) - sets.observed @ relative) - self.constant
-        return CoxExpansion(deviance, sets.observed - expected, expected, sets, risk, totals)
+        return CoxExpansion(float(deviance), sets.observed - expected, expected, sets, risk, totals)
+
+    def deviance(self, predictor: np.ndarray, nuisance: float = np.nan) -> float:
+        return float(self.deviances(predictor))
 
     def deviances(self, predictors: np.ndarray) -> np.ndarray:
         """That of each row of `predictors`."""
-        if self.sets.has_late_entries or self.sets.stratified or predictors.ndim == 1:
-            return np.apply_along_axis(self.deviance, -1, predictors)
-        relative = np.maximum(predictors - predictors.max(axis=1, keepdims=True), -_WIDEST_RANGE)
-        totals = self.sets.sums(np.multiply(np.exp(relative).T, self.weights[:, None], order="C"))
-        return 2 * (self.sets.weights @ np.log(totals) - relative @ self.sets.observed) - self.constant
+        return self._risks(predictors)[0]
+
+    def _risks(self, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The deviance, each row's risk and each risk set's total. Several predictors give a column of the last two."""
+        sets = self.sets
+        relative = np.maximum(predictors - sets.greatest(predictors), -_WIDEST_RANGE)
+        risk = np.ascontiguousarray((self.weights * np.exp(relative)).T)
+        totals = sets.sums(risk)
+        if sets.has_late_entries:
+            # Rows that have not yet entered are subtracted, which can round a small total away.
+            totals = np.maximum(totals, ((sets.ending @ risk)[sets.time_of].T * (1 - sets.fractions)).T)
+        return 2 * (sets.weights @ np.log(totals) - relative @ sets.observed) - self.constant, risk, totals
 
     def first_guess(self) -> np.ndarray:
         return self.offset

@@ -20,6 +20,7 @@ _REMEMBERED = 8
 _TOLERANCE = 1e-13
 _MOST_RETRIES = 25
 _LONGEST_STEP = 4
+_VALUES_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ def firth(fitter: Fitter, maximum: Maximum) -> np.ndarray:
         root = inverse_root(plain.information)
         penalty = -dispersion * np.linalg.slogdet(plain.information)[1]
         # In coordinates where the information is the identity, its log-determinant changes as its trace does.
-        slope = matrix.dot(objective.information_slope(predictor, nuisance, matrix.combine(root.T)))
+        blocks = np.array_split(root.T, 1 + len(root) * len(predictor) // _VALUES_AT_ONCE)
+        slope = matrix.dot(
+            np.sum([objective.information_slope(predictor, nuisance, matrix.combine(each)) for each in blocks], 0)
+        )
         if correction is not None:
             parameters[used] = coefficients
             plain += correction.moved(parameters).take(used)

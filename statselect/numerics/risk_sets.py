@@ -90,12 +90,11 @@ class RiskSets:
         return totals
 
     def greatest(self, values: np.ndarray) -> np.ndarray:
-        """For each row, the greatest value in its stratum."""
+        """For each row, the greatest value in its stratum. The rows lie along the last axis."""
         if not self.stratified:
-            return values.max(initial=-np.inf)
-        greatest = np.full(self.strata.max() + 1, -np.inf)
-        np.maximum.at(greatest, self.strata, values)
-        return greatest[self.strata]
+            return values.max(axis=-1, keepdims=True)
+        order, starts, place = self._rows_by_stratum
+        return np.maximum.reduceat(values.take(order, axis=-1), starts, axis=-1).take(place, axis=-1)
 
     def centre_together(self, columns: np.ndarray) -> None:
         """Centre each column, in place, within the sets of rows that risk sets link. Rows in none become 0."""
@@ -115,6 +114,12 @@ class RiskSets:
     @cached_property
     def stratified(self) -> bool:
         return bool(self.strata.any())
+
+    @cached_property
+    def _rows_by_stratum(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows in order of stratum, where each stratum starts, and the place of each row's among those present."""
+        _, place, sizes = np.unique(self.strata, return_inverse=True, return_counts=True)
+        return np.argsort(place, kind="stable"), np.cumsum(sizes) - sizes, place
 
     @cached_property
     def _ending_by_row(self) -> sparse.csr_array:

@@ -44,6 +44,7 @@ def test_the_likelihood_and_its_derivatives_match_the_definition(seed):
     likelihood, slopes = likelihood_of(followed), np.array([0.5, -0.3])
     here = likelihood.at(slopes @ x)
     assert here.deviance + likelihood.constant == approx(-2 * efron(slopes @ x, **followed))
+    assert list(likelihood.deviances(x)) == approx([likelihood.at(each).deviance for each in x])
     assert x @ here.score == approx(approx_fprime(slopes, lambda b: efron(b @ x, **followed)), abs=1e-4)
     assert here.information(Dense(x)) == approx(-approx_fprime(slopes, lambda b: x @ likelihood.at(b @ x).score), 1e-4)
     assert likelihood.score_residuals(slopes @ x, x).sum(axis=0) == approx(x @ here.score)
