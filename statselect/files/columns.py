@@ -53,14 +53,16 @@ class Column:
 
 def convert_columns(table: RawTable, options: ReadingOptions) -> pd.DataFrame:
     frame = table.frame
-    converted, columns = {}, []
+    converted = {}
+    columns = []
     for name in frame.columns[[dtype.kind not in "biuf" for dtype in frame.dtypes]]:
         if _has_many_words(cells := frame[name]):
             stripped = cells.infer_objects().str.strip()
             converted[name] = stripped.mask(empty) if (empty := stripped == "").any() else stripped
         else:
             columns.append(Column(cells))
-    texts, markers = list(converted), set(table.gap_markers)
+    texts = list(converted)
+    markers = set(table.gap_markers)
     marks = file_marks(table, columns)
     for column in columns:
         if column.is_numeric:

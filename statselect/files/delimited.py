@@ -134,7 +134,8 @@ def _read_directly(
 
 def _count_in_file(path: Path, character: str) -> int:
     """Count a character's bytes, as if the file ended in a line break."""
-    count, unfinished = 0, False
+    count = 0
+    unfinished = False
     with text.open_file(path, "rb") as stream:
         while block := stream.read(2**18):
             count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))

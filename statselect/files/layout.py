@@ -42,7 +42,8 @@ def find_layout(rows: Sequence[Line], options: ReadingOptions) -> TableStart:
         _refuse_numbers_as_names(rows[0])
     else:
         raise StatselectError("The file is empty. It needs a row of column names and rows of data.")
-    header, body = rows[0], list(rows[1 + (options.skip_rows or 0) :])
+    header = rows[0]
+    body = list(rows[1 + (options.skip_rows or 0) :])
     if not body:
         raise StatselectError(
             f"There are no rows of data under the column names on line {header.line}. "

@@ -32,7 +32,8 @@ def name_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 def unused_name(name: str, taken: list[str]) -> str:
     """Return `name`, or else the first of name_2, name_3, ... that is free."""
-    candidate, number = name, 1
+    candidate = name
+    number = 1
     while candidate in taken:
         number += 1
         candidate = f"{name}_{number}"

@@ -98,7 +98,8 @@ class _Parser:
             raise self._here().error(_TOO_DEEP)
         left = self._operand()
         while (level := self._precedence()) > above:
-            operators, operands = [], [left]
+            operators = []
+            operands = [left]
             while self._precedence() == level:
                 operators.append(_SYNONYMS.get(self.word, self.word))
                 self.position += 1

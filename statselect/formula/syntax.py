@@ -32,7 +32,8 @@ class Node:
 
     def error(self, message: str) -> StatselectError:
         """Return an error that underlines this stretch."""
-        left, stop = max(0, self.start - 35), min(self.end, self.start + 60)
+        left = max(0, self.start - 35)
+        stop = min(self.end, self.start + 60)
         before = ("..." if left else "") + self.source[left : self.start]
         after = self.source[self.start : stop + 25] + ("..." if stop + 25 < len(self.source) else "")
         line = re.sub(r"\s", " ", before + after)

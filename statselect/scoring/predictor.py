@@ -67,7 +67,8 @@ class Predictor:
 
     @classmethod
     def of(cls, fit: Fit) -> "Predictor":
-        design, estimates = fit.design, fit.estimates
+        design = fit.design
+        estimates = fit.estimates
         terms = np.flatnonzero(fit.terms)
         columns = design.layout.blocks.columns(terms)
         encoder = design.encoder.only(terms.tolist())

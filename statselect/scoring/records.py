@@ -32,7 +32,8 @@ _ESTIMATES = ("centre", "scale", "test_df", "aliases", "relations", "runaway", "
 
 
 def to_record(predictor: Predictor) -> schema.Model:
-    encoder, estimates = predictor.encoder, predictor.estimates
+    encoder = predictor.encoder
+    estimates = predictor.estimates
     calls = [part for expression in predictor.expressions for part in walk(expression.node) if isinstance(part, Call)]
     states = encoder.evaluator.states
     return schema.Model.model_validate(

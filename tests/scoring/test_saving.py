@@ -165,3 +165,13 @@ def test_a_version_1_file_scores_as_it_did():
     numbers = ["prediction", "low", "high"]
     assert scores[numbers].to_numpy() == approx(rows[numbers].to_numpy(), rel=1e-10, nan_ok=True)
     assert list(scores["note"] != "") == list(rows["prediction"].isna())
+
+
+def test_version_2_files_score_as_they_did():
+    """Between them they have every optional part. Never rewrite them either."""
+    rows = pd.read_csv(HERE / "version_2_scores.csv")
+    scores = ss.load(HERE / "version_2.json").predict_intervals(rows, original_scale="mean")
+    scores["survival"] = ss.load(HERE / "version_2_cox.json").predict_survival(rows, 1)[1]
+    numbers = ["prediction", "low", "high", "survival"]
+    assert scores[numbers].to_numpy() == approx(rows[numbers].to_numpy(), rel=1e-10, nan_ok=True)
+    assert list(scores["note"] != "") == list(rows["note"].notna())

@@ -17,7 +17,8 @@ _FAN_IN = 4
 
 class Partitions(Generic[Part]):
     def __init__(self, parts: list[Any], distributed: bool) -> None:
-        self.parts, self.distributed = parts, distributed
+        self.parts = parts
+        self.distributed = distributed
 
     def map(self, function: Callable[..., Result], *each: Sequence[Any]) -> "Partitions[Result]":
         """Apply a function to each partition, with that partition's item of `each`. Dask does so when it must."""
