@@ -11,7 +11,7 @@ from statselect.formula.values import Levels, as_levels, logical
 
 BINS = 20
 # A tail is heavy if it reaches this many times the middle 80% beyond it. Then this share of the rows is clipped.
-FENCE = 1.0
+FENCE = 1.3
 TAIL = 0.01
 FEW_CASES = 0
 # A log is offered if the upper tail is this many times as long as the lower.

@@ -5,6 +5,9 @@ import numpy as np
 from statselect.methods.discovery.axes import Axis, LevelAxis
 from statselect.methods.discovery.pieces import GROUP, Piece, Term, pieces_of
 
+# Groups that cross can tell more levels apart than as many nested ones can.
+_CUTS_PER_GROUP = 2
+
 
 def groups_by_axis(model: list[Term]) -> dict[int, list[int]]:
     """For each factor with several groups in the model, their positions. Groups in products do not count."""
@@ -15,7 +18,7 @@ def groups_by_axis(model: list[Term]) -> dict[int, list[int]]:
     return {axis: own for axis, own in positions.items() if len(own) > 1}
 
 
-def membership(groups: list[Term], axis: Axis) -> np.ndarray:
+def _membership(groups: list[Term], axis: Axis) -> np.ndarray:
     """A row for each group and a column for each level."""
     inside = np.zeros((len(groups), axis.bins), dtype=bool)
     for row, group in zip(inside, groups, strict=True):
@@ -23,12 +26,28 @@ def membership(groups: list[Term], axis: Axis) -> np.ndarray:
     return inside
 
 
-def cells(inside: np.ndarray) -> np.ndarray:
+def _cells(inside: np.ndarray) -> np.ndarray:
     """A number for each level, shared by those that are in the same groups."""
     return np.unique(inside, axis=1, return_inverse=True)[1].ravel()
 
 
-def cuts(index: int, axis: LevelAxis, effects: np.ndarray, most: int, support: int) -> list[Term]:
+def banded(model: list[Term], slopes: np.ndarray, axes: list[Axis], support: int) -> tuple[list[Term], list[Term]]:
+    """The model with nested groups that order the levels as its own did, and those groups.
+
+    `slopes` are those of the standardised terms.
+    """
+    replaced, nested = set(), []
+    for index, positions in groups_by_axis(model).items():
+        axis = axes[index]
+        assert isinstance(axis, LevelAxis)
+        inside = _membership([model[position] for position in positions], axis)
+        effects = (slopes[positions] / inside[:, axis.codes].std(axis=1)) @ inside
+        nested += _cuts(index, axis, effects, _CUTS_PER_GROUP * len(positions), support)
+        replaced.update(positions)
+    return [*(term for position, term in enumerate(model) if position not in replaced), *nested], nested
+
+
+def _cuts(index: int, axis: LevelAxis, effects: np.ndarray, most: int, support: int) -> list[Term]:
     """The groups of all levels above each of some thresholds. Neighbours that differ least are merged first."""
     values, codes = np.unique(effects, return_inverse=True)
     sizes = np.bincount(codes, axis.sizes)
@@ -51,7 +70,7 @@ def disjoint(model: list[Term], axes: list[Axis]) -> list[Term]:
     for index, positions in groups_by_axis(model).items():
         axis = axes[index]
         assert isinstance(axis, LevelAxis)
-        cell = cells(membership([model[position] for position in positions], axis))
+        cell = _cells(_membership([model[position] for position in positions], axis))
         if cell.max() == len(positions):
             named = np.argsort(-np.bincount(cell, axis.sizes), kind="stable")[1:]
             for position, each in zip(positions, named, strict=True):

@@ -7,6 +7,7 @@ formula. The numbers were tuned on public data; docs/discover.md has the results
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -28,13 +29,23 @@ PER_LOG_GROUP = 1.8
 FOR_NEW_VARIABLE = 2.0
 FOR_NEW_PIECE = 2.5
 PER_LOG_ROWS = -0.7
-PAID = 10.0
+# For a band of levels that stands in for groups, which have already paid for the choice of levels.
+PAID = 3.0
 
 
 class Charges:
     """The charges beside one model. `discount` multiplies them all, for an aim with less noise than the response."""
 
-    def __init__(self, axes: list[Axis], model: list[Term], rows: int, discount: float, plain_only: bool) -> None:
+    def __init__(
+        self,
+        axes: list[Axis],
+        model: list[Term],
+        rows: int,
+        discount: float = 1.0,
+        plain_only: bool = False,
+        paid: Iterable[Term] = (),
+    ) -> None:
+        self.paid = set(paid)
         self.axes = axes
         self.discount = discount
         self.model = set(model)
@@ -48,9 +59,9 @@ class Charges:
         by_kind[BEND:] += 1e9 if plain_only else PER_LOG_ROWS * math.log(rows / 1000)
         self.by_kind = by_kind.tolist()
 
-    def of(self, term: Term, levels_paid: bool = False) -> float:
-        if levels_paid:
-            return self.discount * PAID
+    def of(self, term: Term) -> float:
+        if term in self.paid:
+            return self.discount * (self.by_kind[PLAIN] + PAID)
         kind, pieces = _kind(term), pieces_of(term)
         charge = self.by_kind[kind] + sum(self._for_piece(piece, len(pieces) > 1) for piece in pieces)
         if kind == PRODUCT:

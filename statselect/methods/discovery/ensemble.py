@@ -43,6 +43,8 @@ class Target:
     weights: np.ndarray
     # The dispersion that the likelihood itself implies, or about 0 if it has a scale to estimate.
     least_dispersion: float
+    # The weighted squared error that `smooth` can expect on new responses, by the deviance information criterion.
+    risk: float
 
 
 def smoothed(
@@ -54,16 +56,19 @@ def smoothed(
         return None
     rng = np.random.default_rng(seed)
     inputs = _inputs(columns, *likelihood.at(np.zeros(len(cases))))
-    first = _chain(likelihood, inputs, 1.0, products, rng)
+    first, first_draws = _chain(likelihood, inputs, 1.0, products, rng)
     # The less noise is left, the more detail there is to find.
     response, weights = likelihood.at(first)
     left = ((weights * (response - first)) ** 2 / likelihood.copies).sum() / weights.sum()
     effort = np.clip(
         max(left, likelihood.least_dispersion) ** -EFFORT_POWER * max(1000 / len(cases), 1) ** SMALL, 1, MOST_EFFORT
     )
-    smooth = (first + effort**2 * _chain(likelihood, inputs, effort, products, rng)) / (1 + effort**2)
+    second, second_draws = _chain(likelihood, inputs, effort, products, rng)
+    smooth = (first + effort**2 * second) / (1 + effort**2)
     response, weights = likelihood.at(smooth)
-    return Target(response, smooth, weights, likelihood.least_dispersion)
+    spread = [np.mean((draws - smooth) ** 2 @ weights) for draws in (first_draws, second_draws)]
+    risk = weights @ (response - smooth) ** 2 + 2 * np.average(spread, weights=[1, effort**2])
+    return Target(response, smooth, weights, likelihood.least_dispersion, float(risk))
 
 
 class _Linearised:
@@ -119,7 +124,8 @@ def _scales(axis: Axis, response: np.ndarray, weights: np.ndarray) -> list[np.nd
 
 def _chain(
     likelihood: _Linearised, inputs: tuple[np.ndarray, ...], effort: float, products: bool, rng: np.random.Generator
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
+    """The chain's mean, and a draw from each batch."""
     scales, _, _, starts = inputs
     members, batches = round(MEMBERS * effort), round(BATCHES * effort)
     # Every member starts as a straight line with no slope.
@@ -130,12 +136,14 @@ def _chain(
     state = State(ramps, scales[first_axes], np.zeros(members), np.ones(members), np.zeros(starts[-1]), variances)
     current = point = np.zeros(scales.shape[1])
     reach = _LONGEST_STEP / likelihood.unit
-    means = []
+    means, draws = [], []
     for _ in range(batches):
         response, weights = likelihood.at(point)
         residual = (response - current).astype(np.float32)
         rows = (weights.astype(np.float32), likelihood.copies, residual)
         means.append(response - sweep(_SWEEPS, inputs, rows, state, likelihood.least_dispersion, products, rng))
         current = response - residual
+        draws.append(current)
         point = point + np.clip(0.6 * (means[-1] - point), -reach, reach)
-    return np.mean(means[int(BURNT * batches) :], axis=0)
+    burnt = int(BURNT * batches)
+    return np.mean(means[burnt:], axis=0), np.array(draws[burnt:])

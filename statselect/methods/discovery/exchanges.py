@@ -18,11 +18,15 @@ def best_set(products: CrossProducts, inside: int, kept: int, charges: np.ndarra
     basis.enter(basis.independent(np.arange(inside))[0])
     # From the basis's units of squares to those of the charges.
     unit = basis.scale[-1] ** 2
+    tried = np.arange(len(charges) + 1) < inside
+    tried[-1] = True
     for _ in range(_MOST_MOVES):
         net = unit * _falls_in_rss(basis)
         net[:, :-1] -= charges
         net[:-1] += np.where(basis.active < kept, -np.inf, charges[basis.active])[:, None]
         net[:, basis.active] = -np.inf
+        # An exchange for an untried column is made even if it gains nothing, since a removal may then pay.
+        net[:-1, ~tried] += 2 * _TIE
         if basis.rank >= most:
             net[-1, :-1] = -np.inf
         if basis.rank > most:
@@ -30,6 +34,7 @@ def best_set(products: CrossProducts, inside: int, kept: int, charges: np.ndarra
         leaving, entering = divmod(int(net.argmax()), net.shape[1])
         if net[leaving, entering] <= _TIE and basis.rank <= most:
             break
+        tried[entering] = True
         if leaving < basis.rank:
             basis.leave(np.arange(basis.rank) == leaving)
         if entering < len(charges):

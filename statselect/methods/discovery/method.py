@@ -88,7 +88,7 @@ def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_
     proposer = Proposer(columns, counts, support, options.interactions, options.seed)
     most = len(kept) + min(room, max((int(cases.copies.sum()) - base.columns) // 2, 0))
     model = TermSearch(proposer, Noise(cases), target, most).run()[len(kept) :]
-    charges = Charges(axes, model, len(cases), 1.0, plain_only=False)
+    charges = Charges(axes, model, len(cases))
     return [_Found(spelled(term, axes), charges.of(term), _place(term, columns, offers)) for term in model]
 
 

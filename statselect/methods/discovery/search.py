@@ -1,29 +1,38 @@
-"""The search in rounds. Each proposes a pool of terms, charges them, and keeps the best set."""
+"""The search in rounds. Each proposes a pool of terms, charges them, and keeps the best set.
 
-from dataclasses import dataclass, field
+It first aims at the response, under the full charges. If the truth is a short formula, that finds it and no more. If
+the ensemble predicts better than that formula, there are also effects too faint to pay those charges. The search then
+goes on, aiming mostly at the ensemble, whose lesser noise allows a discount.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
 
 from statselect.methods.discovery import bands
-from statselect.methods.discovery.axes import LevelAxis
 from statselect.methods.discovery.charges import Charges
 from statselect.methods.discovery.current import Current
 from statselect.methods.discovery.ensemble import Target
 from statselect.methods.discovery.exchanges import best_set
 from statselect.methods.discovery.noise import Noise
-from statselect.methods.discovery.pieces import LINE, OPEN_LINE, Term, pieces_of
+from statselect.methods.discovery.pieces import HINGE, LINE, OPEN_LINE, Term, pieces_of
 from statselect.methods.discovery.proposals import Proposer
 from statselect.numerics.cross_products import CrossProducts
 
+# The most rounds in the first search, and in the second.
 ROUNDS = 10
-# The share of the aim that is the smooth estimate, and the discount on the charges that its lesser noise allows.
+LATER_ROUNDS = 5
+# In the second search: the ensemble's share of the aim, and what multiplies the charges.
 TRUST = 0.7
-DISCOUNT = 0.2
+DISCOUNT = 0.22
+# A chosen term flatters the fit by 2 dispersions, as any does, and by this share of its charge.
+OPTIMISM = 0.5
+FULL = 1.0
+WARM = 1
 _LAST_CHECKS = 3
-TN = 0.0
-BANDS = 2
-DN = 0.0
+# A column with less than this share of its variance left is an alias.
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -34,93 +43,86 @@ class TermSearch:
     noise: Noise
     target: Target
     most: int
-    # Groups that stand in for others, which have paid for the choice of levels.
-    paid: set[Term] = field(default_factory=set)
+    trust: float = 0.0
 
     def run(self) -> list[Term]:
-        """Plain terms come first and bends next, so that a product must add to what they can do."""
-        model, dropped = list(self.proposer.columns.kept), list[Term]()
+        model = self._rounds(list(self.proposer.columns.kept), range(ROUNDS))
+        # The ensemble takes rows to be independent. Where they are not, it smooths too little to be trusted.
+        if self.noise.independent and self._risk(model) > self.target.risk:
+            later = replace(self, trust=TRUST)
+            if not WARM:
+                return later._tidied(later._rounds(list(self.proposer.columns.kept), range(ROUNDS)))
+            return later._tidied(later._rounds(model, range(2, 2 + LATER_ROUNDS)))
+        return self._tidied(model)
+
+    def _rounds(self, model: list[Term], numbers: range) -> list[Term]:
+        """Plain terms come in round 0 and bends in round 1, so that a product must add to what they can do."""
+        dropped: list[Term] = []
         visited = set()
-        for round_number in range(ROUNDS):
-            current, charges = self._current(model), self._charges(model, plain_only=round_number == 0)
-            proposed = self.proposer.proposals(model, current, charges, products=round_number > 1)
+        for number in numbers:
+            current, charges = self._current(model), self._charges(model, plain_only=number == 0)
+            proposed = self.proposer.proposals(model, current, charges, products=number > 1)
             chosen = self._best(model, [*proposed, *dropped, *self.proposer.columns.written], current, charges)
             dropped = [term for term in model if term not in chosen]
-            model = chosen
-            if round_number > 1 and frozenset(model) in visited:
-                break
             visited.add(frozenset(model))
-        if BANDS:
-            model = self._banded(model)
-        # The last terms to enter were charged beside another model.
+            model = chosen
+            if number > 1 and frozenset(model) in visited:
+                break
+        return model
+
+    def _risk(self, model: list[Term]) -> float:
+        """The weighted squared error to be expected on new responses, as in Mallows' Cp."""
+        current, charges = self._current(model), self._charges(model)
+        optimism = sum(2 + OPTIMISM * charges.of(term) for term in model)
+        return float(current.weights @ current.residual**2 + optimism * current.dispersion)
+
+    def _tidied(self, model: list[Term]) -> list[Term]:
+        """Band the groups, and charge every term again: the last to enter were charged beside another model."""
+        axes = self.proposer.axes
+        cuts: list[Term] = []
+        if bands.groups_by_axis(model):
+            model, cuts = bands.banded(model, self._current(model).slopes, axes, self.proposer.support)
+        others = [each for term in model if (each := self._mirrored(term))]
         for _ in range(_LAST_CHECKS):
-            chosen = self._best(model, [], self._current(model), self._charges(model))
+            chosen = self._best(model, others, self._current(model), self._charges(model, paid=cuts))
             if chosen == model:
                 break
-            model = chosen
-        return bands.disjoint(model, self.proposer.axes)
+            model, others = chosen, []
+        return bands.disjoint(model, axes)
 
-    def _banded(self, model: list[Term]) -> list[Term]:
-        """Replace groups that cross by nested ones, which order the levels as the crossing ones did."""
-        columns, replaced = self.proposer.columns, {}
-        for index, positions in bands.groups_by_axis(model).items():
-            axis, groups = columns.axes[index], [model[position] for position in positions]
-            inside = bands.membership(groups, axis)
-            if bands.cells(inside).max() > len(groups):
-                replaced[index] = (positions, inside)
-        if not replaced:
-            return model
-        slopes, cuts = self._current(model).slopes, []
-        for index, (positions, inside) in replaced.items():
-            axis = columns.axes[index]
-            assert isinstance(axis, LevelAxis)
-            effects = (slopes[positions] / inside[:, axis.codes].std(axis=1)) @ inside
-            cuts += bands.cuts(index, axis, effects, BANDS * len(positions), self.proposer.support)
-        gone = {position for positions, _ in replaced.values() for position in positions}
-        self.paid.update(cuts)
-        return [*(term for position, term in enumerate(model) if position not in gone), *cuts]
-
-    @property
-    def trust(self) -> float:
-        return min(TRUST + TN * np.log(len(self.target.weights) / 1000), 0.9) if self.noise.independent else 0.0
+    def _mirrored(self, term: Term) -> Term | None:
+        """The hinge on the other side of a knot. Beside the line it gives the same fit, and it may need no line."""
+        pieces = pieces_of(term)
+        if len(pieces) != 1 or (hinge := pieces[0]).shape != HINGE:
+            return None
+        low, high = (0, hinge.low) if hinge.low else (hinge.high, self.proposer.axes[hinge.axis].bins)
+        return (hinge._replace(low=low, high=high),)
 
     def _current(self, model: list[Term]) -> Current:
-        # The ensemble takes rows to be independent. Where they are not, it smooths too little to be trusted.
-        trust = self.trust
-        return Current(self.proposer.columns.standardised(model), self.target, self.noise.copies, trust)
+        return Current(self.proposer.columns.standardised(model), self.target, self.noise.copies, self.trust)
 
-    def _charges(self, model: list[Term], plain_only: bool = False) -> Charges:
-        discount = (
-            DISCOUNT * np.exp(DN * np.log(len(self.target.weights) / 1000)) * ((1 - self.trust) / 0.3)
-            if self.noise.independent
-            else 1.0
-        )
-        return Charges(self.proposer.axes, model, len(self.target.weights), discount, plain_only)
+    def _charges(self, model: list[Term], plain_only: bool = False, paid: list[Term] | None = None) -> Charges:
+        discount = DISCOUNT if self.trust else FULL
+        return Charges(self.proposer.axes, model, len(self.target.weights), discount, plain_only, paid or [])
 
     def _best(self, model: list[Term], others: list[Term], current: Current, charges: Charges) -> list[Term]:
         pool = list(dict.fromkeys([*model, *others]))
         if not pool:
             return model
-        columns = self.proposer.columns.standardised(pool)
-        noise = self.noise.of(columns, len(model), current)
-        due = noise * [charges.of(term, term in self.paid) for term in pool]
-        aim = current.aim / np.sqrt(current.dispersion)
-        products = _cross_products(np.vstack([columns, aim]), current.weights)
-        chosen = [
-            pool[index] for index in best_set(products, len(model), len(self.proposer.columns.kept), due, self.most)
-        ]
-        return [
-            *self.proposer.columns.kept,
-            *_without_twins([term for term in chosen if term not in self.proposer.columns.kept]),
-        ]
+        kept, columns = self.proposer.columns.kept, self.proposer.columns.standardised(pool)
+        due = self.noise.of(columns, len(model), current) * [charges.of(term) for term in pool]
+        products = _cross_products(np.vstack([columns, current.aim / np.sqrt(current.dispersion)]), current.weights)
+        chosen = best_set(products, len(model), len(kept), due, self.most)
+        return [*kept, *_without_twins([pool[index] for index in chosen if index >= len(kept)])]
 
 
 def _cross_products(columns: np.ndarray, weights: np.ndarray) -> CrossProducts:
+    """Always by the Gram matrix. A pool is full of near aliases, which the search has no need to tell from exact ones."""
     columns -= (columns @ weights / weights.sum())[:, None]
     columns *= np.sqrt(weights)
     gram = columns @ columns.T
     scale = np.sqrt(np.diagonal(gram)) + 1e-150
-    upper, order, rank, _ = lapack.dpstrf(gram / scale / scale[:, None], tol=1e-13)
+    upper, order, rank, _ = lapack.dpstrf(gram / scale / scale[:, None], tol=_ROUNDING)
     root = np.triu(upper[:rank])[:, np.argsort(order)] * scale
     return CrossProducts(root, np.zeros(len(columns)), float(weights.sum()), len(weights))
 
