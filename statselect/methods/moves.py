@@ -8,9 +8,7 @@ import numpy as np
 from statselect.families.base import Model
 from statselect.methods.candidates import Candidates
 from statselect.methods.criteria import INFORMATION, TIE
-
-# Deviances this close, relative to the current one, differ by rounding alone.
-_SAME_DEVIANCE = 1e-11
+from statselect.numerics.greedy import SAME_DEVIANCE
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class Judge:
             terms, deviance, df, exact = terms[usable], deviance[usable], df[usable], exact[usable]
         while True:
             best = (deviance if alike else self._ranks(model, deviance, df)).argmin()
-            tied = deviance <= deviance.item(best) + _SAME_DEVIANCE * model.deviance
+            tied = deviance <= deviance.item(best) + SAME_DEVIANCE * model.deviance
             best = (tied if alike else tied & (df == df[best])).argmax()
             if exact[best]:
                 return Move(terms.item(best), df.item(best) > model.df, deviance.item(best), df.item(best))

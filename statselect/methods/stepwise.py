@@ -6,6 +6,7 @@ from dataclasses import replace
 from statselect.families.base import Model
 from statselect.methods.candidates import Candidates
 from statselect.methods.moves import Judge, Move
+from statselect.methods.opening import opening
 from statselect.methods.path import Path, Trail
 from statselect.options import CV_CRITERIA
 
@@ -13,7 +14,16 @@ from statselect.options import CV_CRITERIA
 def forward(candidates: Candidates) -> Path:
     """Begin with the null model, and at each step add the term that helps most."""
     judge = Judge(candidates, candidates.options.criterion)
-    return _walk(candidates.model_of(candidates.layout.keep), _until_no_gain(judge, judge.best_entry))
+    start = candidates.model_of(candidates.layout.keep)
+    if candidates.options.stop_early or (opened := opening(candidates, start)) is None:
+        return _walk(start, _until_no_gain(judge, judge.best_entry))
+    path, is_whole = opened
+    if is_whole:
+        return path
+    trail = Trail()
+    for row in range(len(path) - 1):
+        trail.copy_from(path, row)
+    return _walk(candidates.model_of(path.models[-1]), judge.best_entry, trail)
 
 
 def backward(candidates: Candidates) -> Path:
@@ -43,9 +53,9 @@ def mixed(candidates: Candidates) -> Path:
     return replace(path, own_choice=len(path) - 1) if criterion == "pvalue" else path
 
 
-def _walk(model: Model, next_move: Callable[[Model], Move | None]) -> Path:
+def _walk(model: Model, next_move: Callable[[Model], Move | None], trail: Trail | None = None) -> Path:
     """Move until there is no move, or until one would return to an earlier model."""
-    trail = Trail()
+    trail = trail or Trail()
     visited = set()
     while model.terms.tobytes() not in visited:
         visited.add(model.terms.tobytes())

@@ -42,7 +42,7 @@ class Basis:
         if cross_products.former_norms is not None:
             self.lengths *= cross_products.norms()[0] / self.scale
             varies &= self.lengths > np.append(self.noise[:-1], 0)
-        self._root = cross_products.root
+        self.root = cross_products.root
         self._to_unit = varies / self.scale
         self.varies = varies[:-1]
         # Exact fits differ only by rounding, so they are all given this one value.
@@ -56,7 +56,7 @@ class Basis:
     @cached_property
     def work(self) -> np.ndarray:
         """Made on first use, so that an empty model costs no memory."""
-        return np.multiply(self._root, self._to_unit, order="C")
+        return np.multiply(self.root, self._to_unit, order="C")
 
     def reset(self) -> None:
         self.__dict__.pop("work", None)
@@ -69,6 +69,13 @@ class Basis:
         if "work" in self.__dict__:
             twin.work = self.work.copy()
         return twin
+
+    def unit_column(self, column: int) -> np.ndarray:
+        """One column of the root, scaled but not rotated."""
+        return self.root[:, column] * self._to_unit.item(column)
+
+    def unit_columns(self, precision: type) -> np.ndarray:
+        return np.multiply(self.root, self._to_unit, out=np.empty_like(self.root, precision), casting="same_kind")
 
     def columns(self, columns: np.ndarray) -> np.ndarray:
         """Some columns of `work`."""
@@ -168,11 +175,11 @@ class WideBasis(Basis):
     def reset(self) -> None:
         super().reset()
         # Its last column is the response's.
-        self._rotation = np.column_stack([np.eye(len(self._root)), self._root[:, -1] * self._to_unit[-1]])
+        self._rotation = np.column_stack([np.eye(len(self.root)), self.root[:, -1] * self._to_unit[-1]])
 
     @cached_property
     def work(self) -> np.ndarray:
-        return self.rows(0, len(self._root))
+        return self.rows(0, len(self.root))
 
     def copy(self) -> Self:
         twin = copy.copy(self)
@@ -180,17 +187,17 @@ class WideBasis(Basis):
         return twin
 
     def columns(self, columns: np.ndarray) -> np.ndarray:
-        return self._rotation[:, :-1] @ (self._root[:, columns] * self._to_unit[columns])
+        return self._rotation[:, :-1] @ (self.root[:, columns] * self._to_unit[columns])
 
     def rows(self, start: int, stop: int) -> np.ndarray:
-        return self._rotation[start:stop, :-1] @ self._root * self._to_unit
+        return self._rotation[start:stop, :-1] @ self.root * self._to_unit
 
     @property
     def response(self) -> np.ndarray:
         return self._rotation[:, -1]
 
     def with_residual(self) -> np.ndarray:
-        return self.residual @ self._rotation[self.rank :, :-1] @ self._root * self._to_unit
+        return self.residual @ self._rotation[self.rank :, :-1] @ self.root * self._to_unit
 
     def _turning(self) -> np.ndarray:
         self.__dict__.pop("work", None)

@@ -110,7 +110,7 @@ def compress(matrix: np.ndarray) -> np.ndarray:
     """Return a root with no more rows than columns. It may be the matrix itself."""
     rows, columns = matrix.shape
     if rows <= columns:
-        return np.asfortranarray(matrix)
+        return matrix
     if rows * columns**2 <= _SMALL:
         return triangle(matrix)
     gram = matrix.T @ matrix

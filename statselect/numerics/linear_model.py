@@ -27,6 +27,8 @@ class LinearModel:
     @classmethod
     def stacked(cls, models: Sequence["LinearModel"]) -> "LinearModel":
         """One batch from single models and batches."""
+        if len(models) == 1 and models[0].intercept.ndim:
+            return models[0]
         if not any(model.intercept.ndim for model in models):
             parts = [(model.intercept, model.slopes, model.nuisance) for model in models]
             return cls(*map(np.array, zip(*parts, strict=True)))
@@ -38,7 +40,9 @@ class LinearModel:
 
     def __getitem__(self, rows: int | np.ndarray) -> "LinearModel":
         """Part of a batch, which does not keep the rest in memory."""
-        return LinearModel(*(np.array(each[rows]) for each in (self.intercept, self.slopes, self.nuisance)))
+        parts = self.intercept, self.slopes, self.nuisance
+        copy = None if isinstance(rows, np.ndarray) else True
+        return LinearModel(*(np.array(each[rows], copy=copy) for each in parts))
 
     @property
     def columns(self) -> np.ndarray:

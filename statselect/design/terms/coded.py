@@ -50,12 +50,13 @@ class CodedPlan:
         self, vectors: Sequence[Any], rows: np.ndarray | slice, last: np.ndarray, centre: np.ndarray | None = None
     ) -> CodedMatrix:
         """`centre` is taken from the `built_columns`."""
-        numbers = self.numbers(vectors, rows, last)
+        numbers = np.empty((len(self.built_columns) + 1, len(last)))
+        fill(self.built, vectors, rows, numbers)
+        numbers[-2] = last
+        numbers[-1] = 1
         if centre is not None:
-            numbers -= centre[:, None]
-        by_row = np.empty((len(last), len(numbers) + 1))
-        by_row[:, :-1] = numbers.T
-        by_row[:, -1] = 1
+            numbers[:-1] -= centre[:, None]
+        by_row = np.ascontiguousarray(numbers.T)
         return CodedMatrix(by_row, [_coded(product, vectors, rows) for product in self.coded], self.recipe)
 
     def standardised(
