@@ -67,13 +67,13 @@ def of_number(x: Number) -> Category:
 
 
 def _or_gap(key: Expr, found: Expr, other: Expr, gap: Expr) -> Expr:
-    if gap is other:
-        # A reader expects == to keep a gap, and %in% to take it for any other level.
-        among = found.op == "lookup" and gap is not NULL
-        return shown_as(node("among", *found.args, value=found.value), found) if among else found
     if gap is NULL:
-        return shown_as(found, case((not_null(key), found)))
-    return case((is_null(key), gap), otherwise=found)
+        return found if other is NULL else shown_as(found, case((not_null(key), found)))
+    spelled_out = case((is_null(key), gap), otherwise=found)
+    if gap is not other:
+        return spelled_out
+    # `found` already gives a gap that value. To a reader, only %in% does.
+    return shown_as(node("among", *found.args, value=found.value) if found.op == "lookup" else spelled_out, found)
 
 
 def _by_truth(x: Number, table: Table, other: Expr, gap: Expr) -> Expr:
