@@ -22,8 +22,8 @@ from statselect.statistics.built_reasons import VariableReasons, spoken_test
 from statselect.statistics.path_reasons import by_held_out_error, on_a_shrunk_path
 from statselect.statistics.path_table import criterion_values
 
-# A robust test of a term that is out takes a pass over the rows, so only the nearest misses of a table get one.
-_ROBUST_TESTS, _ROBUST_TESTS_OF_MANY_ROWS, _MANY_ROWS = 20, 3, 50_000
+# Any but the search's own test of a term that is out takes a refit, so only a table's nearest misses get one.
+_REFITS, _REFITS_OF_MANY_ROWS, _MANY_ROWS = 20, 3, 50_000
 
 
 @kept
@@ -34,11 +34,16 @@ def left_out(analysis: Analysis, most: int = 100) -> pd.DataFrame:
     reasons, fit = Reasons(analysis), analysis.fit
     terms = reasons.nearest_misses()[:most].tolist()
     tested = len(terms)
-    if fit.cov_type != "nonrobust":
-        tested = _ROBUST_TESTS if fit.design.n_rows < _MANY_ROWS else _ROBUST_TESTS_OF_MANY_ROWS
+    if not _has_plain_tests(fit):
+        tested = _REFITS if fit.design.n_rows < _MANY_ROWS else _REFITS_OF_MANY_ROWS
     rows = [reasons.for_staying_out(term, place < tested) for place, term in enumerate(terms)]
     index = pd.Index([fit.design.term_labels[term] for term in terms], name="term", dtype=object)
     return pd.DataFrame(rows, index, ["change", "p_value", "reason"]).astype({"change": float, "p_value": float})
+
+
+def _has_plain_tests(fit: Fit) -> bool:
+    """Whether the search's tests are those of `anova`: neither robust, nor scaled by the larger model's own dispersion."""
+    return fit.cov_type == "nonrobust" and (fit.family.from_cross_products or bool(np.isinf(fit.classical.test_df)))
 
 
 @dataclass(frozen=True)
@@ -121,9 +126,9 @@ class Reasons:
 
     def for_staying_out(self, term: int, tested: bool = True) -> tuple[float, float, str]:
         """The change in the criterion if it entered, its p-value, and the reason."""
-        layout, chosen, model = self._design.layout, self._fit.terms, self._model_unless_shrunk
-        if model is None:
+        if self._fit.estimates.shrunk:
             return np.nan, np.nan, on_a_shrunk_path(self.analysis, term)
+        layout, chosen, model = self._design.layout, self._fit.terms, self._model
         entering = layout.in_order(layout.with_margins([term]) & ~chosen)
         if len(entering) == 1:
             deviance, df = model.trial(term)
@@ -144,10 +149,6 @@ class Reasons:
             full = np.count_nonzero(chosen) >= self._candidates.max_terms or df > self._candidates.max_df
             reason = f"adding it {effect}{self._overruled(deviance, df, bool(full))}"
         return self._change(deviance, df), p_value, self._after_held_out_error(term, reason)
-
-    @property
-    def _model_unless_shrunk(self) -> Model | None:
-        return None if self._fit.estimates.shrunk else self._model
 
     def _for_staying_in(self, term: int) -> str:
         deviance, df = self._model.trial(term)
@@ -178,8 +179,7 @@ class Reasons:
     def _entry_test(self, entering: np.ndarray, deviance: float, df: int) -> float:
         """The test that `anova` would show if the terms entered, unless the search's own tests made the choice."""
         fit = self._fit
-        plain = fit.cov_type == "nonrobust" and (fit.family.from_cross_products or np.isinf(fit.classical.test_df))
-        if plain or self._rule == "pvalue":
+        if _has_plain_tests(fit) or self._rule == "pvalue":
             return self._search_test(deviance, df)
         larger = fit.terms.copy()
         larger[entering] = True

@@ -106,3 +106,7 @@ def test_hazards_that_cross():
     frame = pd.DataFrame({"arm": rng.integers(0, 2, 400), "event": 1})
     frame["time"] = rng.weibull(0.7 + 1.3 * frame.arm)
     assert "of arm changes" in failed(ss.fit("Surv(time, event) ~ arm", frame))["proportional_hazards"]
+
+
+def test_a_family_with_its_own_dispersion_is_not_overdispersed():
+    assert "response" not in failed(ss.fit("Days ~ Eth + Age", dataset("quine"), family="tweedie"))

@@ -24,7 +24,7 @@ def response(analysis: Analysis) -> Verdict:
     name, finding = fit.design.formula.response.label, None
     if fit.family.additive_noise:
         finding = _beyond_least_squares(analysis)
-    elif fit.design.weight_type != "trials" and fit.family.is_overdispersed(fit.rows, fit.classical):
+    elif _is_an_overdispersed_count(fit):
         finding = (
             f"{name} varies {fit.classical.scale:.1f} times as much as {fit.family.words.model} expects. The standard "
             'errors allow for it, but family="negative_binomial" describes such counts better.'
@@ -32,16 +32,25 @@ def response(analysis: Analysis) -> Verdict:
     return failed(finding) if finding else passed(f"Nothing shows that {name} needs another scale or family.")
 
 
+def _is_an_overdispersed_count(fit: Fit) -> bool:
+    family = fit.family
+    if family.stratified or fit.estimates.shrunk or not family.is_overdispersed(fit.rows, fit.classical):
+        return False
+    return not family.objective(fit.rows).has_dispersion and not (fit.rows.y % 1).any()
+
+
 def _beyond_least_squares(analysis: Analysis) -> str | None:
     fit = analysis.fit
     y, expression, weights = fit.rows.y, fit.design.formula.response, case_weights(fit.rows)
     name, predictions = expression.label, linear_predictor(analysis)
-    if np.isin(y, (0, 1)).all():
-        outside = np.average((predictions < 0) | (predictions > 1), weights=weights)
-        beyond = f", and {outside:.1%} of the predictions lie outside that range" if outside else ""
-        return f'{name} is always 0 or 1{beyond}. family="binomial" gives probabilities.'
     if y.min() < 0 or Logarithm.of(expression.node):
         return None
+    outside = np.average((predictions < 0) | (predictions > 1), weights=weights)
+    beyond = f", and {outside:.1%} of the predictions lie outside that range" if outside else ""
+    if np.isin(y, (0, 1)).all():
+        return f'{name} is always 0 or 1{beyond}. family="binomial" gives probabilities.'
+    if y.max() <= 1 and predictions.max() > 1 and outside >= 2 * _MATERIAL_SHARE:
+        return f'{name} lies between 0 and 1{beyond}. For a share, use family="binomial" with its trials as weights.'
     negative = np.average(predictions < 0, weights=weights)
     impossible = f"{negative:.1%} of the predictions are negative, which {name} never is"
     if y.min() > 0:

@@ -23,7 +23,8 @@ from statselect.statistics.variables import Variable, variable_named
 
 _FOLDS, _STRETCHES, _MOST_ADDED = 5, 20, 8
 _LEAST_CASES, _MOST_ROWS, _MOST_OWN_COLUMNS = 50, 10_000, 300
-_MOST_CURVES, _MOST_IN_PRODUCTS, _LEVELS_IN_PRODUCTS = 40, 8, 3
+_MOST_CURVES, _ROWS_PER_CURVE = 40, 8
+_MOST_IN_PRODUCTS, _LEVELS_IN_PRODUCTS = 8, 3
 # The error must fall by this share, and by this many standard errors.
 _MATERIAL, _CLEAR = 0.02, 2.0
 
@@ -43,8 +44,8 @@ def shape(analysis: Analysis) -> Verdict:
     members = np.arange(len(fit.rows))
     if len(members) > _MOST_ROWS:
         members = np.sort(np.random.default_rng(analysis.options.seed).choice(members, _MOST_ROWS, replace=False))
-    additions = _additions(analysis, members)
-    gain, names = _held_out_gain(analysis, fit.rows.subset(members), additions) if additions else (0.0, [])
+    lines, additions = _additions(analysis, members)
+    gain, names = _held_out_gain(analysis, fit.rows.subset(members), lines, additions) if additions else (0.0, [])
     if gain < _MATERIAL or not names:
         return passed("No curve or interaction that was tried clearly lowers the held-out error.")
     return failed(
@@ -53,24 +54,27 @@ def shape(analysis: Analysis) -> Verdict:
     )
 
 
-def _additions(analysis: Analysis, members: np.ndarray) -> list[_Addition]:
-    """The variables that were left out are tried too, since a hump or a pure product hides from a straight line."""
-    chosen = list(importance(analysis).index)
-    names = [*chosen, *(name for name in analysis.fit.design.variables() if name not in chosen)]
-    variables = [variable_named(analysis, name) for name in names[:_MOST_CURVES]]
+def _additions(analysis: Analysis, members: np.ndarray) -> tuple[list[np.ndarray], list[_Addition]]:
+    """The straight lines that the model lacks or has shrunk, which earn a curve no credit, and what may be added.
+
+    The variables that were left out are tried too, since a hump or a pure product hides from a straight line.
+    """
+    fit, chosen = analysis.fit, list(importance(analysis).index)
+    names = list(dict.fromkeys([*chosen, *fit.design.variables()]))[
+        : min(_MOST_CURVES, len(members) // _ROWS_PER_CURVE)
+    ]
+    variables = [variable_named(analysis, name) for name in names]
     lines = {each.name: _lines(each, members) for each in variables}
-    curves = [
+    additions = [
         _Addition(f"a curve in {each.name}", np.vstack([lines[each.name], _bends(each, members)]))
         for each in variables
         if each.kind != "levels" and len(each.tally[0]) > 2
     ]
-    products = []
     for first, second in combinations(names[:_MOST_IN_PRODUCTS], 2):
         columns = (lines[first][:, None] * lines[second]).reshape(-1, len(members))
-        margins = [lines[name] for name in (first, second) if name not in chosen]
         if len(columns):
-            products.append(_Addition(f"{first} with {second}", np.vstack([columns, *margins])))
-    return [*curves, *products]
+            additions.append(_Addition(f"{first} with {second}", columns))
+    return [lines[name] for name in names if name not in chosen or fit.estimates.shrunk], additions
 
 
 def _lines(variable: Variable, members: np.ndarray) -> np.ndarray:
@@ -91,7 +95,9 @@ def _bends(variable: Variable, members: np.ndarray) -> np.ndarray:
     return np.maximum(points - inside[:, None], 0)
 
 
-def _held_out_gain(analysis: Analysis, rows: RowSample, additions: list[_Addition]) -> tuple[float, list[str]]:
+def _held_out_gain(
+    analysis: Analysis, rows: RowSample, lines: list[np.ndarray], additions: list[_Addition]
+) -> tuple[float, list[str]]:
     """The share of the deviance that is saved, or 0 if that is not clear, and the additions chosen on all the rows."""
     fit = analysis.fit
     predictor = rows.predictor(fit.model)
@@ -99,6 +105,7 @@ def _held_out_gain(analysis: Analysis, rows: RowSample, additions: list[_Additio
     information = np.maximum(information, 1e-12 * information.max())
     refits = not fit.estimates.shrunk and len(fit.estimates.columns) <= _MOST_OWN_COLUMNS
     own = rows.some_columns(fit.estimates.columns) if refits else (predictor - rows.offset)[None]
+    own = np.vstack([own, *lines])
     blocks = Blocks(np.array([len(own), *(len(each.columns) for each in additions)]))
     x = np.vstack([own, *(each.columns for each in additions), score / information])
     units, folds = _units_and_folds(rows, analysis.options.seed)

@@ -1,0 +1,47 @@
+"""Reasons follow the rule that the search used."""
+
+import pytest
+from pytest import approx
+
+import statselect as ss
+from statselect.statistics.path_reasons import why_it_stopped
+from statselect.statistics.reasons import left_out
+
+from support import dataset, small
+
+
+@pytest.mark.parametrize(
+    ("options", "reason", "stopped"),
+    [
+        ({"criterion": "aic"}, "raise AIC", "AIC is best at step 2"),
+        ({"criterion": "qbic"}, "raise QBIC", "QBIC is best at step 2"),
+        ({"criterion": "pvalue"}, "needs p ≤ 0.05", "no other term had p ≤ 0.05"),
+        ({"criterion": "cv_1se"}, "cross-validation chose 2 terms", "cross-validated error"),
+        ({"max_terms": 1}, "BIC", "limit of 1 term"),
+    ],
+)
+def test_the_rule_is_the_searchs_own(options, reason, stopped):
+    fit = ss.select("y ~ a + b + c", small(), method="forward", **options)
+    assert reason in fit.why("c") and stopped in why_it_stopped(fit._analysis)
+
+
+def test_the_nearest_miss_comes_first():
+    frame = dataset("credit")
+    fit = ss.select("Balance ~ .", frame, method="mixed")
+    table = left_out(fit._analysis)
+    now = fit.model.bic
+    changes = {term: ss.fit(f"{fit.formula} + {term}", frame).model.bic - now for term in table.index}
+    assert table["change"].to_dict() == approx(changes) and table["change"].is_monotonic_increasing
+
+
+def test_a_term_that_is_out_gets_the_robust_test_that_it_would_have():
+    fit = ss.select("y ~ a + b + c", small(), cov_type="HC3")
+    expected = ss.fit("y ~ a + b + c", small(), cov_type="HC3").anova()["p_value"]["c"]
+    assert left_out(fit._analysis)["p_value"]["c"] == approx(expected)
+
+
+def test_a_discovered_formula_is_explained_by_variable():
+    fit = ss.select("y ~ .", small(200).eval("y = y + 3 * abs(b)"), method="discover")
+    assert fit.why("b").startswith("b is in: it acts through") and "its charge" in fit.why("e")
+    with pytest.raises(ss.StatselectError, match="not one of the variables"):
+        fit.why("f")
