@@ -17,6 +17,12 @@ _UNPAID = "no line, curve, step, group of levels or product of it gained more th
 _MOST_TRIED = 2000
 
 
+def per_cent(share: float) -> str:
+    if share < 1e-4:
+        return "under 0.01%"
+    return f"{share:,.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
+
+
 def spoken_test(fit: Fit, df: int, p_value: float, robust: bool = True) -> str:
     """A test in brackets, or nothing if there is none. With `robust`, it is Wald's where the errors are robust."""
     if np.isnan(p_value):
@@ -57,7 +63,7 @@ class VariableReasons:
         rise = without(model, terms).deviance / model.deviance - 1
         through = listing((fit.design.term_labels[term] for term in terms), 5)
         return (
-            f"it acts through {through}, and without it the training error would rise by {100 * rise:.3g}%"
+            f"it acts through {through}, and without it the training error would rise by {per_cent(rise)}"
             f"{spoken_test(fit, tests.df[0], tests.p_value[0])}"
         )
 
@@ -73,7 +79,7 @@ class VariableReasons:
                 deviance, df = model.trial(wider.design.find_term(quote(name), "why was asked about"))
                 log_p = float(candidates.log_p(model.deviance, model.df, deviance, df))
                 fall = max(1 - deviance / model.deviance, 0)
-                plain = f"lower the training error by {100 * fall:.2g}%" if df > model.df else "add nothing"
+                plain = f"lower the training error by {per_cent(fall)}" if df > model.df else "add nothing"
                 rows.append((name, log_p, f"{_UNPAID}; as a plain term it would {plain}"))
         rows.sort(key=lambda row: row[1])
         index = pd.Index([row[0] for row in rows], name="variable", dtype=object)

@@ -67,7 +67,7 @@ def _log_of_base(fit: Fit) -> float | None:
     if fit.family.link_name != "identity":
         return 1.0
     logarithm = Logarithm.of(fit.design.formula.response.node)
-    return logarithm and logarithm.log_of_base
+    return None if logarithm is None else logarithm.log_of_base
 
 
 def scale_of(fit: Fit) -> str:

@@ -35,9 +35,10 @@ def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> 
     main = model_variable(analysis, variable, "plot was asked about")
     name = partner_of(analysis, main.name) if by == "auto" else by
     partner = None if name is None else model_variable(analysis, name, "by names")
+    name = None if partner is None else partner.name
     by_points = () if partner is None else tuple(_commonest(partner))
     points = _commonest(main, _MOST_LEVELS) if main.kind == "levels" else grid(main)
-    curves = curve(analysis, main.name, tuple(points), partner and partner.name, by_points)
+    curves = curve(analysis, main.name, tuple(points), name, by_points)
     residuals, cases = partial_residuals(analysis, main.name), spread(main)
     if main.kind == "levels":
         residuals, cases = (each[each["value"].isin(curves["value"])].copy() for each in (residuals, cases))
@@ -47,7 +48,7 @@ def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> 
         figures = ["prediction", "low", "high"]
         curves[figures] = logarithm.undo(curves[figures].to_numpy())
         residuals["partial"] = logarithm.undo(residuals["partial"].to_numpy())
-    return EffectChart(main.kind, partner and partner.name, curves, residuals, cases, logarithm is not None)
+    return EffectChart(main.kind, name, curves, residuals, cases, logarithm is not None)
 
 
 def _commonest(variable: Variable, most: int = _MOST_CURVES) -> np.ndarray:

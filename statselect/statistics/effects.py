@@ -33,8 +33,9 @@ def effect(analysis: Analysis, variable: Any, by: Any = None, at: Any = None) ->
         raise StatselectError(f"by must be another variable than {main.name}.")
     rule = analysis.fit.design.encoder.rules.get(main.name, ColumnRule())
     points = grid(main) if at is None else main.read(at, rule)
-    partner_points = () if partner is None else tuple(partner_grid(partner))
-    return curve(analysis, main.name, tuple(points), partner and partner.name, partner_points)
+    if partner is None:
+        return curve(analysis, main.name, tuple(points), None, ())
+    return curve(analysis, main.name, tuple(points), partner.name, tuple(partner_grid(partner)))
 
 
 def grid(variable: Variable) -> np.ndarray:

@@ -42,7 +42,8 @@ def can_be_examined(fit: Fit) -> bool:
 def _fragile(fit: Fit) -> list[tuple[str, tuple, float]]:
     rows, margins = fit.rows, margins_of(fit)
     handful = min(_HANDFUL, fit.candidates.cases // _CASES_FOR_EACH)
-    terms = [term for term in np.flatnonzero(fit.terms) if not len(containing(margins, fit.terms, np.array([term])))]
+    chosen = np.flatnonzero(fit.terms).tolist()
+    terms = [term for term in chosen if not len(containing(margins, fit.terms, np.array([term])))]
     model = fit.candidates.model_of(fit.terms)
     if not terms or not handful or model.deviance <= model.floor:
         return []

@@ -70,7 +70,8 @@ def thresholds(validation: Validation) -> pd.DataFrame:
     means, y, weights = held_out.means, held_out.predicted.y, held_out.predicted.weights
     cuts = np.quantile(means, 1 - np.array(_FLAGGED_SHARES), weights=weights, method="inverted_cdf")
     rounded = {round(cut * 20) / 20 if 0.1 < cut < 0.9 else _round_tail(cut) for cut in cuts}
-    rows, rate = {}, np.average(y, weights=weights)
+    rate = np.average(y, weights=weights)
+    rows: dict[float, tuple[float, ...]] = {}
     for threshold in sorted({*rounded, 0.5} - {0.0, 1.0}, reverse=True):
         flagged = weights * (means >= threshold) / weights.sum()
         share, caught = flagged.sum(), flagged @ y

@@ -18,11 +18,11 @@ from statselect.methods.criteria import CHARGES, INFORMATION, TITLES
 from statselect.methods.type_two import containing
 from statselect.options import CV_CRITERIA
 from statselect.statistics.anova import anova, margins_of, term_tests
-from statselect.statistics.built_reasons import VariableReasons, spoken_test
+from statselect.statistics.built_reasons import VariableReasons, per_cent, spoken_test
 from statselect.statistics.path_reasons import by_held_out_error, on_a_shrunk_path
 from statselect.statistics.path_table import criterion_values
 
-# Any but the search's own test of a term that is out takes a refit, so only a table's nearest misses get one.
+# Any but a plain test of a term that is out takes a refit, so only a table's nearest misses get one.
 _REFITS, _REFITS_OF_MANY_ROWS, _MANY_ROWS = 20, 3, 50_000
 
 
@@ -201,7 +201,7 @@ class Reasons:
             return f"needs {wanted}, and its p is {'below' if p_value <= limit else 'above'} that{test}"
         if self._rule not in INFORMATION:
             share = abs(deviance / self._model.deviance - 1)
-            return f"would {'lower' if entering else 'raise'} the training error by {100 * share:.3g}%{test}"
+            return f"would {'lower' if entering else 'raise'} the training error by {per_cent(share)}{test}"
         if not np.isfinite(change):
             return "would leave too few rows to judge the model"
         size = f"{abs(change):,.0f}" if abs(change) >= 100 else f"{abs(change):.3g}"
@@ -215,7 +215,7 @@ class Reasons:
         search, model, options = self.search, self._model, self.analysis.options
         if self._rule in INFORMATION:
             score = self._candidates.criteria.score
-            welcome = score(self._rule, deviance, df) < score(self._rule, model.deviance, model.df)
+            welcome = bool(score(self._rule, deviance, df) < score(self._rule, model.deviance, model.df))
         else:
             p_value = self._search_test(deviance, df)
             passes = p_value <= options.p_enter if df > model.df else p_value > options.p_remove

@@ -7,14 +7,13 @@ import statselect as ss
 from statselect.statistics.path_reasons import why_it_stopped
 from statselect.statistics.reasons import left_out
 
-from support import dataset, small
+from support import dataset, simulate, small
 
 
 @pytest.mark.parametrize(
     ("options", "reason", "stopped"),
     [
         ({"criterion": "aic"}, "raise AIC", "AIC is best at step 2"),
-        ({"criterion": "qbic"}, "raise QBIC", "QBIC is best at step 2"),
         ({"criterion": "pvalue"}, "needs p ≤ 0.05", "no other term had p ≤ 0.05"),
         ({"criterion": "cv_1se"}, "cross-validation chose 2 terms", "cross-validated error"),
         ({"max_terms": 1}, "BIC", "limit of 1 term"),
@@ -23,6 +22,11 @@ from support import dataset, small
 def test_the_rule_is_the_searchs_own(options, reason, stopped):
     fit = ss.select("y ~ a + b + c", small(), method="forward", **options)
     assert reason in fit.why("c") and stopped in why_it_stopped(fit._analysis)
+
+
+def test_overdispersed_counts_are_judged_by_a_quasi_criterion():
+    reason = ss.select("Days ~ .", dataset("quine"), family="poisson").why("Sex")
+    assert "raise QBIC" in reason and "F test" in reason
 
 
 def test_the_nearest_miss_comes_first():
@@ -41,7 +45,8 @@ def test_a_term_that_is_out_gets_the_robust_test_that_it_would_have():
 
 
 def test_a_discovered_formula_is_explained_by_variable():
-    fit = ss.select("y ~ .", small(200).eval("y = y + 3 * abs(b)"), method="discover")
-    assert fit.why("b").startswith("b is in: it acts through") and "its charge" in fit.why("e")
+    fit = ss.select("y ~ .", simulate(300, 8, 1)[0].eval("y = y + abs(x1)"), method="discover")
+    assert fit.why("x1").startswith("x1 is in: it acts through")
+    assert "its charge" in fit.why(left_out(fit._analysis).index[0])
     with pytest.raises(ss.StatselectError, match="not one of the variables"):
         fit.why("f")

@@ -149,7 +149,8 @@ def _forward(products: CrossProducts, blocks: Blocks, rows: int, cases: float) -
     """The fit of the first block and the fit with the blocks that BIC adds to it, and those blocks."""
     model = LeastSquares(replace(products, coarse=None), blocks)
     model.add([0])
-    plain, added = model.fitted(), []
+    plain = model.fitted()
+    added: list[int] = []
     while len(added) < min(_MOST_ADDED, len(blocks) - 1) and model.deviance > model.floor:
         terms = np.flatnonzero(~model.terms)
         deviance, df, _ = model.trials(terms)
