@@ -42,7 +42,7 @@ def left_out(analysis: Analysis, most: int = 100) -> pd.DataFrame:
 
 
 def _has_plain_tests(fit: Fit) -> bool:
-    """Whether the search's tests are those of `anova`: neither robust, nor scaled by the larger model's own dispersion."""
+    """Whether the search's tests are those of `anova`: neither robust, nor scaled by a Pearson dispersion."""
     return fit.cov_type == "nonrobust" and (fit.family.from_cross_products or bool(np.isinf(fit.classical.test_df)))
 
 
