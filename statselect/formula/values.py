@@ -124,14 +124,14 @@ def levels_from(codes: np.ndarray, distinct: Any) -> Levels:
     return Levels(codes, tuple(labels)).with_labels(list(dict.fromkeys(labels)))
 
 
-def merged_labels(parts: Sequence[Sequence[str]]) -> tuple[str, ...]:
+def merged_labels(parts: Sequence[Sequence[str]], are_text: bool = False) -> tuple[str, ...]:
     """Unite the labels of several partitions, in the order that one partition with all the rows would have."""
     union = set().union(*parts)
     for part in parts:
         if len(part) == len(union):
             return tuple(part)
     try:
-        if all(list(part) == sorted(part, key=float) for part in parts):
+        if not are_text and all(list(part) == sorted(part, key=float) for part in parts):
             return tuple(sorted(union, key=float))
     except ValueError:
         pass

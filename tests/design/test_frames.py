@@ -176,3 +176,11 @@ def test_a_dask_frame_learns_what_pandas_does():
     whole, parted = ss.fit(formula, frame), ss.fit(formula, dd.from_pandas(frame, npartitions=3))
     assert dict(parted.coefficients["estimate"]) == approx(dict(whole.coefficients["estimate"]))
     assert notices(parted).startswith(notices(whole))
+
+
+def test_text_categories_that_look_like_numbers_sort_as_text_on_dask():
+    dd = pytest.importorskip("dask.dataframe")
+    frame = small(60_000).assign(g=np.repeat(["30", "4", "100"], 20_000))
+    for rows in (frame, dd.from_pandas(frame, npartitions=3)):
+        names = ss.fit("y ~ g", rows.astype({"g": "category"})).coefficients.index
+        assert list(names) == ["Intercept", "g[T.30]", "g[T.4]"]

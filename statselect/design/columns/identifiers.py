@@ -13,13 +13,15 @@ _NUMBER = rf"({_THING}|s|sl|sr|sample)?[\W_]*(no|nr|num|number|index|idx)\.?"
 _is_id = re.compile(r"(.*[\W_])?(?i:id)|.*[a-z](Id|ID)|(?i:id)[\W_].*").fullmatch
 # These may be something else, such as a price index or an acid. X is R's name for row labels that it read back.
 _may_be_id = re.compile(rf"(?i:.*id|id[\W_].*|#|key|order|{_THING}|{_NUMBER})|X(\.1)?").fullmatch
+_NUMBERED = ("id", "Id", "ID", "X.")
 _ENOUGH_ROWS = 10
 # The share of a run of numbers that is left once some rows have been filtered out.
 _MOST = 0.8
 
 
 def identifier_names(names: Iterable[str]) -> list[str]:
-    return list(filter(_may_be_id, names))
+    # Thousands of columns are mostly numbered ones, such as x17, which the pattern is slow to turn down.
+    return [name for name in names if (not name[-1:].isdigit() or name[:2] in _NUMBERED) and _may_be_id(name)]
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,9 @@ class RawColumns:
     vectors: dict[str, Vector]
     kinds: dict[str, str]
     frame: pd.DataFrame
+    # Some of the vectors of plain numbers are the rows of one array.
+    block: np.ndarray
+    block_names: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,11 +102,15 @@ def read_columns(frame: pd.DataFrame) -> RawColumns:
     vectors: dict[str, Vector] = dict.fromkeys(names, np.empty(0))
     kinds = {}
     rest = np.ones(len(names), dtype=bool)
+    block = np.empty((0, 0))
+    block_names = []
     if frame.size < _CHEAP_TO_COPY or len(frame) < len(names):
-        rest = np.array([not isinstance(dtype, np.dtype) or dtype.kind not in "fiu" for dtype in frame.dtypes], bool)
+        dtypes = frame.dtypes.tolist()
+        rest = np.array([not isinstance(dtype, np.dtype) or dtype.kind not in "fiu" for dtype in dtypes], bool)
         numbers = frame.loc[:, ~rest] if rest.any() else frame
         block = np.ascontiguousarray(numbers.to_numpy(dtype=float).T)
-        vectors.update(zip(numbers.columns.tolist(), block, strict=True))
+        block_names = numbers.columns.tolist()
+        vectors.update(zip(block_names, block, strict=True))
     for position in np.flatnonzero(rest):
         name = names[position]
         try:
@@ -115,7 +122,7 @@ def read_columns(frame: pd.DataFrame) -> RawColumns:
             ) from None
         if kind != NUMBER:
             kinds[name] = kind
-    return RawColumns(vectors, kinds, frame)
+    return RawColumns(vectors, kinds, frame, block, block_names)
 
 
 def _read(column: pd.Series) -> tuple[Vector, str]:

@@ -1,6 +1,7 @@
 """What the columns hold over all partitions, and the decisions that follow from it."""
 
 from dataclasses import dataclass, field
+from itertools import compress, filterfalse
 from math import inf
 
 import numpy as np
@@ -36,9 +37,10 @@ class Profile:
     def of(cls, raw: RawColumns) -> "Profile":
         profile = cls(len(raw.frame), raw.kinds)
         with np.errstate(all="ignore"):
-            for name, vector in raw.vectors.items():
+            for name in _worth_a_look(raw):
+                vector = raw.vectors[name]
                 if isinstance(vector, Levels):
-                    profile.levels[name] = LevelProfile.of(vector, raw.kinds[name] == TEXT, raw.frame.index)
+                    profile.levels[name] = LevelProfile.of(vector, raw.kinds[name] == TEXT, raw.frame[name])
                     if vector.codes.min(initial=0) < 0:
                         profile.gaps.add(name)
                     continue
@@ -95,3 +97,12 @@ class Profile:
         if levels.kind == FACTOR:
             return len(+levels.counts)
         return sum(loosely(text) not in MISSING_WORDS for text in +levels.counts)
+
+
+def _worth_a_look(raw: RawColumns) -> list[str]:
+    """The columns but those of the block that plainly vary and have no gap, which one pass over it finds."""
+    if not raw.block.size:
+        return list(raw.vectors)
+    squares = np.einsum("ij,ij->i", raw.block, raw.block)
+    plain = (SAFE_SQUARES[0] < squares) & (squares < SAFE_SQUARES[1]) & (raw.block[:, 0] != raw.block[:, -1])
+    return list(filterfalse(set(compress(raw.block_names, plain.tolist())).__contains__, raw.vectors))

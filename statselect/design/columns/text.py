@@ -32,14 +32,18 @@ class LevelProfile:
     forms: Counter[Form] = field(default_factory=Counter)  # Of rows.
     # The first text of each form and its row, in the order of the rows.
     examples: dict[Form, tuple[str, object]] = field(default_factory=dict)
+    # Whether the labels were text, and so sort as text even if they look like numbers.
+    are_text: bool = False
 
     @classmethod
-    def of(cls, levels: Levels, is_text: bool, index: pd.Index) -> "LevelProfile":
+    def of(cls, levels: Levels, is_text: bool, column: pd.Series) -> "LevelProfile":
         counts = levels.counts().tolist()
         if len(levels.labels) > MAX_LEVELS:
             profile = cls((), None)
         else:
             profile = cls(levels.labels, Counter(dict(zip(levels.labels, counts, strict=True))))
+        categories = getattr(column.dtype, "categories", None)
+        profile.are_text = is_text or (categories is not None and categories.inferred_type == "string")
         if not is_text:
             return profile
         forms = _forms(levels.labels)
@@ -47,16 +51,17 @@ class LevelProfile:
             profile.forms[form] += count
         for code in pd.unique(levels.codes).tolist():
             if code >= 0 and forms[code] not in profile.examples:
-                profile.examples[forms[code]] = levels.labels[code], index[np.argmax(levels.codes == code)]
+                profile.examples[forms[code]] = levels.labels[code], column.index[np.argmax(levels.codes == code)]
         return profile
 
     @classmethod
     def merged(cls, parts: list["LevelProfile"]) -> "LevelProfile":
         counts = sum((part.counts or Counter() for part in parts), Counter[str]())
+        are_text = any(part.are_text for part in parts)
         if len(counts) > MAX_LEVELS or any(part.counts is None for part in parts):
             whole = cls((), None)
         else:
-            whole = cls(merged_labels([part.labels for part in parts]), counts)
+            whole = cls(merged_labels([part.labels for part in parts], are_text), counts, are_text=are_text)
         for part in parts:
             whole.forms += part.forms
             for form, example in part.examples.items():
