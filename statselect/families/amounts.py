@@ -22,6 +22,7 @@ class Amounts(LogLinear):
     weight_types = ("precision", "precision")
     criteria = (*LogLinear.criteria, *QUASI_CRITERIA)
     extra_parameters = (1, 0)
+    has_dispersion = True
     observations = ScaledObservations
     # The values that the response may take, in words.
     wanted: str

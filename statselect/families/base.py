@@ -93,6 +93,8 @@ class Family(ABC):
     takes_dask: ClassVar[bool] = False
     # False where a baseline takes the intercept's place, which then only centres the predictor and is not shown.
     has_intercept: ClassVar[bool] = True
+    # Whether its deviance is always divided by Pearson's dispersion before a test.
+    has_dispersion: ClassVar[bool] = False
     # Whether the response is a time at risk, so that the figures of `families.survival` apply.
     has_times: ClassVar[bool] = False
     # Whether folds get equal shares of each outcome.
