@@ -10,6 +10,7 @@ from statselect.errors import StatselectError, listing
 from statselect.formula.evaluation import Evaluator
 from statselect.formula.terms import Expression
 from statselect.notices import Notice
+from statselect.numerics.indicators import WIDE
 from statselect.runtime import total_memory
 
 
@@ -56,7 +57,7 @@ def require_memory(terms: list[Indices], level_sets: dict[int, LevelSet], survey
     rows = sum(survey.used)
     # Only the treatment coding is stored without a square of the levels.
     contrasted = {index for index, each in level_sets.items() if each.contrast.name != "Treatment"}
-    alone = [term[0] for term in terms if len(term) == 1 and term[0] in level_sets.keys() - contrasted]
+    alone = [index for index in level_sets.keys() - contrasted if sizes[index] > WIDE and (index,) in terms]
     absorbed = 0 if holds_rows else max((sizes[index] for index in alone), default=0)
     others = columns - absorbed
     # Least squares works on a few copies of the smaller of the rows and their root; other families, of the rows.

@@ -15,6 +15,7 @@ from statselect.design.new_rows import NewRows
 from statselect.errors import StatselectError
 from statselect.fitting.analysis import Analysis
 from statselect.fitting.fit import Fit
+from statselect.runtime import total_memory
 from statselect.statistics.path_table import criterion_values
 from statselect.statistics.patsy_design import design_info
 from statselect.statistics.summary import robustness
@@ -30,15 +31,22 @@ _COV_NAMES = {"jackknife": "cluster-jk", "survey": "HC0", "both": "cluster"}
 
 def statsmodels_result(analysis: Analysis) -> Any:
     fit = analysis.fit
-    design, rows, classical, order = fit.design, fit.rows, fit.classical, fit.coefficient_order
+    design = fit.design
+    rows = fit.rows
+    classical = fit.classical
+    order = fit.coefficient_order
+    _require_room(len(rows), len(order))
     index = rows.rows.index[rows.positions]
     x = np.vstack([np.ones(len(rows)), rows.some_columns(classical.columns)])[order]
     exog = pd.DataFrame(x.T, index=index, columns=fit.coefficients.index)
     endog = pd.Series(rows.y, index=index, name=design.formula.response.label)
-    params, root = classical.values[order], classical.unscaled().coefficient_root()[order]
+    params = classical.values[order]
+    root = classical.unscaled().coefficient_root()[order]
     if not len(params):
         # statsmodels cannot hold a model with no column at all, so it gets one of zeros.
-        exog, params, root = pd.DataFrame({"(none)": 0.0}, index=index), np.zeros(1), np.zeros((1, 1))
+        exog = pd.DataFrame({"(none)": 0.0}, index=index)
+        params = np.zeros(1)
+        root = np.zeros((1, 1))
     wrapper = fit.family.fitted_as(fit.model).statsmodels_result(rows, endog, exog, params, root, classical.scale)
     result = getattr(wrapper, "_results", wrapper)
     result.converged = classical.converged
@@ -98,6 +106,17 @@ def _with_our_likelihood(result: Any, analysis: Analysis) -> None:
     )
     aic, bic = (float(criterion_values(analysis, name, deviance, df)[0]) for name in ("aic", "bic"))
     _remember(result, llf=float(own), llnull=float(null), aic=aic, bic=bic, bic_llf=bic)
+
+
+def _require_room(rows: int, columns: int) -> None:
+    """statsmodels holds the dense design, and several arrays of its size."""
+    needed = 8 * 6 * columns * (rows + columns)
+    if needed > total_memory():
+        raise StatselectError(
+            f"statsmodels needs every dummy column, and {rows:,} rows by {columns:,} columns would take "
+            f"{needed / 2**30:,.0f} GB of this machine's {total_memory() / 2**30:.0f}. Use coefficients, anova(), "
+            "influence() and predict_intervals(), which do without them."
+        )
 
 
 def _with_our_covariance(result: Any, fit: Fit) -> None:

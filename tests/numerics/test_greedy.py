@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 import statselect as ss
 from statselect.methods import stepwise
 from statselect.numerics import basis
+
 from support import simulate
 
 CHANGES = {

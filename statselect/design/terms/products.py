@@ -19,21 +19,27 @@ def width_of(product: Product, vectors: Sequence[Any]) -> int:
 
 def fill(products: Iterable[Product], vectors: Sequence[Any], rows: np.ndarray | slice, out: np.ndarray) -> None:
     """Write the design columns of some rows into the rows of `out`."""
+    count = out.shape[1]
+    every_row = isinstance(rows, slice) and len(vectors) > 0 and len(vectors[0]) == count
     start = 0
-    whole = isinstance(rows, slice) and len(vectors) > 0 and len(vectors[0]) == out.shape[1]
     for product in products:
         index, coding = product[0]
         if coding is None and len(product) == 1 and (vector := vectors[index]).ndim == 1:
-            out[start] = vector if whole else vector[rows]
+            out[start] = vector if every_row else vector[rows]
             start += 1
-            continue
-        block = _piece(vectors, rows, *product[0])
-        for index, coding in product[1:]:
-            # The leftmost variable varies fastest, as in R and patsy.
-            right, block = np.atleast_2d(_piece(vectors, rows, index, coding), block)
-            block = (right[:, None] * block).reshape(len(right) * len(block), out.shape[1])
-        out[start : start + len(block)] = block
-        start += len(block)
+        else:
+            block = _block(product, vectors, rows, count)
+            out[start : start + len(block)] = block
+            start += len(block)
+
+
+def _block(product: Product, vectors: Sequence[Any], rows: np.ndarray | slice, count: int) -> np.ndarray:
+    block = _piece(vectors, rows, *product[0])
+    for index, coding in product[1:]:
+        # The leftmost variable varies fastest, as in R and patsy.
+        right, block = np.atleast_2d(_piece(vectors, rows, index, coding), block)
+        block = (right[:, None] * block).reshape(len(right) * len(block), count)
+    return block
 
 
 def _piece(vectors: Sequence[Any], rows: np.ndarray | slice, index: int, coding: FactorCoding | None) -> np.ndarray:
