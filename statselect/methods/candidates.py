@@ -110,7 +110,7 @@ class Candidates:
         step = np.abs(other_df - df)
         gain = np.where(other_is_larger, deviance - other_deviance, other_deviance - deviance)
         residual_df = self.residual_df(np.maximum(df, other_df))
-        if self.options.criterion in QUASI_CRITERIA:
+        if self.options.criterion in QUASI_CRITERIA or self.family.has_dispersion:
             log_p = log_f_tail(np.maximum(gain, 0) / np.maximum(step, 1) / self.dispersion, step, residual_df)
         else:
             log_p = self.family.log_p(gain, step, np.where(other_is_larger, other_deviance, deviance), residual_df)

@@ -68,7 +68,7 @@ def _remember(result: Any, **values: Any) -> None:
 
 
 def _as_if_all_cases(result: Any, fit: Fit) -> None:
-    """The result holds a Dask frame's sample, or rows whose weights are not precisions. Its statistics are the fit's."""
+    """The result holds a Dask frame's sample, or rows whose weights are not precisions. Its figures are the fit's."""
     if fit.family.from_cross_products:
         classical, products = fit.classical, fit.candidates.sample.cross_products
         centred, uncentred = (each[-1] ** 2 for each in products.norms())
@@ -84,8 +84,8 @@ def _as_if_all_cases(result: Any, fit: Fit) -> None:
 def _refusing(kind: type) -> type:
     def refuse(name: str, _: Any) -> NoReturn:
         raise _Refused(
-            f"{name} would take each row that this result holds as one observation, which is not so for counts or for a "
-            "Dask frame's sample. Use cov_type= when fitting, and influence()."
+            f"{name} would take each row that this result holds as one observation, which is not so for counts or for "
+            "a Dask frame's sample. Use cov_type= when fitting, and influence()."
         )
 
     return type(kind.__name__, (kind,), {name: property(partial(refuse, name)) for name in _FROM_ROWS})
