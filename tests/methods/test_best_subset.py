@@ -11,6 +11,7 @@ import statsmodels.formula.api as smf
 from pytest import approx
 
 import statselect as ss
+from statselect.methods.subsets import relaxation
 
 from support import chosen_row, dataset, from_r, least_squares, notices, simulate, subsets
 
@@ -133,9 +134,11 @@ def test_at_the_time_limit_the_gap_covers_the_optimum():
     assert "not proved" in notices(hurried)
 
 
-def test_an_interrupt_stops_every_thread():
+@pytest.mark.parametrize("least_terms", [50, 999], ids=["relaxation", "main kernel"])
+def test_an_interrupt_stops_every_thread(least_terms, monkeypatch):
+    monkeypatch.setattr(relaxation, "_LEAST_TERMS", least_terms)
     frame, _ = simulate(300, 150, 0)
-    ss.select("y ~ x0 + x1", frame)
+    ss.select("y ~ .", frame, method="best_subset", criterion="aic", time_limit=0.05)
     before, timer = threading.active_count(), threading.Timer(0.5, _thread.interrupt_main)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
@@ -201,3 +204,29 @@ def test_a_step_picked_by_hand_is_optimal_only_if_its_row_is_proved():
     picked = fit.choose(step=12)
     assert fit.optimal and (picked.optimal, picked.gap) == (False, None) and "all_sizes=True" in notices(picked)
     assert fit.choose(step=0).optimal
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_relaxation_agrees_with_the_main_kernel(seed, monkeypatch):
+    frame, _ = simulate([90, 400][seed % 2], 34, 8, rho=[0, 0.5, 0.8][seed % 3], sigma=[1, 6][seed // 6], seed=seed)
+    frame["w"] = np.random.default_rng(seed).uniform(0.5, 2, len(frame))
+    options = [{}, {"max_terms": 6}, {"keep": ["x3", "x20"]}, {"weights": "w"}][seed % 4]
+    criterion = ["aic", "bic", "aicc", "cp"][seed // 3]
+    formula = "y ~ " + " + ".join(f"x{j}" for j in range(34))
+
+    def best_models():
+        fit = ss.select(formula, frame, method="best_subset", criterion=criterion, **options)
+        assert fit.optimal
+        return fit.terms, list(fit.runners_up()[criterion])
+
+    terms, scores = best_models()
+    calls, search = [], relaxation.search_by_relaxation
+    monkeypatch.setattr(relaxation, "_LEAST_TERMS", 13)
+    monkeypatch.setattr(relaxation, "search_by_relaxation", lambda *given: calls.append(1) or search(*given))
+    assert best_models() == (terms, approx(scores)) and calls
+
+
+def test_the_choice_among_150_terms_is_proved():
+    frame, _ = simulate(1000, 150, 10, 0.5, 3)
+    fit = ss.select("y ~ .", frame, method="best_subset")
+    assert fit.optimal and chosen_row(fit)["bic"] <= chosen_row(ss.select("y ~ .", frame, method="mixed"))["bic"] + 1e-6

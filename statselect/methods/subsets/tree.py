@@ -5,11 +5,13 @@ For families other than least squares it is the whole search.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from statselect.families.base import Model
 from statselect.methods.candidates import Candidates
+from statselect.methods.subsets import relaxation
 from statselect.methods.subsets.aliases import Aliases
 from statselect.methods.subsets.allowance import Allowance
 from statselect.methods.subsets.conditioning import subproblem
@@ -103,6 +105,10 @@ class Tree:
         found = subproblem(lower, node.free, self.layout)
         if not isinstance(found, Subproblem):
             return self._cut_down(node, np.isin(np.arange(len(widths)), found))
+        if relaxation.suits(found, self.incumbents):
+            offer = partial(self._fit, near=None)
+            finished = relaxation.search_by_relaxation(found, self.incumbents, self.allowance, offer)
+            return [] if finished else [replace(node, least=found.rss)]
         for stack in Crew(found, self.incumbents, self.allowance).run():
             stack.bound(self.unfinished)
         return []
