@@ -14,7 +14,6 @@ from statselect.families.estimates import Estimates
 from statselect.families.generalised import LogLinear
 from statselect.families.responses import require_amounts
 from statselect.numerics.observations import ScaledObservations
-from statselect.numerics.tails import log_f_tail
 from statselect.options import QUASI_CRITERIA
 
 
@@ -51,10 +50,6 @@ class Amounts(LogLinear):
     def likelihood_constant(self, sample: Any, log_weight: float) -> float:
         cases = effective_cases(sample)
         return float(cases * (np.log(2 * np.pi / cases) + 1) - log_weight) + remembered_sum(sample, self.log_variances)
-
-    def log_p(self, gain: Any, df: Any, larger_deviance: Any, residual_df: Any) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            return log_f_tail(np.maximum(gain, 0) / df / larger_deviance * residual_df, df, residual_df)
 
     def describe(self, deviance: float, explained: float, estimates: Estimates, design: Design) -> list[str]:
         figures = super().describe(deviance, explained, estimates, design)

@@ -15,7 +15,6 @@ from statselect.families.base import Contributions, Words
 from statselect.families.estimates import Estimates
 from statselect.families.generalised import LARGEST_PREDICTOR
 from statselect.families.likelihood import Likelihood
-from statselect.families.phreg import phreg_result
 from statselect.families.survival import risk_sets
 from statselect.formula.values import LOGICAL
 from statselect.numerics.cox import PartialLikelihood
@@ -141,6 +140,8 @@ class Cox(Likelihood):
     def statsmodels_result(
         self, sample: RowSample, endog: Any, exog: Any, params: np.ndarray, root: np.ndarray, scale: float
     ) -> Any:
+        from statselect.families.phreg import phreg_result
+
         return phreg_result(sample, endog.name, exog, params, root @ root.T)
 
 

@@ -60,6 +60,14 @@ def test_sampling_weights_and_clusters_get_robust_errors():
         assert list(fit.coefficients["std_error"] / np.sqrt(correction)) == approx(expected["std_error"], rel=1e-5)
 
 
+def test_the_statsmodels_result_refuses_what_it_would_get_wrong():
+    result = ss.fit("Surv(month, status) ~ karno", veteran(), weights="w").model
+    for wrong in (lambda: result.predict(veteran()), lambda: result.baseline_cumulative_hazard):
+        with pytest.raises(ss.StatselectError, match="predict_survival"):
+            wrong()
+    assert result.predict(exog=np.array([[10.0]])).predicted_values == approx(10 * result.params)
+
+
 def test_search_matches_step():
     formula = "Surv(time, status) ~ trt + celltype + karno + diagtime + age + prior"
     fit = ss.select(formula, veteran(), method="backward", criterion="aic", stop_early=True)
