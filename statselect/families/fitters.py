@@ -1,6 +1,7 @@
 """How a likelihood gets at a sample's rows: all at once if they are few, and otherwise in passes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 from operator import add
 from typing import Any
@@ -34,7 +35,8 @@ def fitter_for(
     """For independent rows, whose deviance is a sum over any parts."""
     part_of = partial(_part, objective_of, centre, spread)
     if isinstance(sample, DaskSample):
-        total = partial(_over_partitions, sample, part_of)
+        # A copy, so that a model which is kept for as long as its sample lives does not keep that alive.
+        total = partial(_over_partitions, replace(sample), part_of)
     elif is_long(sample):
         total = partial(_over_parts, in_threads(part_of, _pieces(sample)))
     else:
