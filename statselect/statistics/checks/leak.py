@@ -8,7 +8,7 @@ from statselect.statistics.importance import importance
 from statselect.statistics.variables import Variable, variable_named
 
 # The share of the variation that is too much for one variable: of a yes-or-no response, and of any other.
-_OF_OUTCOMES, _OF_NUMBERS = 0.85, 0.98
+_OF_OUTCOMES, _OF_NUMBERS = 0.8, 0.98
 _LEAST_CASES, _CASES_PER_BIN, _MOST_BINS = 30, 5, 50
 _MOST_VARIABLES, _MOST_ROWS = 10, 50_000
 
