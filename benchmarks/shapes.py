@@ -15,8 +15,9 @@ import statselect as ss
 from statselect.sklearn import FormulaSelector
 
 
-def with_factors(rows: int, columns: int, *levels: int) -> pd.DataFrame:
-    frame, rng = simulate(rows, columns, 3, 0.35, 2)[0], np.random.default_rng(1)
+def with_factors(rows: int, columns: int, *levels: int, seed: int = 0) -> pd.DataFrame:
+    frame = simulate(rows, columns, 3, 0.35, 2, seed=seed)[0]
+    rng = np.random.default_rng(seed + 1)
     for count in levels:
         codes = rng.integers(count, size=rows)
         frame[f"g{count}"] = np.array([f"level {code}" for code in range(count)], dtype=object)[codes]
@@ -40,41 +41,42 @@ def seconds(work: Callable[[], object]) -> str:
     return duration(time.perf_counter() - begun)
 
 
-def measure(frame: pd.DataFrame, folder: Path) -> list[str]:
+def tasks(frame: pd.DataFrame, folder: Path) -> dict[str, Callable[[], object]]:
+    """In this order the report reuses the validation and the subsamples."""
     frame.to_parquet(folder / "data.parquet")
     command = [Path(sys.executable).with_name("statselect"), "select", folder / "data.parquet", "y ~ ."]
-    fit, x = ss.select("y ~ .", frame), frame.drop(columns="y")
-    timings = [
-        lambda: ss.select("y ~ .", frame),
-        lambda: FormulaSelector().fit(x, frame["y"]),
-        lambda: subprocess.run(command, check=True, capture_output=True),
-        lambda: fit.predict(x),
-        fit.validate,
-        fit.stability,
-        lambda: fit.report(folder / "report.html"),
-        lambda: ss.select("y ~ .", frame, method="lasso"),
-        lambda: ss.select("y ~ .", frame, method="pls"),
-        lambda: ss.select("I(y > 0) ~ .", frame, family="binomial"),
-    ]
-    design = 8 * len(frame) * (len(fit.coefficient_path.columns))
-    return [*map(seconds, timings), f"{design / 1e6:,.0f} MB", f"{peak_bytes(timings[0]) / 1e6:,.0f} MB"]
+    fit = ss.select("y ~ .", frame)
+    x = frame.drop(columns="y")
+    return {
+        "select": lambda: ss.select("y ~ .", frame),
+        "estimator": lambda: FormulaSelector().fit(x, frame["y"]),
+        "command": lambda: subprocess.run(command, check=True, capture_output=True),
+        "predict": lambda: fit.predict(x),
+        "validate": fit.validate,
+        "stability": fit.stability,
+        "importance": fit.importance,
+        "contrasts": fit.contrasts,
+        "checks": fit.checks,
+        "rest of report": lambda: fit.report(folder / "report.html"),
+        "lasso": lambda: ss.select("y ~ .", frame, method="lasso"),
+        "pls": lambda: ss.select("y ~ .", frame, method="pls"),
+        "logistic": lambda: ss.select("I(y > 0) ~ .", frame, family="binomial"),
+    }
+
+
+def measure(frame: pd.DataFrame) -> dict[str, str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        work = tasks(frame, Path(scratch))
+        cells = {name: seconds(task) for name, task in work.items()}
+    cells["data"] = f"{frame.memory_usage(deep=True).sum() / 1e6:,.0f} MB"
+    cells["select's memory"] = f"{peak_bytes(work['select']) / 1e6:,.0f} MB"
+    return cells
 
 
 if __name__ == "__main__":
     ss.select("y ~ .", simulate(30, 3, 1)[0], method="lasso")
-    work = [
-        "select",
-        "estimator",
-        "command",
-        "predict",
-        "validate",
-        "stability",
-        "rest of report",
-        "lasso",
-        "pls",
-        "logistic",
-    ]
-    print_header("shape", *work, "design", "select's memory")
-    for name in sys.argv[1:] or SHAPES:
-        with tempfile.TemporaryDirectory() as scratch:
-            print_row([name, *measure(SHAPES[name](), Path(scratch))])
+    for number, name in enumerate(sys.argv[1:] or SHAPES):
+        cells = measure(SHAPES[name]())
+        if not number:
+            print_header("shape", *cells)
+        print_row([name, *cells.values()])

@@ -1,6 +1,7 @@
 # Rscript wide.R FILE: time fixest from a data frame and a formula to every coefficient, and print JSON.
+# It prints nothing if a package is missing.
 for (package in c("jsonlite", "fixest"))
-  if (!suppressMessages(require(package, character.only = TRUE, quietly = TRUE))) quit(status = 3)
+  if (!suppressMessages(require(package, character.only = TRUE, quietly = TRUE))) quit()
 setFixest_nthreads(0)
 setFixest_notes(FALSE)
 

@@ -1,7 +1,9 @@
 """Absorbing a wide factor gives what its dummies give, whatever else the model holds."""
 
+import json
 import tracemalloc
 from contextlib import contextmanager
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -64,6 +66,7 @@ FORMULAS = [
     "y ~ start + z + end + firm + offset(x)",
     "y ~ relevel(firm, '17') + C(kind, Sum) * x",
     "y ~ firm * x",
+    "y ~ x + C(firm, Sum) + twin + kind",
 ]
 
 
@@ -174,7 +177,8 @@ def test_memory_grows_with_neither_rows_times_levels_nor_levels_squared():
     tracemalloc.start()
     try:
         fit = ss.select("y ~ x + firm + kind + noise", data, keep="firm", cov_type="HC1", cv=3, n_jobs=1)
-        fit.coefficients, fit.influence(), fit.validate(), fit.collinearity(), fit.notices
+        for statistic in (fit.influence, fit.validate, fit.collinearity, fit.anova, fit.importance):
+            statistic()
         intervals = fit.predict_intervals(data)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
@@ -192,3 +196,43 @@ def test_a_condensed_factor_leaves_every_model_its_residuals(formula):
     for terms in rng.random((6, len(fit.terms))) < 0.6:
         columns = np.flatnonzero(terms[layout.blocks.owner[kept]])
         assert solve(condensed, columns).rss == pytest.approx(fit.candidates.model_of(terms).deviance)
+
+
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("plain", {}),
+        ("weighted", {"weights": "w"}),
+        ("HC1", {"cov_type": "HC1"}),
+        ("cluster", {"weights": "w", "groups": "team"}),
+    ],
+)
+def test_estimates_and_errors_are_those_of_fixest(name, options):
+    i = np.arange(1, 6001)
+    data = pd.DataFrame({"x": np.sin(i * i), "firm": i % 400, "year": i * i % 23, "team": i // 7 % 60, "w": 1 + i % 5})
+    data["z"] = np.where(i % 50 == 0, np.nan, np.cos(3 * i * i) + data.firm / 200)
+    data["y"] = data.x + np.sin(data.firm) + data.year / 10 + np.sin(7 * i * i) * (1 + data.x**2)
+    table = ss.fit("y ~ x + z + factor(firm) + factor(year)", data, **options).coefficients
+    expected = json.loads((Path(__file__).parents[1] / "reference" / "absorbed.json").read_text())[name]
+    for column in ("estimate", "std_error"):
+        assert_allclose(table.loc[["x", "z"], column], expected[column], rtol=1e-8)
+    assert_allclose(table.estimate[table.term == "factor(firm)"][:5], expected["firms"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("right", ["firm + powers", "kind + powers", "firm + kind + seconds"])
+def test_counting_gives_way_to_the_rows_where_it_would_lose_digits(right):
+    data = panel(9000)
+    data["u"] = np.random.default_rng(4).uniform(100, 101, len(data))
+    # Nearly all of this column's variation is between the firms.
+    data["seconds"] = 1.7e9 + 1e7 * data.firm.cat.codes + np.round(data.u * 64) / 64
+    wanted = {"u": 1.0, "I(u^2)": -2.0, "I(u^3)": 0.5} if "powers" in right else {"seconds": 2.0}
+    data["y"] = (data.u - 2 * data.u**2 + 0.5 * data.u**3) if "powers" in right else 2 * data.seconds
+    estimates = ss.fit("y ~ " + right.replace("powers", "u + I(u^2) + I(u^3)"), data).coefficients.estimate
+    assert estimates[list(wanted)].to_dict() == pytest.approx(wanted, rel=1e-5)
+
+
+def test_a_saved_model_gives_the_same_intervals(tmp_path):
+    data = panel()
+    fit = ss.fit("y ~ region + x + firm", data, groups="team")
+    fit.save(tmp_path / "model.json")
+    assert_frame_equal(ss.load(tmp_path / "model.json").predict_intervals(data), fit.predict_intervals(data))
