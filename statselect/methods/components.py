@@ -20,10 +20,14 @@ def pcr(candidates: Candidates) -> Path:
 def pls(candidates: Candidates) -> Path:
     """Each component is the direction that covaries most with the residual, less what the earlier ones hold."""
     data = Standardised.of(candidates)
-    x, residual, most = data.x, data.y, min(data.most_df, MOST_PLS_COMPONENTS)
+    x = data.x
+    residual = data.y
+    most = min(data.most_df, MOST_PLS_COMPONENTS)
     weights, directions = np.zeros((2, most, x.shape[1]))
-    scores, lengths = np.zeros((most, len(x))), np.zeros(most)
-    negligible, count = 1e-26 * (residual @ residual), 0
+    scores = np.zeros((most, len(x)))
+    lengths = np.zeros(most)
+    negligible = 1e-26 * (residual @ residual)
+    count = 0
     while count < most:
         weight = residual @ x
         # Both projections are zero in exact arithmetic; without them the later components drift.
@@ -37,7 +41,8 @@ def pls(candidates: Candidates) -> Path:
         lengths[count] = length = np.sqrt(score @ score)
         if length < 1e-9:
             break
-        scores[count], directions[count] = score / length, (weight - shared @ directions) / length
+        scores[count] = score / length
+        directions[count] = (weight - shared @ directions) / length
         residual = residual - scores[count] * (scores[count] @ residual)
         count += 1
     covariances = scores[:count] @ x

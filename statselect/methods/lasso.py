@@ -3,7 +3,7 @@
 import numpy as np
 
 from statselect.methods.candidates import Candidates
-from statselect.methods.orthonormal_terms import orthonormal_terms
+from statselect.methods.orthonormal_terms import OrthonormalTerms
 from statselect.methods.path import Path
 from statselect.methods.penalised import Penalised, along_penalties
 from statselect.methods.standardised_rows import standardised
@@ -31,10 +31,11 @@ def group_lasso(candidates: Candidates) -> Path:
     data = standardised(candidates)
     if candidates.layout.blocks.all_single and not candidates.layout.margins:
         return _elastic_net(data, 1.0)
-    groups, combinations = orthonormal_terms(data)
-    solutions = _solutions(data, Penalty(groups, np.sqrt(groups.widths)), combinations @ data.columns)
-    shrunk = solutions.betas[:, : combinations.shape[0]]
-    solutions = solutions.with_penalised(shrunk @ combinations, combinations.shape[0])
+    terms = OrthonormalTerms.of(data)
+    columns = terms.columns()
+    solutions = _solutions(data, Penalty(terms.groups, np.sqrt(terms.groups.widths)), columns)
+    shrunk = solutions.betas[:, : len(columns)]
+    solutions = solutions.with_penalised(terms.decoded(shrunk), len(columns))
     return along_penalties(data.path_of(solutions, np.count_nonzero(shrunk, axis=1)))
 
 

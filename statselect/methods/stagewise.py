@@ -9,6 +9,7 @@ import numpy as np
 
 from statselect.methods.candidates import Candidates
 from statselect.methods.path import Path
+from statselect.methods.penalised import along_penalties
 from statselect.methods.standardised import Standardised
 from statselect.numerics.quadratic import non_negative
 
@@ -17,12 +18,15 @@ _BENDS_PER_COLUMN = 8
 
 def stagewise(candidates: Candidates) -> Path:
     data = Standardised.of(candidates)
-    x, correlations = data.x, data.y @ data.x
+    x = data.x
+    correlations = data.y @ x
     level = first = float(np.abs(correlations).max(initial=0))
-    betas, levels = [np.zeros(x.shape[1])], [level]
+    betas = [np.zeros(x.shape[1])]
+    levels = [level]
     # Among more columns than rows the end of the path only interpolates, so it is left out, as for the lasso.
     last = first * 1e-2 if data.wide else 0.0
-    tied, aliased = _Tied(x), np.zeros(x.shape[1], dtype=bool)
+    tied = _Tied(x)
+    aliased = np.zeros(x.shape[1], dtype=bool)
     newcomer = int(np.abs(correlations).argmax()) if first else 0
     while level > last + 1e-12 * first and len(betas) <= _BENDS_PER_COLUMN * (data.most_df + 1):
         before = len(tied.columns)
@@ -41,14 +45,14 @@ def stagewise(candidates: Candidates) -> Path:
         step = min(float(reach[newcomer]), level - last)
         beta = betas[-1].copy()
         beta[tied.columns] += step * tied.signs * tied.speeds
-        correlations, level = correlations - step * falls, level - step
+        correlations = correlations - step * falls
+        level -= step
         if step > 0 or not aliased[newcomer]:
             betas.append(beta)
             levels.append(level)
     penalties = np.array(levels)
     bends = np.append(np.diff(penalties) < 0, True)
-    penalties = penalties[bends]
-    return data.path(np.array(betas)[bends], -penalties, continuous=True, columns={"penalty": penalties})
+    return along_penalties(data.path(np.array(betas)[bends], -penalties[bends]))
 
 
 class _Tied:
@@ -57,7 +61,9 @@ class _Tied:
     def __init__(self, x: np.ndarray) -> None:
         self.x = x
         self.columns = np.empty(0, dtype=np.intp)
-        self.signs, self.speeds, self.gram = np.empty(0), np.empty(0), np.empty((0, 0))
+        self.signs = np.empty(0)
+        self.speeds = np.empty(0)
+        self.gram = np.empty((0, 0))
 
     def falls(self) -> np.ndarray:
         """The rate at which each column's correlation with the residual falls."""
@@ -65,7 +71,8 @@ class _Tied:
 
     def admit(self, column: int, sign: float) -> bool:
         """Add a column and stop those that would move backwards, unless it is an alias of the others."""
-        columns, signs = np.append(self.columns, column), np.append(self.signs, sign)
+        columns = np.append(self.columns, column)
+        signs = np.append(self.signs, sign)
         gram = np.empty((len(columns), len(columns)))
         gram[:-1, :-1] = self.gram
         gram[-1] = gram[:, -1] = sign * (self.x[:, column] @ self.x[:, columns]) * signs
@@ -73,6 +80,8 @@ class _Tied:
         if speeds is None or not speeds[-1] > 0:
             return False
         moving = speeds > 0
-        self.columns, self.signs, self.speeds = columns[moving], signs[moving], speeds[moving]
+        self.columns = columns[moving]
+        self.signs = signs[moving]
+        self.speeds = speeds[moving]
         self.gram = gram if moving.all() else gram[moving][:, moving]
         return True

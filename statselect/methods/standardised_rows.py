@@ -127,8 +127,10 @@ class StandardisedRows(Penalised):
         supports[:, len(self.free) :] = True
         too_large = supports.sum(axis=1) > max(self.candidates.max_df, self.kept_df)
         if too_large[0]:
-            supports[0, : len(self.free)] = too_large[0] = False
-        supports = supports[np.cumsum(too_large) == 0]
+            # A fold can start beyond what its rows carry, and its path still needs a model.
+            supports[0, : len(self.free)] = False
+            too_large[0] = False
+        supports = supports[~np.logical_or.accumulate(too_large)]
         used = np.flatnonzero(supports.any(axis=0))
         model = self._unpenalised_model(used)
         perfect = _PERFECT * model.deviance

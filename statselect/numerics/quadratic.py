@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg import lapack
 
-ALIAS_PIVOT = 1e-11
+_ALIAS_PIVOT = 1e-11
 # A slope below this is rounding, where the linear part is of size 1.
-FLAT = 1e-9
+_FLAT = 1e-9
 
 
 def non_negative(gram: np.ndarray, linear: np.ndarray, values: np.ndarray) -> np.ndarray | None:
@@ -16,15 +16,16 @@ def non_negative(gram: np.ndarray, linear: np.ndarray, values: np.ndarray) -> np
         if free.any():
             block = gram if free.all() else gram.compress(free, axis=0).compress(free, axis=1)
             upper, target[free], failed = lapack.dposv(block.T, linear[free], lower=True)
-            if failed or (upper.diagonal() ** 2 < ALIAS_PIVOT * block.diagonal()).any():
+            if failed or (upper.diagonal() ** 2 < _ALIAS_PIVOT * block.diagonal()).any():
                 return None
         if len(backwards := np.flatnonzero(free & (target <= 0))):
             shares = values[backwards] / (values[backwards] - target[backwards] + 1e-300)
             values = values + shares.min() * (target - values)
             free[backwards[shares == shares.min()]] = False
             continue
-        values, lagging = target, np.where(free, 0, linear - gram @ target)
-        if lagging.max(initial=0) < FLAT:
+        values = target
+        lagging = np.where(free, 0, linear - gram @ target)
+        if lagging.max(initial=0) < _FLAT:
             break
         free[lagging.argmax()] = True
     return values * free
