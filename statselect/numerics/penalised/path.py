@@ -4,7 +4,6 @@ Among many columns few are in use. So a fit is given only those and the ones tha
 solution is then checked against all the others.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -43,35 +42,27 @@ class PenalisedPath:
         self.screens = screens and penalty.lasso > 0
         self._put_in_play(np.flatnonzero(penalty.weights == 0), start)
         fit.solve(0.0)
-        self._pulls = x @ fit.score()
-
-    @property
-    def first_penalty(self) -> float:
-        """Before the path is followed: just above the λ at which a group enters, so that rounding cannot let it in."""
-        return float(self.penalty.thresholds(self._pulls).max(initial=0)) * (1 + 1e-12)
+        # Just above the λ at which a group enters, so that rounding cannot let it in.
+        self.first_penalty = np.inf
+        if penalty.lasso:
+            self.first_penalty = float(penalty.thresholds(x @ fit.score()).max(initial=0)) * (1 + 1e-12)
 
     def follow(self, penalties: np.ndarray) -> Solutions:
         betas = np.zeros((len(penalties), len(self.x)))
         deviance, nuisance = np.empty((2, len(penalties)))
-        for row, _ in enumerate(self._solve_each(penalties.tolist())):
+        solve = self._solve_among_few if self.screens else self._solve_among_all
+        for row, strength in enumerate(penalties.tolist()):
+            if 0 < strength < self.first_penalty:
+                solve(strength)
             betas[row, self._columns] = self.fit.beta
             deviance[row] = self.fit.deviance
             nuisance[row] = self.fit.nuisance
         return Solutions(penalties, betas, deviance, nuisance)
 
-    def _solve_each(self, penalties: list[float]) -> Iterator[None]:
-        first = self.first_penalty if self.penalty.lasso else np.inf
-        all_in_play = len(self._columns) == len(self.x)
-        for strength in penalties:
-            if 0 < strength < first and len(self.x):
-                if self.screens:
-                    self._solve_among_few(strength)
-                else:
-                    if not all_in_play:
-                        self._put_in_play(np.arange(len(self.penalty.weights)), self._beta())
-                        all_in_play = True
-                    self.fit.solve(strength)
-            yield
+    def _solve_among_all(self, strength: float) -> None:
+        if len(self._columns) < len(self.x):
+            self._put_in_play(np.arange(len(self.penalty.weights)), self._beta())
+        self.fit.solve(strength)
 
     def _solve_among_few(self, strength: float) -> None:
         for attempt in count():
