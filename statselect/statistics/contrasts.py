@@ -1,12 +1,14 @@
 """Each variable's effect as one figure: a value against another, averaged over the rows."""
 
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
 from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.fit import Fit
 from statselect.formula.logs import Logarithm
-from statselect.statistics.effects import LEVEL
+from statselect.statistics.effects import LEVEL, NO_INTERVAL
 from statselect.statistics.scenarios import BREACH, Scenarios
 from statselect.statistics.variables import Variable, factors_using, variable_named
 
@@ -49,17 +51,21 @@ def _compared(analysis: Analysis, variable: Variable) -> tuple[np.ndarray, float
 def differences(analysis: Analysis, variable: Variable, points: np.ndarray, against: float) -> np.ndarray:
     """Rows of the estimate, low and high of the mean change in the linear predictor. NaN if the data cannot tell."""
     fit = analysis.fit
-    averages = Scenarios(analysis, [variable], np.append(points, against)[None]).averages(linear=True)
-    estimate = averages.value[:-1] - averages.value[-1]
-    estimate[(np.abs(averages.breach[:, :-1] - averages.breach[:, -1:]) > BREACH).any(axis=0)] = np.nan
-    if fit.estimates.shrunk:
-        return estimate + np.array([[0.0], [np.nan], [np.nan]])
-    gradient = averages.x[:, :-1] - averages.x[:, -1:]
-    reach = fit.estimates.quantile(LEVEL) * np.sqrt(fit.estimates.contrast_variances(gradient.T))
-    if fit.estimates.from_sums and variable.name in fit.design.variables(fit.frame.group_level_terms(fit.terms)):
-        # Errors that are clustered by group say nothing of the groups' own levels.
-        reach = np.full(len(reach), np.nan)
-    return np.array([estimate, estimate - reach, estimate + reach])
+    # Errors that are clustered by group say nothing of the groups' own levels.
+    untestable = fit.estimates.from_sums and variable.name in fit.design.variables(
+        fit.frame.group_level_terms(fit.terms)
+    )
+    parts = Scenarios(analysis, [variable], np.append(against, points)[None]).averages(linear=True)
+    first, found = next(parts), []
+    for averages in chain([first], parts):
+        estimate = averages.value - first.value[0]
+        estimate[(np.abs(averages.breach - first.breach[:, :1]) > BREACH).any(axis=0)] = np.nan
+        if fit.estimates.shrunk or untestable:
+            found.append(estimate + NO_INTERVAL)
+        else:
+            errors = np.sqrt(fit.estimates.contrast_variances((averages.x - first.x[:, :1]).T))
+            found.append(estimate + np.outer([0, -1, 1], fit.estimates.quantile(LEVEL) * errors))
+    return np.hstack(found)[:, 1:]
 
 
 def _log_of_base(fit: Fit) -> float | None:

@@ -73,7 +73,8 @@ def _interplay(analysis: Analysis, variable: Variable, partner: Variable) -> flo
     """The variation of the linear predictor over both that neither gives alone."""
     own, other = _commonest(variable), _commonest(partner)
     points = np.array([np.repeat(own, len(other)), np.tile(other, len(own))])
-    table = Scenarios(analysis, [variable, partner], points).averages(linear=True).value.reshape(len(own), -1)
+    parts = Scenarios(analysis, [variable, partner], points).averages(linear=True)
+    table = np.concatenate([each.value for each in parts]).reshape(len(own), -1)
     left = table - table.mean(axis=0) - table.mean(axis=1, keepdims=True) + table.mean()
     return float(np.nan_to_num(np.mean(left**2)))
 

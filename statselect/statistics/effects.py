@@ -14,6 +14,8 @@ from statselect.statistics.scenarios import BREACH, Averages, Scenarios, mean_sl
 from statselect.statistics.variables import Variable, model_variable, variable_named
 
 LEVEL = 0.95
+# Added to some estimates, it gives them a low and a high that are unknown.
+NO_INTERVAL = np.array([[0.0], [np.nan], [np.nan]])
 _GRID = 41
 # The curve leaves out the furthest values, which rest on a few rows.
 _SPAN = (0.01, 0.99)
@@ -63,20 +65,20 @@ def curve(
     if by is not None:
         variables.append(variable_named(analysis, by))
         scenarios = np.array([np.tile(points, len(by_points)), np.repeat(by_points, len(points))])
-    averages = Scenarios(analysis, variables, scenarios).averages(linear=False)
-    means = np.where((np.abs(averages.breach) > BREACH).any(axis=0), np.nan, averages.value)
-    low, high = _interval(analysis.fit, averages, means)
+    parts = Scenarios(analysis, variables, scenarios).averages(linear=False)
+    means, low, high = np.hstack([_with_interval(analysis.fit, each) for each in parts])
     table = {key: each.shown(own) for key, each, own in zip(("value", "by"), variables, scenarios, strict=False)}
     return pd.DataFrame({**table, "prediction": means, "low": low, "high": high})
 
 
-def _interval(fit: Fit, averages: Averages, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _with_interval(fit: Fit, averages: Averages) -> np.ndarray:
     """By the delta method on the link's scale, so that it stays among the possible values."""
+    means = np.where((np.abs(averages.breach) > BREACH).any(axis=0), np.nan, averages.value)
     if fit.estimates.shrunk:
-        return np.full(len(means), np.nan), np.full(len(means), np.nan)
+        return means + NO_INTERVAL
     link_name = fit.family.link_name
     with np.errstate(all="ignore"):
         error = np.sqrt(fit.estimates.variances(averages.x))
         reach = fit.estimates.quantile(LEVEL) * error * averages.slope / mean_slope(link_name, means)
         centre = _LINKS[link_name](means)
-        return fit.family.mean(centre - reach), fit.family.mean(centre + reach)
+        return np.array([means, fit.family.mean(centre - reach), fit.family.mean(centre + reach)])

@@ -20,7 +20,7 @@ from statselect.statistics.variables import Variable, case_weights, terms_by_var
 
 # Beyond these, an average is over rows that are spread evenly through the range of the predictions.
 _MOST_ROWS, _LEAST_ROWS, _MOST_WORK = 20_000, 200, 3e8
-_VALUES_AT_ONCE = 2**22
+_VALUES_AT_ONCE = 2**21
 # A relation among the columns is broken if it misses by this share of its parts.
 BREACH = 1e-6
 
@@ -90,26 +90,25 @@ class Scenarios:
         columns = {name: rows.variable(name) for name in [*self._names, *self.partners]}
         return rows.predictor(own) - rows.offset + self._offset(columns, len(rows))
 
-    def averages(self, linear: bool) -> Averages:
-        """Of the predictions or, if `linear`, of the part of the linear predictor that changes."""
-        fit, count = self.fit, self.points.shape[1]
+    def averages(self, linear: bool) -> Iterator[Averages]:
+        """Of the predictions or, if `linear`, of the part of the linear predictor that changes.
+
+        They come some scenarios at a time, since a factor of many levels has as many scenarios as columns.
+        """
+        fit = self.fit
         rows, weights, rest = self._rows(linear)
-        value = np.zeros(count)
-        # How far each average moves with each row's linear predictor, and with each design column's slope.
-        pulls, gradient = np.zeros((count, len(rows))), np.zeros((rows.width, count))
-        for part, x, offset in self._blocks(rows):
+        for x, offset in self._blocks(rows):
             predictor = np.tensordot(fit.model.slopes[self.columns], x, 1) + offset + rest
             means = predictor if linear else fit.family.mean(predictor)
-            value[part] = means @ weights
-            pulls[part] = weights * (1.0 if linear else mean_slope(fit.family.link_name, means))
-            own_pulls = pulls[part] if self.partners else pulls[part].sum(axis=1, keepdims=True)
-            gradient[self.columns, part] = np.einsum("kvn,vn->kv", x, own_pulls)
-        if not linear:
-            self._add_other_columns(gradient, rows, pulls)
-        slope = pulls.sum(axis=1)
-        gradient /= np.where(slope > 0, slope, 1.0)
-        value[~np.isfinite(value)] = np.nan
-        return Averages(value, slope, gradient[fit.estimates.columns], self._breach(gradient))
+            # How far each average moves with each row's linear predictor.
+            pulls = weights * mean_slope("identity" if linear else fit.family.link_name, means)
+            slope = pulls.sum(axis=1)
+            pulls /= np.where(slope > 0, slope, 1.0)[:, None]
+            gradient = np.zeros((rows.width, len(slope)))
+            gradient[self.columns] = np.einsum("kvn,vn->kv", x, pulls) if self.partners else x[..., 0]
+            if not linear:
+                self._add_other_columns(gradient, rows, pulls)
+            yield Averages(means @ weights, slope, gradient[fit.estimates.columns], self._breach(gradient))
 
     def _add_other_columns(self, gradient: np.ndarray, rows: RowSample, pulls: np.ndarray) -> None:
         others, start = np.setdiff1d(self._used_columns, self.columns), 0
@@ -170,16 +169,16 @@ class Scenarios:
         some, weights = rows.subset(members), case_weights(rows)[members]
         as_they_are = (own @ some.some_columns(self.columns))[:, None]
         scorable = np.vstack(
-            [(np.abs(np.tensordot(own, x, 1) - as_they_are) < BREACH).all(axis=0) for _, x, _ in self._blocks(some)]
+            [(np.abs(np.tensordot(own, x, 1) - as_they_are) < BREACH).all(axis=0) for x, _ in self._blocks(some)]
         )
         common = scorable[scorable @ weights >= weights.sum() / 2].all(axis=0)
         return members[common] if common.any() else everything
 
-    def _blocks(self, rows: RowSample) -> Iterator[tuple[slice, np.ndarray, np.ndarray | float]]:
+    def _blocks(self, rows: RowSample) -> Iterator[tuple[np.ndarray, np.ndarray | float]]:
         """Some scenarios at a time, with the changing columns by scenario and row, and the changing offsets."""
         n_rows = len(rows) if self.partners else 1
         partners = {name: rows.variable(name) for name in self.partners}
-        size = max(1, _VALUES_AT_ONCE // max(n_rows * len(self.columns), len(rows)))
+        size = max(1, _VALUES_AT_ONCE // max(n_rows * len(self.columns), len(rows), rows.width))
         for start in range(0, self.points.shape[1], size):
             points = self.points[:, start : start + size]
             count = points.shape[1]
@@ -188,7 +187,7 @@ class Scenarios:
                 columns[variable.name] = variable.vector(np.repeat(own, n_rows))
             x = self._encoded(columns, count * n_rows).reshape(-1, count, n_rows)
             offset = np.reshape(self._offset(columns, count * n_rows), (count, n_rows)) if self._offsets else 0.0
-            yield slice(start, start + count), x, offset
+            yield x, offset
 
     def _offset(self, columns: dict[str, Vector], count: int) -> np.ndarray | float:
         evaluator = self._encoder.evaluator

@@ -25,7 +25,7 @@ _PER_CENT_STEP = 10.0
 _TURN = 0.1
 # A level can speak for its variable if it has this many cases, or this share of them.
 _LEAST_CASES, _LEAST_SHARE = 10, 0.05
-_MOST_VARIABLES, _MOST_ROWS = 60, 50_000
+_MOST_VARIABLES, _MOST_LEVELS, _MOST_ROWS = 60, 200, 50_000
 
 
 @kept
@@ -47,7 +47,8 @@ def statements(analysis: Analysis) -> pd.DataFrame:
     rows = []
     for variable in variables:
         said = _of_levels(analysis, variable) if variable.kind == "levels" else _of_numbers(analysis, variable)
-        change = differences(analysis, variable, np.array([said["value"]]), said["against"])[:, 0]
+        if (change := said.pop("change", None)) is None:
+            change = differences(analysis, variable, np.array([said["value"]]), said["against"])[:, 0]
         row = said | dict(zip(("estimate", "low", "high"), on_scale(fit, change), strict=True))
         row |= {key: variable.shown(np.array([said[key]]))[0] for key in ("value", "against", "turn") if key in said}
         row |= {
@@ -67,13 +68,15 @@ def statements(analysis: Analysis) -> pd.DataFrame:
 def _of_levels(analysis: Analysis, variable: Variable) -> dict[str, Any]:
     """The level that differs most from the commonest, of those that have rows enough, weighing how many."""
     points, cases = variable.level_tally
-    others, against = points != variable.typical, variable.typical
-    if not others.any():
+    against, least = variable.typical, min(_LEAST_CASES, _LEAST_SHARE * cases.sum())
+    others = np.flatnonzero(points != against)
+    if not len(others):
         return {"shape": "levels", "value": against, "against": against}
-    enough = cases[others] >= min(_LEAST_CASES, _LEAST_SHARE * cases.sum())
-    sizes = np.nan_to_num(differences(analysis, variable, points[others], against)[0] ** 2 * cases[others], nan=-1.0)
-    best = np.lexsort((sizes, enough & (sizes >= 0)))[-1]
-    return {"shape": "levels", "value": points[others][best], "against": against}
+    others = others[np.argsort(-cases[others], kind="stable")[:_MOST_LEVELS]]
+    changes = differences(analysis, variable, points[others], against)
+    sizes = np.nan_to_num(changes[0] ** 2 * cases[others], nan=-1.0)
+    best = np.lexsort((sizes, (cases[others] >= least) & (sizes >= 0)))[-1]
+    return {"shape": "levels", "value": points[others][best], "against": against, "change": changes[:, best]}
 
 
 def _of_numbers(analysis: Analysis, variable: Variable) -> dict[str, Any]:

@@ -118,3 +118,11 @@ def test_statements_name_each_shape():
     assert list(table["shape"][["area", "size", "a", "b"]]) == ["straight", "proportional", "turns", "bends"]
     assert table["estimate"]["area"] == approx(table["step"]["area"] * fit.coefficients["estimate"]["area"])
     assert abs(table["turn"]["a"]) < 0.2 and table["twins"]["e"] == ("copy",) and table["twins"]["a"] == ()
+
+
+def test_a_factor_of_many_levels_is_taken_in_parts():
+    frame = small(4000).assign(shop=[f"s{number % 1600}" for number in range(4000)])
+    fit = ss.fit("y ~ a + shop", frame)
+    last = fit.contrasts().iloc[-1]
+    expected = fit.coefficients.loc[f"shop[T.{last['value']}]", ["estimate", "conf_low", "conf_high"]]
+    assert last["against"] == "s0" and list(last[["estimate", "low", "high"]]) == approx(list(expected))

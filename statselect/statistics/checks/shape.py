@@ -107,7 +107,11 @@ def _held_out_gain(
     own = rows.some_columns(fit.estimates.columns) if refits else (predictor - rows.offset)[None]
     own = np.vstack([own, *lines])
     blocks = Blocks(np.array([len(own), *(len(each.columns) for each in additions)]))
-    x = np.vstack([own, *(each.columns for each in additions), score / information])
+    residuals = score / information
+    if fit.family.additive_noise:
+        # A few wild rows must not choose the curves, though they count in full when those are judged.
+        residuals = _tamed(score / np.sqrt(information), slice(None)) / np.sqrt(information)
+    x = np.vstack([own, *(each.columns for each in additions), residuals])
     units, folds = _units_and_folds(rows, analysis.options.seed)
     parts = [CrossProducts.of(x[:, folds == fold], information[folds == fold]) for fold in range(folds.max() + 1)]
     cases = len(rows) if rows.counts is None else rows.total_weight
@@ -118,14 +122,20 @@ def _held_out_gain(
     losses, first = np.zeros((2, len(rows))), int(rows.times is not None)
     for fold in range(first, len(parts)):
         training = CrossProducts.merged(parts[:fold] + ([] if first else parts[fold + 1 :]))
-        out = folds == fold
-        steps = _forward(training, blocks, training.rows, cases)[0].predictor(x[:-1, out])
+        out, seen = folds == fold, folds < fold if first else folds != fold
+        plain, curved = _forward(training, blocks, training.rows, cases)[0].predictor(x[:-1])
+        steps = np.array([plain, plain + _tamed(curved - plain, seen)])[:, out]
         losses[:, out] = information[out] * steps**2 - 2 * score[out] * steps
     saved = losses[0] - losses[1]
     if saved.sum() < _CLEAR * _error_of_sum(saved, rows, units):
         return 0.0, []
     deviances = fit.family.deviance_residuals(rows, predictor, fit.model) ** 2 + losses[0]
     return min(float(saved.sum() / deviances[folds >= first].sum()), 0.99), [additions[term - 1].name for term in added]
+
+
+def _tamed(values: np.ndarray, judges: np.ndarray | slice) -> np.ndarray:
+    """Held within the range that all but the furthest of some rows have."""
+    return np.clip(values, *np.quantile(values[judges], [0.005, 0.995]))
 
 
 def _error_of_sum(values: np.ndarray, rows: RowSample, units: np.ndarray) -> float:
