@@ -49,6 +49,8 @@ class Levelled:
     deviations: np.ndarray
     within: np.ndarray
     rows: int
+    # A root of all the variation, where it was quicker to find along with the rest.
+    overall: np.ndarray | None = None
 
     @classmethod
     def of(cls, columns: np.ndarray, factor: Coded, weights: np.ndarray | None) -> "Levelled":
@@ -128,9 +130,10 @@ class AbsorbedProducts(CrossProducts):
     @cached_property
     def pooled(self) -> CrossProducts:
         """Of the other columns, for the models that lack the factor."""
-        products = self.levelled.pooling(np.flatnonzero(self.levelled.weights))
+        levelled = self.levelled
+        root = levelled.pooling(np.flatnonzero(levelled.weights)).root if levelled.overall is None else levelled.overall
         coarse = None if self.coarse is None else np.delete(self.coarse, self.factor.span)
-        return replace(products, mean=self.levelled.mean, coarse=coarse).about(self.intercept)
+        return CrossProducts(root, levelled.mean, self.weight, self.rows, coarse).about(self.intercept)
 
     def beside(self, bare: np.ndarray) -> CrossProducts:
         """Of the other columns, for the models that have a column for every level but the `bare` ones."""

@@ -16,7 +16,7 @@ from statselect.numerics.basis import Basis
 SAME_DEVIANCE = 1e-11
 _WORTH_SINGLE = 2**17
 # For each precision: the least ‖x̃‖² that can be trusted, and the share of the best score that makes the shortlist.
-_TRUST = {np.float32: (1e-2, 0.99), np.float64: (1e-5, 1 - 1e-6)}
+_TRUST: dict[type, tuple[float, float]] = {np.float32: (1e-2, 0.99), np.float64: (1e-5, 1 - 1e-6)}
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class _Screen:
         self.precision = precision
         self.unit = basis.unit_columns(precision)
         self.least, self.share = _TRUST[precision]
-        self.left = np.where(np.append(basis.varies, False), 1.0, np.inf).astype(precision)
+        self.left: np.ndarray = np.where(np.append(basis.varies, False), 1.0, np.inf).astype(precision)
         self.refreshed_at = np.inf
 
     def shortlist(self, residual: np.ndarray, rss: float) -> np.ndarray:

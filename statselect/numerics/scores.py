@@ -115,7 +115,7 @@ def _shared_moves(coordinates: np.ndarray, residuals: np.ndarray, codes: np.ndar
         rows = order[sizes[codes[order]] == size].reshape(-1, size)
         block = np.concatenate([coordinates[rows], residuals[rows, None]], axis=2)
         if size > block.shape[2]:
-            block = np.linalg.qr(block, mode="r")
+            block = np.asarray(np.linalg.qr(block, mode="r"))
         left, values, right = np.linalg.svd(block[..., :-1], full_matrices=False)
         amounts = np.einsum("gi,gij->gj", block[..., -1], left) * values / (1 - np.minimum(values**2, FULL_LEVERAGE))
         amounts = np.where(values**2 >= FULL_LEVERAGE, typical[sizes == size, None], amounts)

@@ -71,9 +71,9 @@ FORMULAS = [
 
 
 @pytest.mark.parametrize("formula", FORMULAS)
-@pytest.mark.parametrize("count, options", [(700, {}), (2500, {"weights": "w"})])
+@pytest.mark.parametrize("count, options", [(500, {}), (2100, {"weights": "w"})])
 def test_a_fit_has_the_same_columns_estimates_and_diagnostics(formula, count, options):
-    data = panel(count)
+    data = panel(count, 70)
 
     def compute():
         fit = ss.fit(formula, data, **options)
@@ -229,6 +229,18 @@ def test_counting_gives_way_to_the_rows_where_it_would_lose_digits(right):
     data["y"] = (data.u - 2 * data.u**2 + 0.5 * data.u**3) if "powers" in right else 2 * data.seconds
     estimates = ss.fit("y ~ " + right.replace("powers", "u + I(u^2) + I(u^3)"), data).coefficients.estimate
     assert estimates[list(wanted)].to_dict() == pytest.approx(wanted, rel=1e-5)
+
+
+def test_a_second_wide_factor_is_counted_too():
+    data = panel(2500, 260)
+    data["worker"] = pd.Categorical(np.random.default_rng(5).integers(220, size=len(data)))
+
+    def compute():
+        fit = ss.fit("y ~ size + x + worker + firm + shifted", data, weights="w")
+        return fit.coefficients, fit.anova()
+
+    for one, other in zip(*both(compute), strict=True):
+        assert_frame_equal(one, other, rtol=1e-6, atol=1e-8)
 
 
 def test_a_saved_model_gives_the_same_intervals(tmp_path):

@@ -168,6 +168,15 @@ def dealer_for(design: Design, seed: int) -> _Dealer:
     return _Dealer(design.encoder, design.layout, design.n_rows, design.n_groups, seed)
 
 
+def merging_pays(design: Design) -> bool:
+    """Whether merging some 20 cells is quicker than counting their rows again. With a wide factor it may not be."""
+    widest = design.encoder.widest_factor
+    levels = 0 if widest is None else len(widest[2])
+    others = len(design.column_names) - levels
+    # In twentieths of a nanosecond, as measured: each level of each cell, against each row.
+    return 20 * levels * others * (others + 200) < 3000 * design.n_rows
+
+
 def cell_sample(design: Design, count: int, seed: int) -> CellSample:
     """All the design's rows, in `count` cells."""
     if ("cells", count, seed) not in design.cache:

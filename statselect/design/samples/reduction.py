@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from statselect.design.terms.coded import CodedPlan
 from statselect.design.terms.products import Product, fill
@@ -16,6 +17,8 @@ from statselect.runtime import in_threads
 
 _CHUNK_ROWS = 2**14
 _ROWS_FOR_CENTRE = 256
+# Beside the absorbed factor. With more, a product of levels by columns squared costs more than a pass over the rows.
+_MANY_COLUMNS = 200
 
 
 @dataclass(frozen=True)
@@ -38,29 +41,35 @@ class Reduction:
 
     def by_counting(self) -> Levelled | None:
         """None where a Gram matrix would lose too many digits."""
-        gram, sums = 0.0, 0.0
+        gram, sums, totals = self._totals()
+        means = per_weight(sums.T, totals)
+        within = self._root_about(means, gram - _between(sums, totals), gram)
+        if within is None:
+            return None
+        shift = sums.sum(axis=1) / totals.sum()
+        mean = shift.copy()
+        mean[self.plan.built_columns] += self._centre
+        overall = None
+        if self.factor is not None and self._width > _MANY_COLUMNS:
+            overall = self._root_about(shift[None], gram - np.outer(shift, shift * totals.sum()), gram)
+        means -= shift
+        means[totals == 0] = 0
+        return Levelled(totals, mean, means, within, len(self.y), overall)
+
+    def _totals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The Gram matrix, each column's sum in each level, and each level's weight."""
         chunks = self._chunks(self._counted_rows)
+        gram, sums = self._sums(chunks[0])
         # A few chunks at a time keeps memory level; they are added in order so that rounding is always the same.
-        for start in range(0, len(chunks), 16):
+        for start in range(1, len(chunks), 16):
             for own_gram, own_sums in in_threads(self._sums, chunks[start : start + 16]):
                 gram += own_gram
                 sums += own_sums
-        assert isinstance(gram, np.ndarray) and isinstance(sums, np.ndarray)
-        totals = sums[-1].copy()
-        means = per_weight(sums[:-1].T, totals)
-        within = root_of_gram(
-            gram[:-1, :-1] - sums[:-1] @ means,
-            np.sqrt(np.diagonal(gram)[:-1]),
-            lambda relation: self._length_within(relation, means),
-        )
-        if within is None:
-            return None
-        shift = sums[:-1].sum(axis=1) / totals.sum()
-        mean = shift.copy()
-        mean[self.plan.built_columns] += self._centre
-        means -= shift
-        means[totals == 0] = 0
-        return Levelled(totals, mean, means, within, len(self.y))
+        return gram[:-1, :-1], sums[:-1], sums[-1].copy()
+
+    def _root_about(self, means: np.ndarray, centred: np.ndarray, gram: np.ndarray) -> np.ndarray | None:
+        """`means` has a row for each level, or one for them all."""
+        return root_of_gram(centred, np.sqrt(np.diagonal(gram)), partial(self._length_about, means))
 
     @property
     def _width(self) -> int:
@@ -106,15 +115,25 @@ class Reduction:
         sums = gram[:, -1:].copy() if self.factor is None else matrix.sums_by(self._levels(part), self._weights(part))
         return gram, sums
 
-    def _length_within(self, relation: np.ndarray, means: np.ndarray) -> float:
-        """The length of a combination of the columns, about its means by level."""
+    def _length_about(self, means: np.ndarray, relation: np.ndarray) -> float:
+        """The length of a combination of the columns, about its `means`."""
         by_level = means @ relation
 
         def squares(part: slice) -> float:
-            left = self._matrix(part).combine(np.append(relation, 0.0)) - by_level[self._levels(part).codes]
+            left = self._matrix(part).combine(np.append(relation, 0.0))
+            left -= by_level if len(by_level) == 1 else by_level[self._levels(part).codes]
             return float(left @ (left if self.weights is None else left * self.weights[part]))
 
         return float(np.sqrt(sum(in_threads(squares, self._chunks(self._counted_rows)))))
+
+
+def _between(sums: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """The cross-products that the levels' means account for. A second wide factor's sums are mostly zeros."""
+    scaled = sums / np.sqrt(np.where(totals > 0, totals, 1.0))
+    if len(sums) <= _MANY_COLUMNS or np.count_nonzero(scaled) > scaled.size / 20:
+        return scaled @ scaled.T
+    stored = sparse.csr_array(scaled)
+    return (stored @ stored.T).toarray()
 
 
 def as_slice(positions: np.ndarray) -> np.ndarray | slice:
