@@ -7,6 +7,7 @@ import pandas as pd
 
 from statselect.design.design import Design
 from statselect.errors import counted
+from statselect.fitting.fit import Fit
 from statselect.report.context import Context
 from statselect.report.document import Role, Table
 from statselect.report.tables import table
@@ -118,7 +119,7 @@ def _is_condition(design: Design, term: int) -> bool:
 
 def _levels(context: Context, term: int, shown: list[dict], estimated: int) -> Iterator[dict[str, str]]:
     design = context.design
-    yield from ({"Term": text, "Estimate": "reference"} for text in _references(context, term))
+    yield from ({"Term": text, "Estimate": "reference"} for text in reference_levels(context.fit, term))
     for row in shown:
         name = column_label(design.term_labels[term], design.column_names[row["column"]])
         yield {"Term": name, **_numbers(context, row)}
@@ -128,9 +129,9 @@ def _levels(context: Context, term: int, shown: list[dict], estimated: int) -> I
         yield {"Term": counted(absent, "other column"), "Estimate": number(0) if context.shrunk else "aliased"}
 
 
-def _references(context: Context, term: int) -> Iterator[str]:
+def reference_levels(fit: Fit, term: int) -> Iterator[str]:
     """The level of a factor that no column stands for. An interaction's are shown with its margins."""
-    encoder = context.design.encoder
+    design, encoder = fit.design, fit.design.encoder
     pieces = [piece for product in encoder.codings[term] for piece in product]
     if len(pieces) > 1:
         return
@@ -138,9 +139,8 @@ def _references(context: Context, term: int) -> Iterator[str]:
     if matrix is not None and len(silent := np.flatnonzero(~matrix.any(axis=0))) == 1:
         level = shortened(encoder.level_sets[index].labels[silent[0]], 200)
         # Every other level is measured against this one, so a reader must know if it is rare.
-        design = context.design
         countable = not design.partitions.distributed and design.n_cases == design.n_rows
-        count = context.fit.rows.level_counts(index)[silent[0]] if countable else FEW_ROWS
+        count = fit.rows.level_counts(index)[silent[0]] if countable else FEW_ROWS
         yield f"{level} ({counted(int(count), 'row')})" if count < FEW_ROWS else level
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from statselect.errors import listing
 from statselect.methods.criteria import TITLES
-from statselect.report.coefficient_table import column_label, summary_of
+from statselect.report.coefficient_table import column_label, reference_levels, summary_of
 from statselect.report.document import Points, Role, Table
 from statselect.report.scales import Scale, without_rounding
 from statselect.report.tables import marking, table
@@ -49,7 +50,7 @@ def comparison_table(compared: Compared) -> Table:
         "Terms": ["" if np.isnan(count) else whole(count) for count in ranked["n_terms"]],
         "Error": alike(ranked["error"], 4),
         "Std. error": alike(ranked["std_error"]),
-        capitalised(scale.words.explained): (fixed(value, 3) for value in ranked["r2"]),
+        f"Held-out {scale.words.explained}": (fixed(value, 3) for value in ranked["r2"]),
         "Above the best": map(number, ranked["difference"]),
         "Its std. error": map(number, ranked["difference_se"]),
         "Verdict": [_verdict(compared, name) for name in ranked.index],
@@ -84,8 +85,15 @@ def paper_table(compared: Compared) -> Table:
     columns = {first: [label for _, label, _ in lines]}
     columns |= {name: [cells[place] for _, _, cells in lines] for place, name in enumerate(compared.analyses)}
     scale, fits = scale_of(compared), [each.fit for each in compared.analyses.values()]
+    references = dict.fromkeys(
+        f"{level} for {plain(fit.design.term_labels[term])}"
+        for fit in fits
+        for term in np.flatnonzero(fit.design.layout.blocks.widths <= _WIDE).tolist()
+        for level in reference_levels(fit, term)
+    )
     note = sentences(
         "Standard errors are in brackets.",
+        f"The reference levels are {listing(references, 12)}." if references else "",
         f"exp(estimate) is the {scale.words.ratio}." if scale.words.ratio else "",
         *dict.fromkeys(plain(robustness(fit)) for fit in fits),
         "Yes marks a curve or a wide factor that the model holds."
@@ -128,7 +136,7 @@ def _fit_lines(compared: Compared) -> Iterator[_Line]:
         "Rows" if designs[0].n_cases == designs[0].n_rows else "Cases",
         [whole(each.n_cases) for each in designs],
     )
-    explained = capitalised(scale_of(compared).words.explained)
+    explained = f"{capitalised(scale_of(compared).words.explained)}, on these rows"
     yield "plain", explained, [fixed(path_table(each)["r2"].iloc[0], 3) for each in compared.analyses.values()]
     judged = [name for name in criteria if name not in ("df", "weight")]
     for name in judged:

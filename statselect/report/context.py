@@ -113,6 +113,11 @@ class Context:
         return validation(self.analysis)
 
     @property
+    def has_events(self) -> bool:
+        """Whether each row is an event or not, so that its residuals fall in two bands."""
+        return self.family.has_times or (self.fit.event is not None and self.design.weight_type != "trials")
+
+    @property
     def training_compares(self) -> bool:
         """A held-out row's partial likelihood is measured in larger risk sets than a training row's."""
         return not self.family.has_times

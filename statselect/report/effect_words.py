@@ -36,9 +36,13 @@ def what_it_does(statement: Any, scale: Scale) -> str:
         effect += f" The effect changes direction near {value_text(statement.turn)}."
     if isinstance(statement.partner, str):
         return f"{effect} That is on average, as it depends on {plain(statement.partner)}."
-    if statement.against_the_grain:
+    if statement.against_the_grain and not _is_unclear(statement):
         return f"{effect} That is with the others fixed; taken alone, it goes the other way."
     return effect
+
+
+def _is_unclear(statement: Any) -> bool:
+    return bool(statement.low <= (1 if statement.scale == "ratio" else 0) <= statement.high)
 
 
 def _comparison(statement: Any) -> str:
@@ -63,7 +67,7 @@ def _change(statement: Any, scale: Scale) -> str:
     changes = f"{subject} {'are' if subject == 'the odds' else 'is'}"
     if not all(map(math.isfinite, ends)):
         return f"{changes} {_size(estimate, is_ratio)}"
-    if ends[0] <= none <= ends[1]:
+    if _is_unclear(statement):
         return f"no clear difference in {subject} (from {_size(ends[0], is_ratio)} to {_size(ends[1], is_ratio)})"
     if is_ratio and (ends[1] >= _LARGE_RATIO or ends[0] < _SMALL_RATIO):
         middle, low, high = _rounded([estimate, *ends], avoided=1)

@@ -9,6 +9,7 @@ import pandas as pd
 from statselect.families.base import Words
 from statselect.fitting.analysis import Analysis
 from statselect.formula.logs import Logarithm
+from statselect.formula.syntax import Call, Chain, Literal, Node, ungrouped
 from statselect.report.words import plain, shortened
 from statselect.statistics.validation import Validation
 
@@ -30,6 +31,8 @@ class Scale:
     # What `predict` gives, as in "the probability that low is 1".
     predicted: str
     loss: str
+    # What importance is a share of.
+    explained: str
     # The prediction that uses no term.
     guess: str
 
@@ -39,7 +42,7 @@ class Scale:
         design, words, response = fit.design, fit.family.words, fit.design.formula.response
         label = shortened(plain(response.label), _LONGEST)
         logarithm = Logarithm.of(response.node) if fit.family.link_name == "identity" else None
-        outcome, changed = _under_the_logarithm(plain(response.label), response.columns) if logarithm else (label,) * 2
+        outcome, changed = _under_the_logarithm(response.node) if logarithm else (label, label)
         predicted = outcome
         if fit.event is not None:
             of_trials = design.weight_type == "trials"
@@ -51,6 +54,7 @@ class Scale:
         elif fit.family.has_times:
             predicted = f"the {words.prediction} of the event in {label}"
         weighted = design.roles.weights is not None and design.weight_type in ("precision", "sampling")
+        variation = "variation" if design.formula.intercept else "variation about zero"
         return cls(
             words=words,
             response=label,
@@ -59,18 +63,26 @@ class Scale:
             changed=words.multiplied if words.multiplied and words.multiplied != words.prediction else changed,
             predicted=predicted,
             loss=f"weighted {words.loss}" if weighted else words.loss,
+            explained=variation if fit.family.additive_noise else "variation (measured by deviance)",
             guess=_guess(analysis),
         )
 
 
-def _under_the_logarithm(label: str, columns: tuple[str, ...]) -> tuple[str, str]:
+def _under_the_logarithm(node: Node) -> tuple[str, str]:
     """Of log(days + 1), undoing gives "days", and effects multiply "days + 1"."""
-    inner = label[label.rfind("(", 0, label.find(columns[0], label.find("("))) + 1 :].rstrip(") ")
-    first = inner.partition(",")[0].strip()
-    if len(columns) == 1 and first.removeprefix(columns[0]).strip(" +-.0123456789") == "":
-        multiplied = f"{first} + 1" if "log1p(" in label else first
-        return shortened(columns[0], _LONGEST), shortened(multiplied, _LONGEST)
-    return (f"the value under {shortened(label, _LONGEST)}",) * 2
+    call = ungrouped(node)
+    assert isinstance(call, Call)
+    inner = call.arguments[0]
+    if call.function == "I":
+        return _under_the_logarithm(inner)
+    outcome = inner
+    match ungrouped(inner):
+        case Chain(operators=["+" | "-"], operands=[shifted, Literal()]):
+            outcome = shifted
+        case Chain(operators=["+"], operands=[Literal(), shifted]):
+            outcome = shifted
+    multiplied = f"{inner.text} + 1" if call.function.endswith("1p") else inner.text
+    return shortened(plain(outcome.text), _LONGEST), shortened(plain(multiplied), _LONGEST)
 
 
 def _guess(analysis: Analysis) -> str:

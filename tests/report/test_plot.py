@@ -86,7 +86,8 @@ def test_notebook_summary_neither_resamples_nor_draws():
     script = """
 import sys, statselect as ss
 fit = ss.select("Sale_Price ~ Gr_Liv_Area + Neighborhood + MS_SubClass", ss.load_ames(), method="forward")
-assert "Gr_Liv_Area" in fit._repr_html_() and "halves" not in fit._analysis.kept and "_by_folds" not in str(fit._analysis.kept)
+assert "Gr_Liv_Area" in fit._repr_html_()
+assert "halves" not in fit._analysis.kept and "_by_folds" not in str(fit._analysis.kept)
 assert "matplotlib" not in sys.modules
 fit.plot("path")
 assert "matplotlib.pyplot" not in sys.modules

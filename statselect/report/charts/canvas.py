@@ -149,12 +149,19 @@ def plane(
 
 
 def named_rows(
-    figure: Figure, labels: Sequence[object], x: Ruler, legend: bool = False, above: float = 0, below: float = _BELOW
+    figure: Figure,
+    labels: Sequence[object],
+    x: Ruler,
+    legend: bool = False,
+    above: float = 0,
+    below: float = _BELOW,
+    lines: int = 1,
 ) -> Axes:
-    """Row i, from the top, is at height i."""
+    """Row i, from the top, is at height i, and has room for so many `lines`."""
     texts = [fitted(label, _LONGEST_NAME) for label in labels]
     left = max(0.14 + max(map(text_width, texts)), 0.4)
-    width, height = WIDTH - left - _RIGHT, max(ROW * len(texts), min(0.32 * len(texts), 8 * ROW))
+    width = WIDTH - left - _RIGHT
+    height = len(texts) * max(ROW, min(0.32, 8 * ROW / len(texts)), 0.13 * lines)
     figure.set_size_inches(WIDTH, height + below + _ABOVE + _LEGEND * legend + above)
     axes = place(figure, left, below, width, height)
     x.apply(axes, "x", width)

@@ -84,8 +84,8 @@ def _by_number(context: Context, found: EffectChart, name: str) -> tuple[canvas.
             _label_dates(axes, curve["value"])
         _histogram(axes, found.spread)
         if len(dots):
-            style = {"markersize": 2.4, "markeredgewidth": 0, "alpha": 0.3, "rasterized": len(dots) > 300}
-            axes.plot(_positions(dots["value"]), dots["partial"], "o", color=GREY, **style)
+            (marks,) = axes.plot(_positions(dots["value"]), dots["partial"], "o", color=GREY, alpha=0.3)
+            marks.set(markersize=2.4, markeredgewidth=0, rasterized=len(dots) > 300)
         for (label, own), (colour, dashes) in zip(_series(found, curve), SERIES, strict=False):
             places = _positions(own["value"])
             axes.fill_between(places, own["low"], own["high"], color=colour, alpha=0.2, linewidth=0, zorder=3)
@@ -133,8 +133,8 @@ def _by_level(context: Context, found: EffectChart, name: str) -> tuple[canvas.D
 
     def draw(figure: Figure) -> None:
         ruler = _measure(context, curve[["prediction", "low", "high"]])
-        axes = named_rows(figure, labels, ruler, legend=found.partner is not None)
-        shifts = np.linspace(-0.25, 0.25, len(series)) if len(series) > 1 else [0]
+        axes = named_rows(figure, labels, ruler, legend=found.partner is not None, lines=len(series))
+        shifts = np.linspace(-0.3, 0.3, len(series)) if len(series) > 1 else [0]
         for (label, own), (colour, _), marker, shift in zip(series, SERIES, "osD^vPX", shifts, strict=False):
             rows = levels.index.get_indexer(own["value"]) + shift
             axes.hlines(rows, own["low"], own["high"], colour)

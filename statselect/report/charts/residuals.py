@@ -27,9 +27,14 @@ def against_fitted(context: Context) -> Chart:
 
     def guide(axes: Axes) -> None:
         axes.axhline(0, color=GREY, linewidth=0.8)
-        trend(axes, across[1], up[1])
+        if not context.family.has_times:
+            trend(axes, across[1], up[1])
 
     caption = sentences("A curve suggests a missing term or transformation.", trend_note(len(table)))
+    if context.has_events:
+        bands = "Events and non-events make two falling bands"
+        means = f"{bands}. {trend_note(len(table))} Local means should stay near zero."
+        caption = f"{bands}, so look only for rows far from the rest." if context.family.has_times else means
     return _chart(context, f"Residual against {across[0].lower()}", caption, across, up, np.abs(up[1]), guide)
 
 
@@ -51,9 +56,7 @@ def quantiles(context: Context) -> Chart:
 
 def scale_location(context: Context) -> Chart:
     across, sizes = _fitted(context), np.sqrt(np.abs(_standardised(context)[1]))
-    reading = "A slope means uneven variance"
-    if context.family.has_times or (context.fit.event is not None and context.design.weight_type != "trials"):
-        reading = "Events and non-events make two bands"
+    reading = "Events and non-events make two bands" if context.has_events else "A slope means uneven variance"
     caption = sentences(f"The size of each residual. {reading}.", trend_note(len(sizes)))
     up = ("√|standardised residual|", sizes)
     return _chart(context, "Scale-location", caption, across, up, sizes, lambda axes: trend(axes, across[1], sizes))

@@ -46,17 +46,16 @@ def importance(context: Context) -> Chart:
     if ranked.empty:
         raise NotApplicable("Every variable of the model rests on a few rows.")
     shown = ranked.head(_MOST_VARIABLES)
-    explained = "variation" if context.family.additive_noise else "deviance"
 
     def draw(figure: Figure) -> None:
         top = 1.05 * shown.max() if shown.max() > 0 else 1
-        ruler = Ruler(f"Share of the {explained} explained", min(0, shown.min()), top, percent=True, intervals=5)
+        ruler = Ruler("Share explained", min(0, shown.min()), top, percent=True, intervals=5)
         bars(named_rows(figure, list(map(plain, shown.index)), ruler), np.arange(len(shown)), 0, shown, BLUE)
 
     total = shares(context.analysis)["share"].sum()
     unranked = every.index[every["few_rows"]]
     caption = sentences(
-        f"The model explains {percent(total, 1)} of the {explained} in the rows that fitted it.",
+        f"The model explains {percent(total, 1)} of the {context.scale.explained} in the rows that fitted it.",
         "Each bar is a variable's part of that: its gain, averaged over the orders in which the variables could enter",
         "(its Shapley share). Variables that overlap split what they have in common.",
         first_of(len(shown), len(context.fit.variables), "variables"),

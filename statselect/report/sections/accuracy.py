@@ -66,7 +66,7 @@ def _figures(context: Context, found: Validation) -> Iterator[tuple[str, str]]:
     if "median_percent_error" in known.index:
         yield f"{number(0 if exact else known['estimate']['median_percent_error'], 2)}%", "median miss in per cent"
     for name, title in (("auc", "AUC"), ("concordance", "concordance")):
-        if name in known.index:
+        if name in known.index and context.fit.variables:
             yield fixed(known["estimate"][name]), f"{title}{_interval(known, name)}; chance is 0.5"
     if "calibration_slope" in known.index:
         slope = fixed(known["estimate"]["calibration_slope"])
@@ -74,7 +74,7 @@ def _figures(context: Context, found: Validation) -> Iterator[tuple[str, str]]:
     share = percent(found.r2, int(0.995 <= found.r2 < 1)) if found.r2 > 0 else "none"
     what = f"variation in {scale.response}" if context.family.additive_noise else "deviance"
     if not context.family.has_times:
-        yield share, f"of the {what} explained"
+        yield share, f"of the held-out {what} explained"
     yield _variables(context)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from statselect.errors import listing
+from statselect.errors import counted, listing
 from statselect.methods.catalogue import METHODS
 from statselect.methods.criteria import INFORMATION, TIE, TITLES
 from statselect.report.context import Context, optional
@@ -60,15 +60,23 @@ def runners_up(context: Context) -> Iterator[Block]:
         "A weight is a model's share of the support among those compared." if has_weights else "",
         f"The choice itself was not by {title}." if name in INFORMATION and name != context.search.criterion else "",
     )
+    caption = f"The best {scope}, by {title}"
     yield Heading("Runners-up")
-    if name == context.search.criterion and not context.by_hand and not ranked["chosen"].iloc[0]:
-        behind = ranked["difference"][ranked["chosen"]]
-        if behind.empty or behind.iloc[0] > TIE:
-            by = f" by {number(behind.iloc[0])}" if len(behind) else ""
-            yield Paragraph(
-                f"The first of these beats the chosen model's {title}{by}, but the search did not reach it."
-            )
-    yield table(f"The best {scope}, by {title}", columns, ["Against the chosen model"], marking(ranked["chosen"]), note)
+    if name == context.search.criterion and not context.by_hand:
+        yield Paragraph(_nearest(ranked, title, is_likelihood))
+    yield Folded(caption, [table(caption, columns, ["Against the chosen model"], marking(ranked["chosen"]), note)])
+
+
+def _nearest(ranked: pd.DataFrame, title: str, is_likelihood: bool) -> str:
+    own, rivals = ranked["difference"][ranked["chosen"]], ranked["difference"][~ranked["chosen"]]
+    if own.empty or own.iloc[0] > TIE:
+        by = f" by {number(own.iloc[0])}" if len(own) else ""
+        return f"A runner-up beats the chosen model's {title}{by}, but the search did not reach it."
+    nearest = f"The nearest rival found is {number(rivals.iloc[0])} behind in {title}."
+    if not is_likelihood or not (close := int((rivals < _CLOSE).sum())):
+        return nearest
+    count = f"{'At least ' if close == len(rivals) == _RUNNERS_UP - 1 else ''}{counted(close, 'other model')}"
+    return f"{nearest} {count} {'has' if close == 1 else 'have'} about the same support as the chosen one."
 
 
 def better_searches(context: Context, by: float = _CLOSE) -> Iterator[str]:

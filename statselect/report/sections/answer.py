@@ -45,7 +45,7 @@ def _purpose(context: Context) -> str:
     opening = "No variable earned a place, so the model" if context.searched else "The model"
     if context.design.formula.offsets:
         return f"{opening} predicts {predicted} from its offset alone."
-    return f"{opening} predicts {predicted} to be the same in every row."
+    return f"{opening} gives every row the same prediction."
 
 
 def _leading(context: Context) -> Iterator[Block]:
@@ -56,7 +56,6 @@ def _leading(context: Context) -> Iterator[Block]:
     if ranked.empty:
         return
     shown, has_shares = ranked.head(_MOST_VARIABLES), len(every) > 1
-    explained = "variation" if context.family.additive_noise else "deviance"
     columns = {
         "Variable": shown["names"],
         "Share": [percent(share, 1) for share in shown["share"]] if has_shares else [],
@@ -66,7 +65,7 @@ def _leading(context: Context) -> Iterator[Block]:
     ignoring = ", which ignore the search" if context.searched else ""
     unranked = every.index[every["few_rows"]]
     note = sentences(
-        f"Share is the {explained} that it explains in the fitted rows." if has_shares else "",
+        f"Share is how much of the {context.scale.explained} it explains in the fitted rows." if has_shares else "",
         "Effects hold the other variables fixed, and need not be causes." if len(every) > 1 else "",
         "An effect need not be a cause." if len(every) == 1 else "",
         f"Brackets give 95% intervals{ignoring}." if has_intervals else "",

@@ -39,6 +39,8 @@ def _reading(context: Context, ranked: pd.DataFrame, drawn: list[str]) -> Iterat
     if drawn:
         undone = ", before it undoes their logarithm" if scale.logarithm else ""
         yield f"An effect chart sets one variable to each value in every row, and averages the predictions{undone}."
+    if drawn and context.family.has_times:
+        yield "Relative hazards average more than 1, so read a curve's rise or fall and not its height."
     if drawn and not context.shrunk:
         yield f"Bands and lines are 95% intervals{', which ignore the search' if context.searched else ''}."
     if any(map(len, ranked["twins"])):

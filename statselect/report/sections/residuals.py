@@ -39,7 +39,8 @@ def _checks(context: Context) -> Iterator[Block]:
 def _residuals(context: Context) -> Iterator[Block]:
     rows = context.influence
     yield Paragraph(sentences(*_outliers(context, rows), context.sampling_note))
-    yield from charts(SELECTION_CHARTS, context, "residuals", "qq", "scale_location", "leverage")
+    shapes = () if context.has_events else ("qq", "scale_location")
+    yield from charts(SELECTION_CHARTS, context, "residuals", *shapes, "leverage")
     if len(worst := rows.iloc[largest(rows["cooks_distance"].to_numpy(), _MOST_ROWS)]):
         columns = {
             "Row": [shortened(str(label), 80) for label in worst.index],
