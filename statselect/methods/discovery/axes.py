@@ -11,11 +11,12 @@ from statselect.formula.values import Levels, as_levels, logical
 
 BINS = 20
 # A tail is heavy if it reaches this many times the middle 80% beyond it. Then this share of the rows is clipped.
-FENCE = 1.3
-TAIL = 0.01
-FEW_CASES = 0
+FENCE = 0.9
+# A straight line is left whole unless the tail reaches this far, which a normal one does not.
+FAR_FENCE = 1.35
+TAIL = 0.007
 # A log is offered if the upper tail is this many times as long as the lower.
-SKEW = 1.5
+SKEW = 1.6
 _FEWEST_CLIPPED = 2
 _FEWEST_VALUES_FOR_A_LOG = 7
 _LEAST_SPAN_FOR_A_LOG = 3
@@ -46,8 +47,10 @@ class NumberAxis:
     values: np.ndarray
     edges: np.ndarray
     codes: np.ndarray
-    # Whether values are clipped to the first edge, and to the last.
+    # Whether values are clipped to the first edge and to the last.
     clipped: tuple[bool, bool]
+    # Whether the clipping is of tails that a normal variable could have.
+    mild: bool
     # A round number near the middle.
     centre: float
     # What stands in for a gap, if there are any.
@@ -95,15 +98,17 @@ def number_axes(variable: str, values: np.ndarray, counts: np.ndarray, support: 
     ranks = _Ranks(values, counts)
     knots, centre = ranks.knots(support), ranks.middle()
     for shift in [None] if is_date else [None, *ranks.log_shifts()]:
-        low, high = ranks.ends(shift)
+        tails = ranks.tails(shift)
+        low, high = ranks.ends(tails > FENCE)
         inner = knots[(knots >= low) & (knots < high)]
         if len(inner):
             # A log needs a floor wherever a new row could well reach zero.
             floored = shift == 0 and low <= 2 * (ranks.at(ranks.tail) - low) + ranks.resolution
             clipped = (bool(low > ranks.distinct[0] or floored), bool(high < ranks.distinct[-1]))
+            mild = not floored and bool(tails.max() <= FAR_FENCE)
             edges = np.concatenate([[low], inner, [high]])
             codes = np.searchsorted(inner, values)
-            yield NumberAxis(variable, values, edges, codes, clipped, centre, fill, shift, is_date)
+            yield NumberAxis(variable, values, edges, codes, clipped, mild, centre, fill, shift, is_date)
 
 
 def _calendar_axes(variable: str, days: np.ndarray, counts: np.ndarray) -> Iterator[LevelAxis]:
@@ -157,18 +162,20 @@ class _Ranks:
         spans = self.distinct[-1] + shift > _LEAST_SPAN_FOR_A_LOG * (self.distinct[0] + shift)
         return [shift] if spans and high - median > SKEW * (median - low) else []
 
-    def ends(self, shift: float | None) -> tuple[float, float]:
-        """The range, less any tail that is heavy on the axis's scale."""
-        low, high = self.distinct[0], self.distinct[-1]
+    def tails(self, shift: float | None) -> np.ndarray:
+        """How far each tail reaches on an axis's scale, in lengths of the middle 80%."""
         points = self.at(self.cases * np.array([0, 0.1, 0.9, 1]))
         lower, middle, upper = np.diff(points if shift is None else np.log(points + shift))
-        fence = FENCE if self.cases > FEW_CASES else 0.0
-        if len(self.distinct) > 2 and max(lower, upper) > fence * middle:
+        return np.array([lower, upper]) / max(middle, 1e-9 * (lower + upper), 1e-300)
+
+    def ends(self, heavy: np.ndarray) -> tuple[float, float]:
+        """The range, less the tails that are heavy."""
+        ends = self.distinct[[0, -1]]
+        if len(self.distinct) > 2 and heavy.any():
             inner = self.round_near(np.array([self.tail, self.cases - 1 - self.tail]), self.tail / 3)
             if inner[0] < inner[1]:
-                low = inner[0] if lower > fence * middle else low
-                high = min(inner[1], high) if upper > fence * middle else high
-        return float(low), float(high)
+                ends = np.where(heavy, np.minimum(inner, ends[1]), ends)
+        return float(ends[0]), float(ends[1])
 
 
 def roundest(targets: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ class Cases:
     @classmethod
     def of(cls, sample: RowSample, family: Family, variables: Iterable[str]) -> "Cases":
         columns = [sample.y, sample.offset, sample.groups, sample.times, *sample.extras.values()]
-        if sample.weight_type != "count":
+        if sample.rows.weights is not None and sample.weight_type != "count":
             columns.append(sample.weights)
         key = np.zeros(len(sample), dtype=np.uint64)
         for column in [*columns, *map(sample.variable, variables)]:

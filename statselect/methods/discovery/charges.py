@@ -17,20 +17,20 @@ from statselect.methods.discovery.pieces import Piece, Term, pieces_of
 
 PLAIN, BEND, PRODUCT = range(3)
 # By kind: the least charge, and the charge for each unit of log(candidates / terms found).
-LEAST = [1.2, 4.5, 6.0]
-PER_LOG_CANDIDATE = [2.3, 3.4, 1.6]
+LEAST = [1.6, 5.0, 7.0]
+PER_LOG_CANDIDATE = [2.6, 3.8, 1.2]
 # By shape (line, hinge, ramp, step, group, open line): alone, and in a product.
-FOR_SHAPE = [[0.0, 0.0, 0.0, 6.0, 0.0, 1.0], [0.0, 0.5, 3.5, 3.5, 0.0, 0.0]]
-FOR_LOG = 0.5
-FOR_SQUARE = 0.0
+FOR_SHAPE = [[0.0, 0.0, -0.5, 6.0, 0.0, 1.0], [0.0, 1.5, 3.5, 3.5, 0.0, 0.0]]
+FOR_LOG = 1.0
 # For each unit of the log of the number of groups of that size.
 PER_LOG_GROUP = 1.8
 # For each factor of a product whose variable, or whose very piece, is in no other term.
-FOR_NEW_VARIABLE = 2.0
-FOR_NEW_PIECE = 2.5
-PER_LOG_ROWS = -0.7
+FOR_NEW_VARIABLE = 1.0
+FOR_NEW_PIECE = 3.5
+# Bends and products are likelier to be real in large data: this is for each unit of log(rows / 1000).
+PER_LOG_ROWS = -0.8
 # For a band of levels that stands in for groups, which have already paid for the choice of levels.
-PAID = 3.0
+FOR_BAND = 3.0
 
 
 class Charges:
@@ -61,7 +61,7 @@ class Charges:
 
     def of(self, term: Term) -> float:
         if term in self.paid:
-            return self.discount * (self.by_kind[PLAIN] + PAID)
+            return self.discount * (self.by_kind[PLAIN] + FOR_BAND)
         kind, pieces = _kind(term), pieces_of(term)
         charge = self.by_kind[kind] + sum(self._for_piece(piece, len(pieces) > 1) for piece in pieces)
         if kind == PRODUCT:
@@ -75,8 +75,6 @@ class Charges:
                     and self.pieces[piece.alone()] <= itself
                 ):
                     charge += FOR_NEW_PIECE
-        elif len(pieces) > 1:
-            charge += FOR_SQUARE
         return self.discount * max(charge, 1)
 
     def by_shape(self) -> np.ndarray:

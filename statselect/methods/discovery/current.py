@@ -5,7 +5,8 @@ from scipy.linalg import lapack
 
 from statselect.methods.discovery.ensemble import Target
 
-BORNE = 2.0
+# The smooth estimate is taken at its word if the response has at least this slope on what it adds to the model.
+_BORNE_OUT = 0.5
 
 
 class Current:
@@ -27,7 +28,8 @@ class Current:
         self.leverage = np.einsum("ij,ij->j", self.basis, self.weighted) / copies
         # What the smooth estimate adds to the model counts only as far as the response bears it out.
         beyond = self.unexplained(target.smooth)
-        borne_out = np.clip(BORNE * (weights * beyond) @ self.residual / ((weights * beyond) @ beyond + 1e-300), 0, 1)
+        slope = (weights * beyond) @ self.residual / ((weights * beyond) @ beyond + 1e-300)
+        borne_out = np.clip(slope / _BORNE_OUT, 0, 1)
         smooth = borne_out * target.smooth + (1 - borne_out) * (target.response - self.residual)
         self.aim = trust * smooth + (1 - trust) * target.response
 

@@ -15,9 +15,8 @@ from statselect.methods.discovery.pieces import Columns
 from statselect.methods.discovery.sampler import State, sweep
 from statselect.numerics.linear_model import LinearModel
 
-EFFORT_POWER = 0.5
+# The second of two chains is up to this many times as long as the first, and as large.
 MOST_EFFORT = 2.5
-SMALL = 0.0
 MEMBERS = 60
 # A chain has this many batches of sweeps, and the first few are not averaged.
 BATCHES = 20
@@ -29,7 +28,6 @@ _LONGEST_STEP = 0.7
 LEAST_INFORMATION = 0.02
 _MOST_LEVELS_IN_ORDER = 12
 _QUANTILES = 65
-FLOOR = 1.0
 # An exact fit is given this dispersion. Single precision sees no less.
 _EXACT = 1e-10
 
@@ -60,9 +58,7 @@ def smoothed(
     # The less noise is left, the more detail there is to find.
     response, weights = likelihood.at(first)
     left = ((weights * (response - first)) ** 2 / likelihood.copies).sum() / weights.sum()
-    effort = np.clip(
-        max(left, likelihood.least_dispersion) ** -EFFORT_POWER * max(1000 / len(cases), 1) ** SMALL, 1, MOST_EFFORT
-    )
+    effort = np.clip(max(left, likelihood.least_dispersion) ** -0.5, 1, MOST_EFFORT)
     second, second_draws = _chain(likelihood, inputs, effort, products, rng)
     smooth = (first + effort**2 * second) / (1 + effort**2)
     response, weights = likelihood.at(smooth)
@@ -84,7 +80,7 @@ class _Linearised:
         self.unit = float(np.sqrt((score**2 / self.copies).sum() / information.sum() / self.per_case))
         # Where a deviance is already -2 log-likelihood, a closer fit than it allows for is luck.
         has_scale = cases.family.misfit(1.0, len(cases)) != 1.0
-        implied = 0.0 if has_scale else FLOOR / max(self.unit**2 * self.per_case, 1e-300)
+        implied = 0.0 if has_scale else 1 / max(self.unit**2 * self.per_case, 1e-300)
         self.least_dispersion = max(min(implied, 1.0), _EXACT)
 
     def at(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

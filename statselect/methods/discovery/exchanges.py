@@ -7,19 +7,25 @@ from statselect.numerics.cross_products import CrossProducts
 
 # A column must have this share of its variance outside the model. Near twins get huge and opposite coefficients,
 # which explode on any new row where they part.
-LEAST_NEW = 1e-3
+LEAST_NEW = 2e-3
 _MOST_MOVES = 100
 _TIE = 1e-3
 
 
-def best_set(products: CrossProducts, inside: int, kept: int, charges: np.ndarray, most: int) -> list[int]:
-    """Start from the first few columns, which are `inside` the model. The first `kept` of them always stay."""
+def best_set(
+    products: CrossProducts, inside: int, kept: int, charges: np.ndarray, most: int
+) -> tuple[list[int], float]:
+    """Start from the first few columns, which are `inside` the model. The first `kept` of them always stay.
+
+    Returns the set, and what it gained net of the charges.
+    """
     basis = Basis(products)
     basis.enter(basis.independent(np.arange(inside))[0])
     # From the basis's units of squares to those of the charges.
     unit = basis.scale[-1] ** 2
     tried = np.arange(len(charges) + 1) < inside
     tried[-1] = True
+    gained = 0.0
     for _ in range(_MOST_MOVES):
         net = unit * _falls_in_rss(basis)
         net[:, :-1] -= charges
@@ -35,11 +41,12 @@ def best_set(products: CrossProducts, inside: int, kept: int, charges: np.ndarra
         if net[leaving, entering] <= _TIE and basis.rank <= most:
             break
         tried[entering] = True
+        gained += net[leaving, entering]
         if leaving < basis.rank:
             basis.leave(np.arange(basis.rank) == leaving)
         if entering < len(charges):
             basis.enter(np.array([entering]))
-    return basis.active.tolist()
+    return basis.active.tolist(), gained
 
 
 def _falls_in_rss(basis: Basis) -> np.ndarray:

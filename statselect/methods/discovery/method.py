@@ -14,6 +14,7 @@ from statselect.methods.discovery.cases import MOST_ROWS, Cases, at_most
 from statselect.methods.discovery.charges import Charges
 from statselect.methods.discovery.ensemble import smoothed
 from statselect.methods.discovery.exact import pruned, with_wide_terms
+from statselect.methods.discovery.lines import fenced
 from statselect.methods.discovery.noise import Noise
 from statselect.methods.discovery.offers import Offers
 from statselect.methods.discovery.pieces import Columns, Term, pieces_of
@@ -25,7 +26,7 @@ from statselect.methods.path import Path, Trail
 # The fewest cases on each side of a knot or a group.
 SUPPORT = 8
 # Unless `max_terms` allows more.
-MOST_TERMS = 80
+MOST_TERMS = 100
 # Kept terms with more columns than this are an offset to the search, and are refitted only at the end.
 _MOST_KEPT_COLUMNS = 150
 
@@ -89,6 +90,7 @@ def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_
     most = len(kept) + min(room, max((int(cases.copies.sum()) - base.columns) // 2, 0))
     model = TermSearch(proposer, Noise(cases), target, most).run()[len(kept) :]
     charges = Charges(axes, model, len(cases))
+    axes = fenced(model, axes)
     return [_Found(spelled(term, axes), charges.of(term), _place(term, columns, offers)) for term in model]
 
 

@@ -12,13 +12,13 @@ from statselect.methods.discovery.current import Current
 from statselect.methods.discovery.kernels import entry_point
 
 # A term's own estimate of its noise is pooled with the dispersion, which counts as this many rows.
-PRIOR_ROWS = 6.0
-LEAST_NOISE = 0.8
-# A term that in effect rests on m rows pays 1 + FEW_ROWS / m times its charge, and steeply more below HANDFUL.
-FEW_ROWS = 4.0
-HANDFUL = 3.5
-OWN_FIT = 1.0
-EXTRAPOLATION = -0.2
+PRIOR_ROWS = 8.0
+# A term that in effect rests on m rows pays 1 + FEW_ROWS / m times its charge, and is barred below a HANDFUL.
+FEW_ROWS = 5.0
+HANDFUL = 4.0
+_PROHIBITIVE = 1e12
+# Leaving a row out inflates its error by more than a new row would show, so part of that is taken back.
+TAKEN_BACK = 0.5
 _BLOCKS_OF_TIME = 20
 
 
@@ -26,6 +26,7 @@ class Noise:
     def __init__(self, cases: Cases) -> None:
         self.copies = cases.copies
         self.scarcity = (self.copies / cases.counts).astype(np.float32)
+        self.handful = min(HANDFUL, cases.counts.sum() / 10)
         groups, times = cases.sample.groups, cases.sample.times
         self.clusterings = [] if groups is None else [np.unique(groups[cases.first], return_inverse=True)[1]]
         self.periods = None if times is None else np.unique(times[cases.first], return_inverse=True)[1]
@@ -36,8 +37,8 @@ class Noise:
     def independent(self) -> bool:
         return not self.clusterings
 
-    def of(self, columns: np.ndarray, inside: int, current: Current) -> np.ndarray:
-        """For each column, its noise over the dispersion. The first few columns are `inside` the model."""
+    def of(self, columns: np.ndarray, kept: int, inside: int, current: Current) -> np.ndarray:
+        """Each column's noise over the dispersion. The first few columns are `inside` the model, or even `kept`."""
         basis = current.basis.astype(np.float32)
         weights = current.weights.astype(np.float32)
         # What each column adds to the rest of the model.
@@ -47,20 +48,23 @@ class Noise:
         residual = (current.residual / np.sqrt(current.dispersion)).astype(np.float32)
         single = (current.leverage.astype(np.float32), (1 / self.copies).astype(np.float32))
         sandwich, classical, rows = result = np.empty((3, len(own)))
-        _row_by_row(own, inside, weights, residual, *single, self.scarcity, np.float32(OWN_FIT), result)
-        noise = np.maximum((rows * sandwich + PRIOR_ROWS * classical) / (rows + PRIOR_ROWS), LEAST_NOISE)
-        noise *= (1 + FEW_ROWS / rows) * np.maximum(HANDFUL / rows, 1) ** 4 * classical**EXTRAPOLATION
+        _row_by_row(own, inside, weights, residual, *single, self.scarcity, result)
+        noise = np.maximum((rows * sandwich + PRIOR_ROWS * classical) / (rows + PRIOR_ROWS), 1)
+        noise *= (1 + FEW_ROWS / rows) / classical**TAKEN_BACK
         if self.clusterings:
             own /= np.sqrt(own**2 @ weights + 1e-20)[:, None]
             for clusters in self.clusterings:
                 noise = np.maximum(noise, _by_cluster(own, inside, weights, residual, clusters))
         if self.periods is not None:
             noise = np.maximum(noise, _in_series(own, weights, residual, self.periods))
-        return np.nan_to_num(noise, nan=1e12, posinf=1e12)
+        barred = rows < self.handful
+        # Two terms of the model can rest on the few rows where they differ. Only one need leave.
+        barred[kept:inside] &= rows[kept:inside] == rows[kept:inside].min(initial=np.inf)
+        return np.where(barred | ~np.isfinite(noise), _PROHIBITIVE, noise)
 
 
 @entry_point("jackknife of terms")
-def _row_by_row(own, inside, weights, residual, leverage, per_copy, scarcity, fit, result):  # type: ignore[no-untyped-def]
+def _row_by_row(own, inside, weights, residual, leverage, per_copy, scarcity, result):  # type: ignore[no-untyped-def]
     """Each column's jackknife variance, what that would be under equal variances, and its effective number of rows."""
     one, least = np.float32(1), np.float32(0.01)
     for index in range(len(own)):
@@ -70,7 +74,7 @@ def _row_by_row(own, inside, weights, residual, leverage, per_copy, scarcity, fi
             square += weights[row] * column[row] * column[row]
             score += weights[row] * column[row] * residual[row]
         outside = np.float32(index >= inside)
-        slope, per_square = fit * outside * score / square, one / square
+        slope, per_square = outside * score / square, one / square
         sandwich, classical, concentration = np.float32(0), np.float32(0), np.float32(1e-20)
         for row in range(len(column)):
             share = weights[row] * column[row] * column[row] * per_square

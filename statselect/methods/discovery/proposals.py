@@ -17,7 +17,7 @@ from statselect.methods.discovery.screen import interaction_scores
 # the model that are tried as parents.
 ADDITIONS = 40
 SCANNED_PRODUCTS = 16
-OUTSIDERS = 12
+OUTSIDERS = 20
 _SCANS_OF_A_PAIR = 2
 # An addition that falls this far short of its charge may still pay beside others.
 SHORTFALL = 8.0

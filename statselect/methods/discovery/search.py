@@ -2,7 +2,7 @@
 
 It first aims at the response, under the full charges. If the truth is a short formula, that finds it and no more. If
 the ensemble predicts better than that formula, there are also effects too faint to pay those charges. The search then
-goes on, aiming mostly at the ensemble, whose lesser noise allows a discount.
+starts again, aiming mostly at the ensemble, whose lesser noise allows a discount.
 """
 
 from dataclasses import dataclass, replace
@@ -11,25 +11,28 @@ import numpy as np
 from scipy.linalg import lapack
 
 from statselect.methods.discovery import bands
-from statselect.methods.discovery.charges import Charges
+from statselect.methods.discovery.charges import PLAIN, Charges
 from statselect.methods.discovery.current import Current
 from statselect.methods.discovery.ensemble import Target
 from statselect.methods.discovery.exchanges import best_set
+from statselect.methods.discovery.lines import mirrored, unclipped, without_twins
 from statselect.methods.discovery.noise import Noise
-from statselect.methods.discovery.pieces import HINGE, LINE, OPEN_LINE, Term, pieces_of
+from statselect.methods.discovery.pieces import Term
 from statselect.methods.discovery.proposals import Proposer
 from statselect.numerics.cross_products import CrossProducts
 
-# The most rounds in the first search, and in the second.
-ROUNDS = 10
-LATER_ROUNDS = 5
+# The most rounds in a search, and those after which the first is compared with the ensemble.
+ROUNDS = 14
+TRIAL_ROUNDS = 4
 # In the second search: the ensemble's share of the aim, and what multiplies the charges.
 TRUST = 0.7
 DISCOUNT = 0.22
-# A chosen term flatters the fit by 2 dispersions, as any does, and by this share of its charge.
-OPTIMISM = 0.5
-FULL = 1.0
-WARM = 1
+# A chosen term flatters the fit by 2 dispersions, as any does, and by this share of what it pays over a line.
+OPTIMISM = 1.0
+# The short formula wins unless the ensemble is better by this many dispersions.
+BENEFIT_OF_DOUBT = 3.0
+# A round that gains less than this, net of the charges, is the last.
+SETTLED = 8.0
 _LAST_CHECKS = 3
 # A column with less than this share of its variance left is an alias.
 _ROUNDING = 1e-13
@@ -46,34 +49,41 @@ class TermSearch:
     trust: float = 0.0
 
     def run(self) -> list[Term]:
-        model = self._rounds(list(self.proposer.columns.kept), range(ROUNDS))
+        start = list(self.proposer.columns.kept)
+        model, settled = self._rounds(start, range(TRIAL_ROUNDS))
         # The ensemble takes rows to be independent. Where they are not, it smooths too little to be trusted.
-        if self.noise.independent and self._risk(model) > self.target.risk:
-            later = replace(self, trust=TRUST)
-            if not WARM:
-                return later._tidied(later._rounds(list(self.proposer.columns.kept), range(ROUNDS)))
-            return later._tidied(later._rounds(model, range(2, 2 + LATER_ROUNDS)))
-        return self._tidied(model)
+        if self.noise.independent and model != start and self._risk(model) > self.target.risk:
+            # Starting afresh leaves behind the knots and products that fitted the noise.
+            guided = replace(self, trust=TRUST)
+            model, settled = guided._rounds(start, range(ROUNDS))[0], False
+            # A long formula of a strong signal may overtake the ensemble.
+            if self._risk(model) > self.target.risk:
+                return guided._tidied(model)
+        model = model if settled else self._rounds(model, range(TRIAL_ROUNDS, ROUNDS))[0]
+        return unclipped(self._tidied(model), self.proposer.axes)
 
-    def _rounds(self, model: list[Term], numbers: range) -> list[Term]:
-        """Plain terms come in round 0 and bends in round 1, so that a product must add to what they can do."""
+    def _rounds(self, model: list[Term], numbers: range) -> tuple[list[Term], bool]:
+        """Plain terms come in round 0 and bends in round 1, so that a product must add to what they can do.
+
+        Returns the model, and whether it has settled.
+        """
         dropped: list[Term] = []
         visited = set()
         for number in numbers:
             current, charges = self._current(model), self._charges(model, plain_only=number == 0)
             proposed = self.proposer.proposals(model, current, charges, products=number > 1)
-            chosen = self._best(model, [*proposed, *dropped, *self.proposer.columns.written], current, charges)
+            chosen, gained = self._best(model, [*proposed, *dropped, *self.proposer.columns.written], current, charges)
             dropped = [term for term in model if term not in chosen]
             visited.add(frozenset(model))
             model = chosen
-            if number > 1 and frozenset(model) in visited:
-                break
-        return model
+            if number > 1 and (frozenset(model) in visited or gained < SETTLED * charges.discount):
+                return model, True
+        return model, False
 
     def _risk(self, model: list[Term]) -> float:
         """The weighted squared error to be expected on new responses, as in Mallows' Cp."""
         current, charges = self._current(model), self._charges(model)
-        optimism = sum(2 + OPTIMISM * charges.of(term) for term in model)
+        optimism = sum(2 + OPTIMISM * (charges.of(term) - charges.by_kind[PLAIN]) for term in model) - BENEFIT_OF_DOUBT
         return float(current.weights @ current.residual**2 + optimism * current.dispersion)
 
     def _tidied(self, model: list[Term]) -> list[Term]:
@@ -82,42 +92,36 @@ class TermSearch:
         cuts: list[Term] = []
         if bands.groups_by_axis(model):
             model, cuts = bands.banded(model, self._current(model).slopes, axes, self.proposer.support)
-        others = [each for term in model if (each := self._mirrored(term))]
+        others = [each for term in model if (each := mirrored(term, axes))]
         for _ in range(_LAST_CHECKS):
-            chosen = self._best(model, others, self._current(model), self._charges(model, paid=cuts))
+            chosen, _ = self._best(model, others, self._current(model), self._charges(model, paid=cuts))
             if chosen == model:
                 break
             model, others = chosen, []
         return bands.disjoint(model, axes)
 
-    def _mirrored(self, term: Term) -> Term | None:
-        """The hinge on the other side of a knot. Beside the line it gives the same fit, and it may need no line."""
-        pieces = pieces_of(term)
-        if len(pieces) != 1 or (hinge := pieces[0]).shape != HINGE:
-            return None
-        low, high = (0, hinge.low) if hinge.low else (hinge.high, self.proposer.axes[hinge.axis].bins)
-        return (hinge._replace(low=low, high=high),)
-
     def _current(self, model: list[Term]) -> Current:
         return Current(self.proposer.columns.standardised(model), self.target, self.noise.copies, self.trust)
 
     def _charges(self, model: list[Term], plain_only: bool = False, paid: list[Term] | None = None) -> Charges:
-        discount = DISCOUNT if self.trust else FULL
+        discount = DISCOUNT if self.trust else 1.0
         return Charges(self.proposer.axes, model, len(self.target.weights), discount, plain_only, paid or [])
 
-    def _best(self, model: list[Term], others: list[Term], current: Current, charges: Charges) -> list[Term]:
+    def _best(
+        self, model: list[Term], others: list[Term], current: Current, charges: Charges
+    ) -> tuple[list[Term], float]:
         pool = list(dict.fromkeys([*model, *others]))
         if not pool:
-            return model
+            return model, 0.0
         kept, columns = self.proposer.columns.kept, self.proposer.columns.standardised(pool)
-        due = self.noise.of(columns, len(model), current) * [charges.of(term) for term in pool]
+        due = self.noise.of(columns, len(kept), len(model), current) * [charges.of(term) for term in pool]
         products = _cross_products(np.vstack([columns, current.aim / np.sqrt(current.dispersion)]), current.weights)
-        chosen = best_set(products, len(model), len(kept), due, self.most)
-        return [*kept, *_without_twins([pool[index] for index in chosen if index >= len(kept)])]
+        chosen, gained = best_set(products, len(model), len(kept), due, self.most)
+        return [*kept, *without_twins([pool[index] for index in chosen if index >= len(kept)])], gained
 
 
 def _cross_products(columns: np.ndarray, weights: np.ndarray) -> CrossProducts:
-    """Always by the Gram matrix. A pool is full of near aliases, which the search has no need to tell from exact ones."""
+    """Always by the Gram matrix: a pool is full of near aliases, which need not be told from exact ones."""
     columns -= (columns @ weights / weights.sum())[:, None]
     columns *= np.sqrt(weights)
     gram = columns @ columns.T
@@ -125,10 +129,3 @@ def _cross_products(columns: np.ndarray, weights: np.ndarray) -> CrossProducts:
     upper, order, rank, _ = lapack.dpstrf(gram / scale / scale[:, None], tol=_ROUNDING)
     root = np.triu(upper[:rank])[:, np.argsort(order)] * scale
     return CrossProducts(root, np.zeros(len(columns)), float(weights.sum()), len(weights))
-
-
-def _without_twins(model: list[Term]) -> list[Term]:
-    """A line and its clipped twin differ in the few clipped rows alone."""
-    lines = [pieces[0] for pieces in map(pieces_of, model) if len(pieces) == 1]
-    twins = {(line._replace(shape=LINE),) for line in lines if line.shape == OPEN_LINE}
-    return [term for term in model if term not in twins]

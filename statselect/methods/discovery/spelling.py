@@ -13,10 +13,9 @@ def spelled(term: Term, axes: list[Axis]) -> str:
         return term.text
     if len(term) == 1:
         return _alone(term[0], axes[term[0].axis])
-    factors = [_as_factor(piece, axes[piece.axis]) for piece in term]
-    if len(factors) == 2 and factors[0] == factors[1]:
-        return f"I({factors[0]}^2)"
-    return f"I({' * '.join(factors)})"
+    if len(term) == 2 and term[0] == term[1]:
+        return f"I({_as_factor(term[0], axes[term[0].axis])}^2)"
+    return f"I({' * '.join(_as_factor(piece, axes[piece.axis]) for piece in term)})"
 
 
 def _alone(piece: Piece, axis: Axis) -> str:

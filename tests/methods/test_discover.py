@@ -1,0 +1,236 @@
+"""Formula discovery: what it finds, what it leaves alone, and that its formula is an ordinary one."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import statselect as ss
+from statselect.errors import StatselectError
+from statselect.methods.discovery import method
+from statselect.methods.discovery.axes import roundest
+from statselect.methods.discovery.pieces import Columns
+from statselect.methods.discovery.proposals import Proposer
+from statselect.methods.discovery.spelling import spelled
+
+from support import dataset, simulate
+
+RIGHT = "a + b + c + e + g"
+
+
+def discover(formula, frame, **options):
+    return ss.select(formula, frame, method="discover", **options)
+
+
+def bent(rows=800, seed=0):
+    """`truth` has a bend, a product of two variables that do nothing alone, and a group of levels."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.standard_normal((rows, 4)), columns=list("abce"))
+    frame["g"] = rng.choice(list("pqrstu"), rows)
+    frame["truth"] = 1.5 * np.maximum(frame.a - 0.5, 0) + 0.6 * frame.b * frame.c + frame.g.isin(["q", "s"])
+    frame["noise"] = rng.standard_normal(rows)
+    return frame.assign(y=frame.truth + frame.noise / 2)
+
+
+def finds_the_truth(fit):
+    return {"I(b * c)", 'I(g %in% c("q", "s"))'} <= set(fit.terms) and "a" in fit.variables and len(fit.terms) <= 6
+
+
+def test_it_finds_a_bend_a_pure_product_and_a_group():
+    fit, new = discover(f"y ~ {RIGHT}", bent()), bent(seed=1)
+    assert finds_the_truth(fit)
+    assert ((fit.predict(new) - new.truth) ** 2).mean() < 0.02
+    assert list(fit.path["chosen"]) == [False] * len(fit.terms) + [True]
+
+
+@pytest.mark.parametrize(
+    ("left", "family"),
+    [
+        ("yes", "binomial"),
+        ("cbind(events, 10 - events)", "auto"),
+        ("count", "poisson"),
+        ("spread", "negative_binomial"),
+        ("amount", "gamma"),
+        ("claim", "tweedie"),
+        ("Surv(wait, seen)", "auto"),
+    ],
+)
+def test_every_family(left, family):
+    frame, rng = bent(2000), np.random.default_rng(1)
+    mean, chance = np.exp(frame.truth), 1 / (1 + np.exp(1 - 1.5 * frame.truth))
+    frame = frame.assign(
+        yes=rng.binomial(1, chance),
+        events=rng.binomial(10, chance),
+        count=rng.poisson(mean),
+        spread=rng.negative_binomial(3, 3 / (3 + mean)),
+        amount=rng.gamma(3, mean / 3),
+        claim=rng.gamma(3, mean / 3) * rng.binomial(1, 0.8, len(frame)),
+        wait=rng.exponential(1 / mean),
+        seen=rng.binomial(1, 0.8, len(frame)),
+    )
+    fit = discover(f"{left} ~ {RIGHT}", frame, family=family)
+    assert {"a", "b", "c", "g"} <= set(fit.variables) and len(fit.terms) <= 8
+    assert any(re.search(r"\bb\b.* \* .*\bc\b", term) for term in fit.terms)
+
+
+def test_a_straight_line_stays_straight():
+    frame, true = simulate(400, 8, 3)
+    frame["skewed"] = np.exp(np.random.default_rng(5).standard_normal(400))
+    terms = set(discover("y ~ .", frame.assign(y=frame.y + frame.skewed)).terms)
+    assert true | {"skewed"} <= terms and len(terms) <= 5
+
+
+def test_a_log_a_step_and_an_exact_fit():
+    frame = bent().assign(size=lambda frame: np.exp(3 + frame.b))
+    fit = discover("y ~ a + size", frame.assign(y=2 * (frame.a > 0) + frame.b + frame.noise / 4))
+    assert "I(a > 0)" in fit.terms and any(term.startswith("log(") for term in fit.terms) and len(fit.terms) <= 3
+    assert discover(f"y ~ {RIGHT}", frame.assign(y=2 * frame.a - frame.b)).terms == ("a", "b")
+
+
+def noise(kind, seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.standard_normal((300, 7)), columns=[*"abcefh", "y"])
+    if kind == "groups":
+        ids = np.arange(300) % 30
+        frame[["a", "b", "c", "y"]] += 2 * rng.standard_normal((30, 4))[ids]
+        return frame.assign(id=ids), {"groups": "id"}
+    if kind == "time":
+        return frame.ewm(alpha=0.15).mean().assign(t=np.arange(300)), {"time": "t"}
+    if kind == "survey":
+        return frame.assign(w=rng.lognormal(size=300)), {"weights": "w", "weight_type": "sampling"}
+    if kind == "overdispersed":
+        return frame.assign(y=rng.negative_binomial(1, 0.1, 300)), {"family": "poisson"}
+    return frame.assign(y=rng.standard_t(2, 300)) if kind == "outliers" else frame, {}
+
+
+@pytest.mark.parametrize("kind", ["plain", "outliers", "groups", "time", "survey", "overdispersed"])
+def test_noise_gives_next_to_nothing(kind):
+    fits = [
+        discover("y ~ a + b + c + e + f + h", frame, **options) for frame, options in map(noise, [kind] * 10, range(10))
+    ]
+    assert np.mean([len(fit.terms) for fit in fits]) <= 0.7
+
+
+def test_counts_are_rows_in_any_order():
+    frame = bent(300).assign(n=np.arange(300) % 3 + 1)
+    cases = frame.loc[frame.index.repeat(frame.n)].sample(frac=1, random_state=0)
+    counted = discover(f"y ~ {RIGHT}", frame, weights="n", weight_type="count")
+    assert counted.formula == discover(f"y ~ {RIGHT}", cases).formula
+
+
+def test_an_offset_is_not_discovered_again():
+    frame = bent().assign(exposure=lambda frame: np.exp(frame.e))
+    frame["count"] = np.random.default_rng(2).poisson(frame.exposure * np.exp(frame.a / 2))
+    fit = discover("count ~ a + e + offset(log(exposure))", frame, family="poisson")
+    assert fit.formula == "count ~ a + offset(log(exposure))"
+
+
+def test_keep_max_terms_and_interactions():
+    frame = bent()
+    fit = discover(f"y ~ {RIGHT}", frame, keep=["e", "g"], max_terms=3)
+    assert {"e", "g"} < set(fit.terms) and len(fit.terms) == 3
+    assert not any("*" in term for term in discover(f"y ~ {RIGHT}", frame, interactions=1).terms)
+    frame["y"] = frame.a * frame.b * (1 + frame.c) + frame.noise / 2
+    assert "I(a * b * c)" in discover(f"y ~ {RIGHT}", frame, interactions=3).terms
+    assert "I(a * b * c)" not in discover(f"y ~ {RIGHT}", frame).terms
+    with pytest.raises(StatselectError, match="needs an intercept"):
+        discover("y ~ 0 + a", frame)
+
+
+def test_written_terms_are_offered_as_written():
+    frame = bent()
+    assert discover("y ~ sin(3*a) + b", frame.assign(y=np.sin(3 * frame.a) + frame.noise / 3)).terms == ("sin(3*a)",)
+    slopes = frame.g.map(dict(zip("pqrstu", range(6), strict=True)))
+    assert "a:g" in discover("y ~ a*g + b", frame.assign(y=frame.a * slopes + frame.noise)).terms
+
+
+def test_gaps_cost_no_rows_and_may_matter():
+    frame = bent()
+    frame["y"] = np.where(frame.e > 0.8, 3, frame.a) + 2 * (frame.b > 1) + frame.noise / 2
+    frame = frame.assign(a=frame.a.mask(frame.e > 0.8), g=frame.g.mask(frame.b > 1))
+    fit = discover("y ~ a + g", frame)
+    assert fit.n_rows == len(frame) and "is.na(a)" in fit.terms and "is.na(g)" in fit.formula
+    assert (fit.predict(frame) - frame.y).std() < 0.55
+
+
+def test_an_unseen_level_falls_with_the_rest():
+    frame = bent()
+    fit = discover(f"y ~ {RIGHT}", frame)
+    assert list(fit.predict(frame.head().assign(g="new"))) == approx(list(fit.predict(frame.head().assign(g="p"))))
+
+
+def test_a_factor_of_thousands_of_levels():
+    rng = np.random.default_rng(0)
+    codes = np.where(rng.random(5000) < 0.2, rng.integers(5, size=5000), rng.integers(3000, size=5000))
+    frame = pd.DataFrame({"shop": codes, "y": 2 * (codes < 3) + rng.standard_normal(5000)})
+    fit = discover("y ~ factor(shop)", frame)
+    assert len(fit.terms) <= 3 and ((fit.predict(frame) - 2 * (codes < 3)) ** 2).mean() < 0.02
+
+
+def test_dates_give_thresholds_and_weekdays():
+    frame = bent().assign(day=pd.date_range("2020-01-01", periods=800))
+    frame["y"] = 2 * (frame.day > "2021-02-03") + (frame.day.dt.weekday > 4) + frame.noise / 2
+    formula = discover("y ~ day + a", frame, time=False).formula
+    assert 'weekdays(day) %in% c("Saturday", "Sunday")' in formula and 'as.Date("2021-0' in formula
+
+
+def test_no_term_rests_on_a_handful_of_rows():
+    frame = bent(300)
+    frame.loc[:2, ["g", "e", "y"]] = ["rare", 50.0, 40.0]
+    fit = discover(f"y ~ {RIGHT}", frame)
+    assert (fit.predict(frame)[:3] < 15).all()
+
+
+def test_the_formula_is_ordinary_and_saves(tmp_path):
+    frame = dataset("airquality").rename(columns={"Wind": "wind speed"})
+    frame["Month"] = frame.Month.map(lambda month: f'the "{month}\\th"')
+    fit = discover("log(Ozone) ~ .", frame)
+    assert list(ss.fit(fit.formula, frame).predict(frame)) == approx(list(fit.predict(frame)))
+    fit.save(tmp_path / "model.json")
+    assert list(ss.load(tmp_path / "model.json").predict(frame)) == approx(list(fit.predict(frame)))
+
+
+def test_every_proposal_is_spelled_as_it_was_priced(monkeypatch):
+    """The search sees arrays and the fit sees text. They may differ only by a shift and a scale."""
+    frame = bent(400)
+    frame = frame.assign(
+        a=frame.a.mask(frame.noise > 1),
+        b=np.exp(frame.b).round(1),
+        c=np.exp(2 * frame.c),
+        e=frame.e > 0,
+        g=frame.g.mask(frame.noise < -1),
+        day=pd.Timestamp("2020-01-01") + pd.to_timedelta((frame.truth * 50 + frame.noise * 50).round(), "D"),
+    )
+    seen, cases = {}, []
+    propose, merge = Proposer.proposals, method.Cases.of
+
+    def recorded(self, *arguments, **options):
+        terms = list(propose(self, *arguments, **options))
+        whole = Columns(self.axes, self.columns.rows, {}, np.empty((0, 0))).standardised(terms)
+        seen.update(zip((spelled(term, self.axes) for term in terms), whole, strict=True))
+        return terms
+
+    monkeypatch.setattr(Proposer, "proposals", recorded)
+    monkeypatch.setattr(method.Cases, "of", lambda *arguments: cases.append(merge(*arguments)) or cases[0])
+    discover(f"y ~ {RIGHT} + day", frame, time=False)
+    sample = cases[0].sample
+    built = method.BuiltTerms.of(sample, list(seen)).on(sample)
+    assert built.width == len(seen) > 100
+    for (text, priced), column in zip(seen.items(), built.some_columns(np.arange(built.width)), strict=True):
+        # A line's mild tails are clipped in the search alone.
+        assert abs(np.corrcoef(priced, column[cases[0].first])[0, 1]) > 0.98, text
+
+
+def test_many_rows_are_sampled_to_build_and_all_are_fitted(monkeypatch):
+    monkeypatch.setattr(method, "MOST_ROWS", 700)
+    frame = bent(3000)
+    fit = discover(f"y ~ {RIGHT}", frame)
+    assert fit.n_rows == 3000 and "I(b * c)" in fit.terms
+    assert list(fit.predict(frame)) == approx(list(ss.fit(fit.formula, frame).predict(frame)))
+
+
+def test_thresholds_are_round():
+    targets, lows, highs = np.array([[1948.2, 1941, 1953], [0.31, 0.3, 0.32], [-7.3, -7.6, -6.9], [0.2, -1, 1]]).T
+    assert list(roundest(targets, lows, highs)) == [1950, 0.3, -7, 0]
