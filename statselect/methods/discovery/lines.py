@@ -57,7 +57,7 @@ def _within_range(axis: NumberAxis) -> NumberAxis:
     ends = axis.edges[[0, -1]]
     slack = (ends[1] - ends[0]) / 20
     below = slack if axis.shift is None else min(slack, (ends[0] + axis.shift) / 4)
-    outer = np.where(axis.clipped, ends, roundest(ends, ends - [below, 0], ends + [0, slack]))
+    outer = np.where(axis.clipped, ends, roundest(ends, ends - np.array([below, 0]), ends + np.array([0, slack])))
     edges = np.concatenate([outer[:1], axis.edges[1:-1], outer[1:]])
     # A variable that starts at zero is a count or an amount, and goes no lower.
     return replace(axis, edges=edges, clipped=(axis.clipped[0] or bool(ends[0] != 0), True))
