@@ -65,3 +65,8 @@ def test_many_rows_stay_small_and_keep_their_outlier(page_of):
 )
 def test_numbers(value, text):
     assert words.number(value) == text
+
+
+def test_a_long_formula_is_folded_whole(page_of):
+    fit = ss.fit("y ~ .", simulate(300, 120, 2)[0])
+    assert page_of(fit, sections=["coefficients"]).code[0].split() == fit.formula.split()

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import statselect as ss
+from statselect.report.charts.canvas import Ruler
 
 from support import small
 
@@ -97,3 +98,7 @@ assert "matplotlib.pyplot" not in sys.modules
 
 def test_comparison_summary(comparison):
     assert f"{comparison.best} has the least error" in comparison._repr_html_()
+
+
+def test_a_short_logarithmic_axis_keeps_its_ticks_apart():
+    assert Ruler("", 0.99, 1.16, log=True).tick_labels == ["1.00", "1.05", "1.10", "1.15"]

@@ -79,10 +79,15 @@ class Ruler:
         scale = np.log if self.log else np.asarray
         return (scale(values) - scale(self.low)) / (scale(self.high) - scale(self.low))
 
+    @property
+    def _by_powers(self) -> bool:
+        """A short logarithmic axis has evenly spaced ticks, as any other."""
+        return self.log and max(self.low, self.high) > 5 * min(self.low, self.high)
+
     @cached_property
     def ticks(self) -> np.ndarray:
         low, high = sorted([self.low, self.high])
-        if self.log and high > 5 * low:
+        if self._by_powers:
             powers = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
             steps = [1, 2, 5] if high < 150 * low else [1]
             ticks = np.outer(10 ** powers[:: -(-len(powers) // (self.intervals + 2))], steps).ravel()
@@ -98,7 +103,7 @@ class Ruler:
 
     def _numbers(self) -> list[str]:
         ticks = self.ticks * (100 if self.percent else 1)
-        if self.log or len(ticks) < 2:
+        if self._by_powers or len(ticks) < 2:
             return [_tick(tick, abs(tick), abs(tick)) for tick in ticks]
         unit = "%" if self.percent else ""
         return [_tick(tick, ticks[1] - ticks[0], np.abs(ticks).max()) + unit for tick in ticks]

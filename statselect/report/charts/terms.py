@@ -99,7 +99,10 @@ def stability(context: Context) -> Chart:
     if not table["frequency"].any():
         raise NotApplicable("No subsample chose a term that it was free to leave out.")
     # The chosen terms have the first claim on the room, however rarely they recur.
-    shown = table.sort_values(["chosen", "frequency"], ascending=False, kind="stable").head(_MOST_FREQUENCIES)
+    crowded = int(table["chosen"].sum()) >= _MOST_FREQUENCIES
+    shown = table.sort_values(["chosen", "frequency"], ascending=[False, crowded], kind="stable").head(
+        _MOST_FREQUENCIES
+    )
     if len(table) > MOST_ROWS:
         shown = shown[shown["chosen"] | (shown["frequency"] >= 0.05) | (np.arange(len(shown)) < 10)]
     shown = shown.sort_values("frequency", ascending=False, kind="stable")
@@ -114,8 +117,7 @@ def stability(context: Context) -> Chart:
         axes.axvline(0.5, color=GREY, linewidth=0.8, linestyle="--")
         add_legend(axes)
 
-    crowded = table["chosen"].sum() >= _MOST_FREQUENCIES
-    which = "the commonest of those chosen" if crowded else "those chosen, and the commonest of the others"
+    which = "the least stable of those chosen" if crowded else "those chosen, and the commonest of the others"
     caption = sentences(
         f"How often each {context.unit} was chosen in {RESAMPLES} subsamples. The dashed line marks one half.",
         first_of(len(shown), len(table), f"candidates: {which}"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from statselect.errors import StatselectError
+from statselect.errors import StatselectError, counted
 from statselect.report.coefficient_table import coefficient_table
 from statselect.report.context import Context, optional
 from statselect.report.document import Block, Code, Folded, NotApplicable, Paragraph, Table, attempt, gap
@@ -20,12 +20,13 @@ from statselect.statistics.summary import MANY_LEVELS, fit_in_words, p_value_cav
 
 _MOST_COEFFICIENTS = 400
 _MOST_TERMS = 200
+_LONGEST_FORMULA = 600
 _Columns = dict[str, list[str]]
 
 
 def coefficients(context: Context) -> Iterator[Block]:
     fit = context.fit
-    yield Code([shortened(fit.formula, 2000)])
+    yield _formula(context)
     figures = fit_in_words(context.analysis)
     figures = figures if figures.startswith("R²") else figures[0].lower() + figures[1:]
     yield Paragraph("The fit is exact." if context.exact else f"On the rows used: {figures}")
@@ -35,6 +36,18 @@ def coefficients(context: Context) -> Iterator[Block]:
         note = sentences(*_reading(context), *_errors(context))
         yield folded_if_long(coefficient_table(context, _MOST_COEFFICIENTS, note))
     yield from attempt("The equation", _equation(context))
+
+
+def _formula(context: Context) -> Code | Folded:
+    fit = context.fit
+    if len(fit.formula) <= _LONGEST_FORMULA:
+        return Code([fit.formula])
+    # A mark that no term contains shows where the lines break.
+    marked = fit.design.formula.spelled(f"\0{shortened(label, 1000)}" for label in fit.labels[:_MOST_TERMS])
+    first, *others = (line.rstrip() for line in marked.split("\0"))
+    more = [f"# {len(fit.labels) - _MOST_TERMS:,} more are in fit.formula"] if len(fit.labels) > _MOST_TERMS else []
+    lines = [first, *(f"    {line}" for line in others), *more]
+    return Folded(f"The formula ({counted(len(fit.labels), 'term')})", [Code(lines)])
 
 
 def _evidence(context: Context) -> Iterator[Block]:

@@ -40,7 +40,8 @@ def path(context: Context) -> Iterator[Block]:
     method = context.search.method
     yield Paragraph(sentences(*_overview(context)))
     kinds = ("coefficient_path", "path", "variance", "loadings") if context.shrunk else ("path", "criteria")
-    yield from charts(SELECTION_CHARTS, context, *kinds)
+    # Built terms only ever enter, which the table shows better.
+    yield from () if method.builds_terms else charts(SELECTION_CHARTS, context, *kinds)
     yield folded_if_long(_steps(context))
     yield from _loadings(context)
     yield from attempt("The reasons for leaving terms out", _left_out(context))
