@@ -235,3 +235,21 @@ def test_many_rows_are_sampled_to_build_and_all_are_fitted(monkeypatch):
 def test_thresholds_are_round():
     targets, lows, highs = np.array([[1948.2, 1941, 1953], [0.31, 0.3, 0.32], [-7.3, -7.6, -6.9], [0.2, -1, 1]]).T
     assert list(roundest(targets, lows, highs)) == [1950, 0.3, -7, 0]
+
+
+def test_an_intricate_curve_is_flat_beyond_its_rows():
+    frame = bent()
+    fit = discover("y ~ a + b", frame.assign(y=frame.a**3 - 3 * frame.a + frame.noise / 2))
+    far, farther = fit.predict(pd.DataFrame({"a": [10, 1000], "b": 0}))
+    assert far == approx(farther)
+
+
+def test_more_variables_than_rows():
+    frame, true = simulate(80, 400, 2, sigma=0.5)
+    terms = set(discover("y ~ .", frame).terms)
+    assert true <= terms and len(terms) <= 4
+
+
+def test_a_dask_frame():
+    frame = pytest.importorskip("dask.dataframe").from_pandas(bent(), npartitions=3)
+    assert finds_the_truth(discover(f"y ~ {RIGHT}", frame))

@@ -17,7 +17,7 @@ FAR_FENCE = 1.35
 TAIL = 0.007
 # A log is offered if the upper tail is this many times as long as the lower.
 SKEW = 1.6
-_FEWEST_CLIPPED = 2
+_CLIPPED_CASES = (2, 35)
 _FEWEST_VALUES_FOR_A_LOG = 7
 _LEAST_SPAN_FOR_A_LOG = 3
 _CALENDAR = {"weekdays": 14, "months": 365}
@@ -102,8 +102,8 @@ def number_axes(variable: str, values: np.ndarray, counts: np.ndarray, support: 
         low, high = ranks.ends(tails > FENCE)
         inner = knots[(knots >= low) & (knots < high)]
         if len(inner):
-            # A log needs a floor wherever a new row could well reach zero.
-            floored = shift == 0 and low <= 2 * (ranks.at(ranks.tail) - low) + ranks.resolution
+            # The log of a small count needs a floor, since a new row could well have a zero.
+            floored = shift == 0 and low <= 3 * ranks.resolution
             clipped = (bool(low > ranks.distinct[0] or floored), bool(high < ranks.distinct[-1]))
             mild = not floored and bool(tails.max() <= FAR_FENCE)
             edges = np.concatenate([[low], inner, [high]])
@@ -125,7 +125,7 @@ class _Ranks:
         self.distinct, codes = np.unique(values, return_inverse=True)
         self.reached = np.cumsum(np.bincount(codes, counts))
         self.cases = float(self.reached[-1])
-        self.tail = max(_FEWEST_CLIPPED, int(TAIL * self.cases))
+        self.tail = int(np.clip(TAIL * self.cases, *_CLIPPED_CASES))
         self.gaps = np.diff(self.distinct, append=self.distinct[-1])
         self.resolution = self.gaps[:-1].min(initial=np.inf)
 

@@ -57,7 +57,9 @@ class Charges:
         bendable = len({axis.variable for axis in axes if isinstance(axis, NumberAxis) and axis.bins > 2})
         candidates = np.array([variables, 2 * bendable, variables * (len(self.variables) + 1)])
         found = np.bincount([_kind(term) for term in model], minlength=3)
-        by_kind = LEAST + PER_LOG_CANDIDATE * np.log(np.maximum(candidates / (1 + found), 1))
+        choice = np.log(np.maximum(candidates / (1 + found), 1))
+        # No kind is cheaper than a line that was picked from as many.
+        by_kind = np.maximum(LEAST + PER_LOG_CANDIDATE * choice, LEAST[PLAIN] + PER_LOG_CANDIDATE[PLAIN] * choice)
         by_kind[BEND:] += 1e9 if plain_only else PER_LOG_ROWS * math.log(rows / 1000)
         self.by_kind = by_kind.tolist()
 

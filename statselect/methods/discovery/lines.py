@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from statselect.methods.discovery.axes import Axis, NumberAxis, roundest
-from statselect.methods.discovery.pieces import HINGE, LINE, OPEN_LINE, Piece, Term, Written, pieces_of
+from statselect.methods.discovery.pieces import HINGE, LINE, OPEN_LINE, Term, pieces_of
 
-# A variable is fenced if it has this many pieces, a square, or a hinge across so few bins that its slope may be steep.
+# A variable is intricate if it has this many pieces, a square, or a hinge across so few bins that it may be steep.
 _INTRICATE = 3
 _FEW_BINS = 3
 
@@ -22,33 +22,22 @@ def mirrored(term: Term, axes: list[Axis]) -> Term | None:
     return (hinge._replace(low=low, high=high),)
 
 
-def unclipped(model: list[Term], axes: list[Axis]) -> list[Term]:
-    """A variable with mild tails needs no clipping if the model bends it nowhere."""
-    bent = set()
-    for pieces in map(pieces_of, model):
-        names = [axes[piece.axis].variable for piece in pieces]
-        bent.update(name for name, piece in zip(names, pieces, strict=True) if piece.shape not in (LINE, OPEN_LINE))
-        bent.update(name for name in names if names.count(name) > 1)
-
-    def opened(piece: Piece) -> Piece:
-        axis = axes[piece.axis]
-        is_straight = isinstance(axis, NumberAxis) and axis.mild and axis.variable not in bent
-        return piece._replace(shape=OPEN_LINE) if is_straight else piece
-
-    return [term if isinstance(term, Written) else tuple(map(opened, term)) for term in model]
-
-
-def fenced(model: list[Term], axes: list[Axis]) -> list[Axis]:
-    """The axes, with those of intricate variables clipped to their range. No fitted value changes."""
+def with_ends(model: list[Term], axes: list[Axis], short: bool) -> list[Axis]:
+    """The axes, with intricate variables clipped to their range. A `short` formula leaves other mild tails whole."""
     intricacy: Counter[str] = Counter()
     for pieces in map(pieces_of, model):
         for piece in pieces:
             is_steep = piece.shape == HINGE and piece.high - piece.low <= min(_FEW_BINS, axes[piece.axis].bins // 4)
-            intricacy[axes[piece.axis].variable] += _INTRICATE if is_steep or pieces.count(piece) > 1 else 1
-    return [
-        _within_range(axis) if isinstance(axis, NumberAxis) and intricacy[axis.variable] >= _INTRICATE else axis
-        for axis in axes
-    ]
+            is_wild = is_steep or pieces.count(piece) > 1
+            intricacy[axes[piece.axis].variable] += _INTRICATE if is_wild else int(piece.shape != LINE or not short)
+    ended = []
+    for axis in axes:
+        if isinstance(axis, NumberAxis) and intricacy[axis.variable] >= _INTRICATE:
+            axis = _within_range(axis)
+        elif isinstance(axis, NumberAxis) and axis.mild and short:
+            axis = replace(axis, clipped=(False, False))
+        ended.append(axis)
+    return ended
 
 
 def _within_range(axis: NumberAxis) -> NumberAxis:

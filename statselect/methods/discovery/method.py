@@ -14,7 +14,7 @@ from statselect.methods.discovery.cases import MOST_ROWS, Cases, at_most
 from statselect.methods.discovery.charges import Charges
 from statselect.methods.discovery.ensemble import smoothed
 from statselect.methods.discovery.exact import pruned, with_wide_terms
-from statselect.methods.discovery.lines import fenced
+from statselect.methods.discovery.lines import with_ends
 from statselect.methods.discovery.noise import Noise
 from statselect.methods.discovery.offers import Offers
 from statselect.methods.discovery.pieces import Columns, Term, pieces_of
@@ -88,9 +88,10 @@ def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_
         return []
     proposer = Proposer(columns, counts, support, options.interactions, options.seed)
     most = len(kept) + min(room, max((int(cases.copies.sum()) - base.columns) // 2, 0))
-    model = TermSearch(proposer, Noise(cases), target, most).run()[len(kept) :]
+    model, short = TermSearch(proposer, Noise(cases), target, most).run()
+    model = model[len(kept) :]
     charges = Charges(axes, model, len(cases))
-    axes = fenced(model, axes)
+    axes = with_ends(model, axes, short)
     return [_Found(spelled(term, axes), charges.of(term), _place(term, columns, offers)) for term in model]
 
 

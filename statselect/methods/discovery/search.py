@@ -15,7 +15,7 @@ from statselect.methods.discovery.charges import PLAIN, Charges
 from statselect.methods.discovery.current import Current
 from statselect.methods.discovery.ensemble import Target
 from statselect.methods.discovery.exchanges import best_set
-from statselect.methods.discovery.lines import mirrored, unclipped, without_twins
+from statselect.methods.discovery.lines import mirrored, without_twins
 from statselect.methods.discovery.noise import Noise
 from statselect.methods.discovery.pieces import Term
 from statselect.methods.discovery.proposals import Proposer
@@ -27,8 +27,6 @@ TRIAL_ROUNDS = 4
 # In the second search: the ensemble's share of the aim, and what multiplies the charges.
 TRUST = 0.7
 DISCOUNT = 0.22
-# A chosen term flatters the fit by 2 dispersions, as any does, and by this share of what it pays over a line.
-OPTIMISM = 1.0
 # The short formula wins unless the ensemble is better by this many dispersions.
 BENEFIT_OF_DOUBT = 3.0
 # A round that gains less than this, net of the charges, is the last.
@@ -48,19 +46,21 @@ class TermSearch:
     most: int
     trust: float = 0.0
 
-    def run(self) -> list[Term]:
+    def run(self) -> tuple[list[Term], bool]:
+        """The terms in the order in which they entered, and whether the first search alone found them."""
         start = list(self.proposer.columns.kept)
         model, settled = self._rounds(start, range(TRIAL_ROUNDS))
-        # The ensemble takes rows to be independent. Where they are not, it smooths too little to be trusted.
-        if self.noise.independent and model != start and self._risk(model) > self.target.risk:
+        short = model == start or not self._ensemble_is_better(model)
+        if not short:
             # Starting afresh leaves behind the knots and products that fitted the noise.
             guided = replace(self, trust=TRUST)
-            model, settled = guided._rounds(start, range(ROUNDS))[0], False
-            # A long formula of a strong signal may overtake the ensemble.
-            if self._risk(model) > self.target.risk:
-                return guided._tidied(model)
-        model = model if settled else self._rounds(model, range(TRIAL_ROUNDS, ROUNDS))[0]
-        return unclipped(self._tidied(model), self.proposer.axes)
+            model = guided._rounds(start, range(ROUNDS))[0]
+            # A long formula of a strong signal may overtake the ensemble, and then goes on without it.
+            if self._ensemble_is_better(model, benefit_of_doubt=0):
+                return guided._tidied(model), short
+        if not (short and settled):
+            model = self._rounds(model, range(TRIAL_ROUNDS, ROUNDS))[0]
+        return self._tidied(model), short
 
     def _rounds(self, model: list[Term], numbers: range) -> tuple[list[Term], bool]:
         """Plain terms come in round 0 and bends in round 1, so that a product must add to what they can do.
@@ -80,11 +80,15 @@ class TermSearch:
                 return model, True
         return model, False
 
-    def _risk(self, model: list[Term]) -> float:
-        """The weighted squared error to be expected on new responses, as in Mallows' Cp."""
+    def _ensemble_is_better(self, model: list[Term], benefit_of_doubt: float = BENEFIT_OF_DOUBT) -> bool:
+        """By the squared error to be expected on new responses, as in Mallows' Cp."""
+        # The ensemble smooths too little where rows are not independent, or are few beside the variables.
+        if not self.noise.independent or 2 * len(self.proposer.axes_of) > self.noise.copies.sum():
+            return False
         current, charges = self._current(model), self._charges(model)
-        optimism = sum(2 + OPTIMISM * (charges.of(term) - charges.by_kind[PLAIN]) for term in model) - BENEFIT_OF_DOUBT
-        return float(current.weights @ current.residual**2 + optimism * current.dispersion)
+        # A term flatters the fit by 2 dispersions, and by what it pays over a line for having been searched for.
+        optimism = sum(2 + charges.of(term) - charges.by_kind[PLAIN] for term in model) - benefit_of_doubt
+        return bool(current.weights @ current.residual**2 + optimism * current.dispersion > self.target.risk)
 
     def _tidied(self, model: list[Term]) -> list[Term]:
         """Band the groups, and charge every term again: the last to enter were charged beside another model."""

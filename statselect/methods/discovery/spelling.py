@@ -22,7 +22,7 @@ def _alone(piece: Piece, axis: Axis) -> str:
     """Beside an intercept, a piece may be shifted to whatever is shortest."""
     if isinstance(axis, LevelAxis):
         condition = _condition(piece, axis)
-        return condition if condition == axis.subject else f"I({condition})"
+        return condition if condition in (axis.subject, f"is.na({axis.subject})") else f"I({condition})"
     if piece.shape == STEP:
         return f"I({_threshold(piece, axis)})"
     low, high = _limits(piece, axis)
@@ -35,7 +35,7 @@ def _alone(piece: Piece, axis: Axis) -> str:
 def _as_factor(piece: Piece, axis: Axis) -> str:
     if isinstance(axis, LevelAxis):
         condition = _condition(piece, axis)
-        return condition if condition == axis.subject else f"({condition})"
+        return condition if condition in (axis.subject, f"is.na({axis.subject})") else f"({condition})"
     if piece.shape == STEP:
         return f"({_threshold(piece, axis)})"
     low, high = _limits(piece, axis)
