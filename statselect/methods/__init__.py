@@ -1,1 +1,1 @@
-"""The searches. Each takes a `Problem` and returns a `Path`."""
+"""The searches. Each takes `Candidates` and returns a `Path`."""
