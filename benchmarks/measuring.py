@@ -46,4 +46,10 @@ def print_header(*names: str) -> None:
 
 
 def print_row(cells: Iterable[object]) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    """A tuple stands for the arguments of `simulate`."""
+    texts = (_described(*cell) if isinstance(cell, tuple) else str(cell) for cell in cells)
+    print("| " + " | ".join(texts) + " |", flush=True)
+
+
+def _described(rows: int, columns: int, true: int, rho: float, sigma: float) -> str:
+    return f"{rows:,} by {columns:,}, {true} true, ρ {rho}, σ {sigma}"

@@ -5,7 +5,7 @@ folder <- arguments[2]
 number <- as.numeric(arguments[3])
 
 packages <- c(leaps = "leaps", glmnet = "glmnet", plsr = "pls", lmSubsets = "lmSubsets", lmSelect = "lmSubsets",
-              innsbruck = "lmSubsets", diabetes64 = "lars")
+              innsbruck = "lmSubsets", diabetes64 = "lars", dredge = "MuMIn")
 for (package in c("jsonlite", na.omit(packages[task])))
   if (!suppressMessages(require(package, character.only = TRUE, quietly = TRUE))) quit(status = 3)
 
@@ -34,11 +34,12 @@ scope <- reformulate(setdiff(names(d), "y"), "y")
 stepped <- function(model, direction) step(model, scope, direction = direction, k = log(nrow(d)), trace = 0)
 columns <- function() model.matrix(y ~ ., d)[, -1]
 
-# Each task is the work that is timed, and the deviance that must agree with ours.
+# Each task is the work that is timed, and the figure that must agree with ours.
 tasks <- list(
   mixed = list(function() stepped(lm(y ~ 1, d), "both"), deviance),
   backward = list(function() stepped(lm(y ~ ., d), "backward"), deviance),
-  logistic = list(function() stepped(glm(y ~ 1, binomial, d), "both"), deviance),
+  dredge = list(function() model.avg(dredge(lm(y ~ ., d, na.action = na.fail))),
+                function(found) sum(abs(coef(found, full = TRUE)))),
   leaps = list(function() {
     found <- regsubsets(y ~ ., d, nvmax = ncol(d) - 1, method = "forward")
     list(found, coef(found, which.min(summary(found)$bic)))

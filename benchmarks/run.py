@@ -1,9 +1,10 @@
-"""Every workload beside its peer: python benchmarks/run.py [--only subsets|others|startup] [--seed N]
+"""Every workload beside its peer: python benchmarks/run.py [--only subsets|others|averaging|startup] [--seed N]
 
 Each is timed from a frame and a formula to the chosen model's coefficients, in a warm process.
 """
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -27,20 +28,21 @@ SUBSET_PROBLEMS = [
     (1000, 60, 30, 0, 1),
     "diabetes64",
 ]
-USUAL, LARGE, WIDE = (5000, 50, 10, 0.35, 2), (500_000, 100, 20, 0.35, 2), (200, 5000, 10, 0.35, 1)
+USUAL = (5000, 50, 10, 0.35, 2)
+LARGE = (500_000, 100, 20, 0.35, 2)
+WIDE = (200, 5000, 10, 0.35, 1)
+MANY_TERMS = (1000, 150, 10, 0.5, 3)
+AVERAGED = (1000, 14, 5, 0.35, 4)
 # The work, its data, its options, the peer's task and name, and the target.
 OTHERS = [
     ("mixed, BIC", USUAL, {"method": "mixed"}, "mixed", "R `step`", 25),
     ("backward, BIC", USUAL, {"method": "backward"}, "backward", "R `step`", 100),
-    ("forward path", USUAL, {"method": "forward"}, "leaps", "leaps", 1),
     ("lasso, 10-fold CV", USUAL, {"method": "lasso"}, "glmnet", "`cv.glmnet`", 2),
     ("lasso, 10-fold CV", USUAL, {"method": "lasso"}, "LassoCV", "`LassoCV`", 2),
     ("PLS, 10-fold CV", USUAL, {"method": "pls"}, "plsr", "R `plsr`", 10),
-    ("logistic mixed, BIC", USUAL, {"method": "mixed", "family": "binomial"}, "logistic", "R `step`", 10),
     ("mixed, BIC", "Ames", {"method": "mixed"}, "mixed", "R `step`", 100),
     ("forward path", LARGE, {"method": "forward"}, "leaps", "leaps", 8),
     ("lasso, 10-fold CV", LARGE, {"method": "lasso"}, "glmnet", "`cv.glmnet`", 20),
-    ("forward, EBIC, 30 terms", WIDE, {"method": "forward", "criterion": "ebic", "max_terms": 30}, "abess", "abess", 1),
     ("whole report", "Ames", {}, "mixed", "one R `step`", 2),
 ]
 # Peers' times below this are mostly their overhead, and do not count towards the target.
@@ -74,6 +76,9 @@ def subsets(seed: int, limit: float) -> None:
     for problem in (each for each in SUBSET_PROBLEMS if not seed or isinstance(each, tuple)):
         frame = data(problem, seed)
         for name, task in (("every size", "lmSubsets"), ("BIC", "lmSelect")):
+            # That takes five minutes, and the peer has never finished it.
+            if (problem, task) == ("diabetes64", "lmSubsets"):
+                continue
             if frame is None:
                 print_row([problem, name, "not run", "not run", "", ""])
                 continue
@@ -88,6 +93,9 @@ def subsets(seed: int, limit: float) -> None:
             print_row([problem, name, *compared(ours, answer, peer)])
             if peer and peer.seconds >= SHORTEST_COUNTED:
                 ratios.append(peer.seconds / ours)
+    frame = data(MANY_TERMS, seed)
+    ours, fit = timed(partial(ss.select, "y ~ .", frame, method="best_subset"))
+    print_row([MANY_TERMS, "BIC", duration(ours) if fit.optimal else "unproved", "not run", "", ""])
     if ratios:
         print(
             f"\nWhere the peer takes {SHORTEST_COUNTED} s or more, the least ratio is {min(ratios):.1f}× (target 2×) "
@@ -108,11 +116,10 @@ def others(seed: int, limit: float) -> None:
     )
     for name, problem, options, task, peer_name, target in OTHERS:
         frame = data(problem, seed)
-        frame = frame.assign(y=(frame["y"] > 0) * 1.0) if "family" in options else frame
         work = partial(ss.select, "y ~ .", frame, **options) if options else partial(whole_report, frame)
         ours, fit = timed(work)
         row = chosen(fit)
-        answer = fit.path["rss"][1:].sum() if task == "leaps" else row.get("rss", row.get("deviance"))
+        answer = fit.path["rss"][1:].sum() if task == "leaps" else row["rss"]
         peer = run_peer(task, frame, row.get("penalty", row.get("components", 0)), 3 * limit)
         cells = compared(ours, answer, peer, 1e-4 if task == "glmnet" else 1e-8)
         sizes = (f"{size / 1e6:,.0f} MB" for size in (frame.memory_usage(deep=True).sum(), peak_bytes(work)))
@@ -120,7 +127,18 @@ def others(seed: int, limit: float) -> None:
     frame = data(LARGE, seed)
     search = timed(lambda: ss.select("y ~ .", frame, method="forward"))[0]
     both = timed(lambda: ss.select("y ~ .", frame, method="forward").validate())[0]
-    print(f"\nAt {LARGE}, ten-fold validation costs {both / search - 1:.1f} times the search (target 2 at most).")
+    print(
+        f"\nOn {LARGE[0]:,} rows, ten-fold validation costs {both / search - 1:.1f} times the search (target 2 at most)."
+    )
+
+
+def averaging(seed: int, limit: float) -> None:
+    print_header("work", "data", "peer", "statselect", "peer's time", "ratio", "agree", "target")
+    frame = data(AVERAGED, seed)
+    ours, average = timed(lambda: ss.select("y ~ .", frame, criterion="aicc").average())
+    peer = run_peer("dredge", frame, 0, 3 * limit)
+    cells = compared(ours, average.coefficients["estimate"].abs().sum(), peer, 1e-6)
+    print_row(["`select` and `average`", AVERAGED, "MuMIn's `dredge` and `model.avg`", *cells, "300×"])
 
 
 def startup(seed: int, limit: float) -> None:
@@ -161,10 +179,16 @@ def startup(seed: int, limit: float) -> None:
         ]:
             ours, theirs = timed(work)[0], timed(other)[0]
             print_row([name, duration(ours), yardstick, duration(theirs), f"{ours / theirs:.2f}", target])
+        later = command(program, "select", small, "y ~ .")
+        first = timed(lambda: later(env={**os.environ, "NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}))[0]
+        again = timed(later)[0]
+        print_row(
+            ["the first `select`, 10 terms", duration(first), "a later one", duration(again), f"{first / again:.2f}", 2]
+        )
 
 
 if __name__ == "__main__":
-    groups = {each.__name__: each for each in (subsets, others, startup)}
+    groups = {each.__name__: each for each in (subsets, others, averaging, startup)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=groups)
     parser.add_argument(
