@@ -182,9 +182,7 @@ def startup(seed: int, limit: float) -> None:
         later = command(program, "select", small, "y ~ .")
         first = timed(lambda: later(env={**os.environ, "NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}))[0]
         again = timed(later)[0]
-        print_row(
-            ["the first `select`, 10 terms", duration(first), "a later one", duration(again), f"{first / again:.2f}", 2]
-        )
+        print_row(["the first `select`", duration(first), "a later one", duration(again), f"{first / again:.2f}", 2])
 
 
 if __name__ == "__main__":
