@@ -45,7 +45,7 @@ def one_kind(kind: Callable, seed: int) -> list[float]:
 
 
 def one_kept(confounding: float, seed: int) -> list[bool]:
-    """Whether each adjustment's interval covers the effect of a kept term, beside a confounder that is easily missed."""
+    """Whether each adjustment's interval covers a kept term's effect, beside a confounder that is easily missed."""
     frame, rng = simulate(200, 30, 0, seed=seed)[0], np.random.default_rng(10_000 + seed)
     dose = frame.x0 + 0.5 * rng.standard_normal(200)
     frame = frame.assign(dose=dose, y=frame.y + EFFECT * dose + confounding * frame.x0)

@@ -127,9 +127,7 @@ def others(seed: int, limit: float) -> None:
     frame = data(LARGE, seed)
     search = timed(lambda: ss.select("y ~ .", frame, method="forward"))[0]
     both = timed(lambda: ss.select("y ~ .", frame, method="forward").validate())[0]
-    print(
-        f"\nOn {LARGE[0]:,} rows, ten-fold validation costs {both / search - 1:.1f} times the search (target 2 at most)."
-    )
+    print(f"\nOn {LARGE[0]:,} rows, validation costs {both / search - 1:.1f} times the search (target 2 at most).")
 
 
 def averaging(seed: int, limit: float) -> None:

@@ -110,7 +110,7 @@ def compare(
     It takes the options of `select`. One that tunes a method, such as `l1_ratio`, goes to the methods that have it.
     "boosting" among `methods` adds boosted trees as a yardstick.
 
-    Given a dict of name to formula, it fits each as `fit` would, to the rows that all can use, and sets them side by side.
+    Given a dict of name to formula, it fits each as `fit` would, to the rows that all can use.
     """
     checked = Options.checked(**options)
     with working(checked.n_jobs, checked.progress):

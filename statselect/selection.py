@@ -191,11 +191,13 @@ class Selection:
         with self._analysis.working():
             return validation.on_test_rows(self._analysis, test)
 
-    def stability(self, resamples: int = stability.RESAMPLES, by: str = "term") -> pd.DataFrame:
-        """How often each "term", "column" or "model" is chosen on random halves of the rows.
+    def stability(self, resamples: int | None = None, by: str = "term") -> pd.DataFrame:
+        """How often each "term", "column" or "model" is chosen on random halves of the rows: 200, or fewer if slow.
 
         `median`, `low` and `high` are the 50th, 5th and 95th percentiles of a column's estimate when it is chosen.
         """
+        if resamples is None:
+            resamples = stability.default_resamples(self._analysis)
         require_whole("resamples", resamples, 1, MOST_REPETITIONS)
         require_one_of("by", by, ["term", "column", "model"])
         return stability.stability(self._analysis, resamples, by)

@@ -31,6 +31,10 @@ def _parameters(name: str, *left_out: str) -> Any:
     return make_dataclass(name, declared, repr=False, eq=False)
 
 
+_RegressorParameters: Any = _parameters("_RegressorParameters", "event")
+_ClassifierParameters: Any = _parameters("_ClassifierParameters", "event", "family", "tweedie_power")
+
+
 class _Selector(TransformerMixin, BaseEstimator):
     weights: str | None
 
@@ -115,7 +119,7 @@ class _Selector(TransformerMixin, BaseEstimator):
         return self._predictor.predict(frame).to_numpy(copy=True)
 
     def _new_rows(self, X: Any) -> pd.DataFrame:
-        """A gap that the model has no meaning for gets the training rows' typical value, so that every row is scored."""
+        """A gap that the model has no meaning for gets the typical value, so that every row is scored."""
         check_is_fitted(self)
         frame = self._frame(X, reset=False)
         gaps = {name: value for name, value in self._typical.items() if frame[name].hasnans}
@@ -124,7 +128,7 @@ class _Selector(TransformerMixin, BaseEstimator):
         )
 
 
-class FormulaSelector(_parameters("RegressorParameters", "event"), RegressorMixin, _Selector):  # type: ignore[misc]
+class FormulaSelector(_RegressorParameters, RegressorMixin, _Selector):
     """A regressor. `formula` is the right side only, and the other parameters are those of `statselect.select`.
 
     After `fit`, `selection_` is the `Selection`. As in cross-validation, `predict` scores a level that it was not
@@ -138,9 +142,7 @@ class FormulaSelector(_parameters("RegressorParameters", "event"), RegressorMixi
         return self._mean(X)
 
 
-class FormulaClassifier(
-    _parameters("ClassifierParameters", "event", "family", "tweedie_power"), ClassifierMixin, _Selector
-):  # type: ignore[misc]
+class FormulaClassifier(_ClassifierParameters, ClassifierMixin, _Selector):
     """Logistic regression for two classes, of which the second in `classes_` is the event. See `FormulaSelector`."""
 
     def __sklearn_tags__(self) -> Any:

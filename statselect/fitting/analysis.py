@@ -115,7 +115,7 @@ class Analysis:
 def kept(
     compute: Callable[Concatenate[Analysis, Arguments], Value],
 ) -> Callable[Concatenate[Analysis, Arguments], Value]:
-    """Compute a statistic once for each analysis and arguments. A failure is kept too: resampling can run long first."""
+    """Compute a statistic once for each analysis and arguments. A failure, which can be slow, is kept too."""
 
     @wraps(compute)
     def once(analysis: Analysis, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Value:

@@ -94,7 +94,7 @@ def group_level_terms(design: Design, options: Options) -> np.ndarray:
 
 
 def covariance_type(design: Design, dependence: Dependence, options: Options) -> str:
-    """What `cov_type` means here. Beside the options' names, "survey" is svyglm's sandwich, and "both" is for groups in time."""
+    """What `cov_type` means here. It can also be "survey", svyglm's sandwich, or "both", for groups in time."""
     if options.cov_type != "auto":
         return options.cov_type
     if dependence.time is not None:

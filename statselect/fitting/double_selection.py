@@ -49,7 +49,9 @@ def predicting_the_term(selected: Fit, term: int) -> list[Candidates]:
     plain = replace(rows.rows, offset=None, weights=np.ones(len(rows.rows.y)))
     rows = replace(rows, rows=plain, own_weights=weights, whole=None)
     columns = rows.layout.blocks.columns([term])
-    values = rows.some_columns(columns) if len(columns) <= _MOST_COLUMNS else []
+    if len(columns) > _MOST_COLUMNS:
+        return []
+    values = rows.some_columns(columns)
     return [Candidates(replace(rows, own_y=column), Gaussian(), Options()) for column in values]
 
 

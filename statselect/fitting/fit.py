@@ -22,6 +22,7 @@ from statselect.fitting.model_frame import ModelFrame
 from statselect.fitting.search import Search
 from statselect.methods.candidates import Candidates
 from statselect.numerics.linear_model import LinearModel
+from statselect.numerics.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -144,9 +145,7 @@ def with_covariance(frame: ModelFrame, classical: Estimates, cov_type: str) -> E
     return sandwich.estimates_from(design.partitions.reduce(meat_of, sandwich.merged), units, design.formula.intercept)
 
 
-def _meat(
-    sandwich: robust.Sandwich, encoder: Encoder, layout: Layout, imputed: tuple[int, ...], rows: Rows
-) -> np.ndarray:
+def _meat(sandwich: robust.Sandwich, encoder: Encoder, layout: Layout, imputed: tuple[int, ...], rows: Rows) -> Scores:
     return sandwich.meat(RowSample(encoder, layout, rows, rows.used, imputed))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from statselect.design.build import MANY_ROWS, DesignBuilder
 from statselect.design.columns.partitions import as_frame, is_dask
 from statselect.design.design import Design
-from statselect.design.samples.cells import Sample, cell_sample, row_sample
+from statselect.design.samples.cells import Sample, cell_sample, merging_pays, row_sample
 from statselect.design.samples.passes import DaskSample
 from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError
@@ -132,4 +132,4 @@ class ModelFrame:
         if design.partitions.distributed:
             return True
         many = design.n_rows >= MANY_ROWS and scheme.groups is self._groups(None)
-        return many and self.family.from_cross_products and not design.imputed
+        return many and self.family.from_cross_products and not design.imputed and merging_pays(design)

@@ -33,7 +33,7 @@ def row_order_correlation(fit: Fit) -> float | None:
 
 
 def wandering_terms(fit: Fit) -> np.ndarray:
-    """The terms that drift as slowly as the residuals do. Two random walks look related whatever the standard errors."""
+    """The terms that drift as slowly as the residuals do. Two random walks look related under any errors."""
     found = np.zeros_like(fit.terms)
     if not fit.terms.any() or (fit.frame.dependence.time is None and row_order_correlation(fit) is None):
         return found

@@ -40,6 +40,13 @@ class Search:
         return replace(trial, procedure=replace(trial.procedure, method=_within(method, _FOR_RESAMPLES * work)))
 
     @classmethod
+    def run_within(cls, frame: ModelFrame, options: Options, work: float) -> "Search":
+        """For its choice alone. An exact search stops after this much work, proved or not."""
+        settled = settings.settled(options, frame)
+        method = METHODS[settled.method]
+        return cls._by(_within(method, work) if method.exhaustive else method, frame, settled, choice_only=True)
+
+    @classmethod
     def _by(cls, method: Method, frame: ModelFrame, options: Options, choice_only: bool) -> "Search":
         design, start = frame.design, None
         if not isinstance(options.start, str):

@@ -83,7 +83,7 @@ def expand_formula(source: str, names: ColumnNames, reserved: Collection[str] = 
     expander = _Expander([name for name in names.positions if name not in excluded])
     terms = expander.expand(right, top=True)
     on_both_sides = terms.pop(expander.expressions.get(response.key, response), None) is not None
-    if sum(3 ** len(term) for term in terms.values()) > _MAX_MARGIN_PAIRS:
+    if sum(3 ** len(term) for term in terms.values() if len(term) > 1) > _MAX_MARGIN_PAIRS:
         raise right.error(f"These {len(terms):,} terms have too many margins to track. Use a lower order.")
     alone = {each.columns[0] for term in terms.values() for each in term if type(each.node) is Name}
     implicit = alone - expander.written
@@ -115,7 +115,7 @@ class _Expander:
                 return self.expand(node.inner, top, removing)
             case Dot():
                 self._spend(node, len(self.dot_columns))
-                return {expression: Term([expression]) for expression in map(self._column, self.dot_columns)}
+                return {expression: Term((expression,)) for expression in map(self._column, self.dot_columns)}
             case Literal(value=float(number)) if top and number in (0, 1):
                 self.intercept = bool(number) != removing
                 return {}

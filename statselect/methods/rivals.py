@@ -67,7 +67,7 @@ def around(candidates: Candidates, criterion: str, known: Path, count: int) -> P
         seen.try_moves(model, candidates.layout.addable(model.terms) | candidates.layout.removable(model.terms))
         for term in np.flatnonzero(candidates.layout.removable(model.terms)) if len(explored) <= _EXCHANGED else ():
             smaller = model.copy()
-            smaller.remove([term])
+            smaller.remove([int(term)])
             seen.try_moves(smaller, candidates.layout.addable(smaller.terms))
         if len(explored) >= 4 * count:
             break

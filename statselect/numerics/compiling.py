@@ -9,8 +9,18 @@ from typing import Any, TypeVar, cast
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+
+
+def step(function: Function) -> Function:
+    """Decorate a part of a kernel that allocates nothing, and so is spared the counting of references to arrays."""
+    import numba
+
+    return numba.njit(**OPTIONS | {"_nrt": False})(function)
+
+
 def compiled(purpose: str, **options: Any) -> Callable[[Function], Function]:
-    """Decorate an entry point. What it calls is plain `numba.njit`, in the same file, and is cached as part of it.
+    """Decorate an entry point. The steps that it calls are in the same file, and are cached as part of it.
 
     `purpose` names it to whoever waits for the compiler, and `options` are numba's.
     """

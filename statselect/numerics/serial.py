@@ -10,7 +10,7 @@ def autocorrelation(series: np.ndarray, lag: int = 1) -> np.ndarray:
 
 
 def window_sums(series: np.ndarray, window: int) -> np.ndarray:
-    """The sum in each window that holds any of the series, over √window. Their squares add up with Bartlett's weights."""
+    """The sum in each window that holds any of the series, over √window. Their squares give Bartlett's weights."""
     padding = np.zeros((window, *series.shape[1:]))
     running = np.cumsum(np.concatenate([padding, series, padding[1:]]), axis=0)
     return (running[window:] - running[:-window]) / np.sqrt(window)

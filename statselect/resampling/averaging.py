@@ -41,7 +41,7 @@ class Averaging(Procedure):
         weights = evidence_weights(scores - misfits + misfits / self.design_effect)
         each = path.fitted
         model = LinearModel.of(weights @ each.intercept, weights @ each.slopes, weights @ each.nuisance)
-        return Averaged(candidates, path.models[weights > 0].any(axis=0), model, None, members, weights)
+        return Averaged(candidates, np.asarray(path.models[weights > 0].any(axis=0)), model, None, members, weights)
 
 
 def evidence_weights(scores: np.ndarray) -> np.ndarray:

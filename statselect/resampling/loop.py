@@ -24,7 +24,7 @@ _workers_running = False
 def repeat(
     function: Callable[[int], Result], numbers: Sequence[int], description: str, here: bool = False
 ) -> list[Result]:
-    """Begin here, and hand the rest to joblib once it is clear that they will take long, unless they must stay `here`."""
+    """Begin here, and hand the rest to joblib once they prove slow, unless they must stay `here`."""
     results: list[Result] = []
     seconds: list[float] = []
     pickling = cache(lambda: _seconds_to_pickle(function))

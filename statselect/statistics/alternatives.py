@@ -20,6 +20,7 @@ _COLUMNS = ["terms", "n_terms", "agrees", "added", "dropped", "note"]
 _AFFORDABLE_LIKELIHOOD_TERMS = 15
 _AFFORDABLE_COLUMNS = 80
 _AFFORDABLE_BACKWARD_TERMS = 500
+_AFFORDABLE_WORK = 30 * best_subset.CHEAP
 
 
 @kept
@@ -51,7 +52,10 @@ def _search_by(search: Search, name: str) -> Search:
     if method.starts_full and terms > _AFFORDABLE_BACKWARD_TERMS and candidates.full_model_fits:
         raise StatselectError(f"Not run: it could take long with {terms:,} terms.")
     options = replace(options_for(name, search.options), criterion=search.criterion)
-    return Search.run(search.frame, options, choice_only=True)
+    other = Search.run_within(search.frame, options, _AFFORDABLE_WORK)
+    if not other.choice.proved:
+        raise StatselectError('Not finished: its proof takes long here. Use select with method="best_subset".')
+    return other
 
 
 @kept
@@ -129,8 +133,9 @@ def _best_first(search: Search, path: Path, scores: np.ndarray, rows: np.ndarray
 def subset_search(analysis: Analysis, asked: str) -> Search:
     search = analysis.search
     if search is None or not search.method.refits or search.method.builds_terms:
+        found = search.method.title if search else "a given model"
         raise StatselectError(
-            f"{asked} is for searches among subsets of terms, not for {search.method.title if search else 'a given model'}. "
+            f"{asked} is for searches among subsets of terms, not for {found}. "
             "To weigh other methods against this one, use compare."
         )
     return search

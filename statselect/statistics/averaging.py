@@ -98,7 +98,6 @@ def description(analysis: AveragedAnalysis) -> str:
     return f"{text} The rows depend on each other, so the likelihood is divided by a design effect of {effect:.3g}."
 
 
-@kept
 def coefficients(analysis: AveragedAnalysis) -> pd.DataFrame:
     """Burnham and Anderson's (2004) unconditional errors. A column counts as zero where its term is absent."""
     design, averaged = analysis.fit.design, analysis.averaged

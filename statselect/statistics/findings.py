@@ -143,7 +143,8 @@ def _about_order(fit: Fit) -> Iterator[Notice]:
     if (correlation := persistence.row_order_correlation(fit)) is not None:
         yield Notice(
             "order",
-            f"Each residual resembles the one in the row before (autocorrelation {correlation:.2f}). If the rows are in "
+            f"Each residual resembles the one in the row before (autocorrelation {correlation:.2f}). "
+            "If the rows are in "
             "time order, name the column with time=; if they come in clusters, with groups=. Until then the "
             "standard errors and the held-out error may be too small.",
         )

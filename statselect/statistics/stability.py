@@ -16,6 +16,7 @@ from statselect.resampling.halves import SPLITS, Half, Halving
 from statselect.resampling.loop import repeat
 
 RESAMPLES = 200
+_SECONDS_FOR_RESAMPLES = 10
 _LEAST_ROWS, _LEAST_GROUPS = 6, 4
 _LARGEST_SHARE = 0.75
 
@@ -39,6 +40,16 @@ def training_share(analysis: Analysis) -> float:
         return 0.5
     candidates = analysis.fit.candidates
     return min(max(0.5, (1.5 * candidates.columns + 2) / candidates.cases), _LARGEST_SHARE)
+
+
+def default_resamples(analysis: Analysis) -> int:
+    """Fewer where each half is slow. That is reckoned from the sizes, not timed, so that results repeat."""
+    design, search = analysis.frame.design, analysis.search
+    widest = design.encoder.widest_factor
+    columns = len(design.column_names) - (len(widest[2]) if widest else 0)
+    searches = 11 if search and search.procedure.tunes else 1
+    seconds = searches * (1e-4 * len(analysis.path) + 3e-10 * columns * min(columns, design.n_rows) ** 2)
+    return int(np.clip(_SECONDS_FOR_RESAMPLES / seconds // 10 * 10, SPLITS, RESAMPLES))
 
 
 def halves(analysis: Analysis, count: int) -> list[Half]:

@@ -44,9 +44,9 @@ def test_a_method_that_does_not_apply_says_why():
         comparison["backward"]
 
 
-def test_other_families_run_the_subset_methods():
+def test_other_families_run_the_methods_that_take_them():
     comparison = ss.compare("I(y > 0) ~ a + c", small(), family="binomial", cv=3)
-    assert list(comparison) == ["forward", "backward", "mixed", "best_subset", "null", "full"]
+    assert set(comparison.table.index) - set(comparison) == {"stagewise", "pcr", "pls"}
 
 
 @pytest.mark.parametrize("cv", ["loo", 0.3])

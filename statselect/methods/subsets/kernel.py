@@ -6,17 +6,14 @@ The stack of nodes is in arrays with a row for each level, so a search can pause
 """
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
 from statselect.methods.subsets.stack import COUNT, DF, FREE, HIGH, LOW, NEXT
-from statselect.numerics.compiling import compiled
+from statselect.numerics.compiling import OPTIONS, compiled, step
 
 _NEVER = 1e300
 # Up to this many free columns, pricing every set of them is quicker than branching.
 _FEW = 3
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
-# The steps allocate nothing, so they are spared the counting of references to their arrays.
-step = njit(_nrt=False, **_OPTIONS)
 
 
 @step
@@ -270,7 +267,7 @@ def _gather(matrix, stride, columns, size, out):  # type: ignore[no-untyped-def]
             out[new + b] = matrix[row + columns[b]]
 
 
-@compiled("best subset search", **_OPTIONS)
+@compiled("best subset search", **OPTIONS)
 def search(stack, level, needs, depth, limits, max_terms, budget, hungry, found):  # type: ignore[no-untyped-def]
     """Go on from `level` until `budget` is spent or `found` is full. Return the level, the count and the work."""
     inverses, betas, costs, terms, starts, insides, states, rsses, leasts = stack

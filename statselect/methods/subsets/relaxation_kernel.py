@@ -9,14 +9,11 @@ Coordinate descent only makes that tight, so the bound holds whether or not it h
 """
 
 import numpy as np
-from numba import njit
 
-from statselect.numerics.compiling import compiled
+from statselect.numerics.compiling import OPTIONS, compiled, step
 
 OUT, OPEN, IN = 0, 1, 2
 _MOST_SWEEPS = 60
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
-step = njit(_nrt=False, **_OPTIONS)
 
 
 @step
@@ -77,7 +74,7 @@ def _fix_and_choose(d, state, price, b, g, slack):  # type: ignore[no-untyped-de
     return strongest
 
 
-@compiled("search among many terms", **_OPTIONS)
+@compiled("search among many terms", **OPTIONS)
 def search(q, d, r, limits, stack, top, budget):  # type: ignore[no-untyped-def]
     """Return the stack's new top, the work done, and whether a model lies above the top.
 
