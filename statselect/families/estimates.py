@@ -83,7 +83,8 @@ class Estimates:
     def wald(self, tested: np.ndarray) -> float:
         """Wald's χ² for the slopes that a mask of `columns` marks. NaN if their covariance is singular."""
         assert self.root is not None
-        root, values = self.root[1 + np.flatnonzero(tested)], self.values[1:][tested]
+        root = self.root[1 + np.flatnonzero(tested)]
+        values = self.values[1:][tested]
         if isinstance(root, LevelRoot) and len(root) > WIDE + len(root.right):
             return root.whitened_length(values)
         root = np.asarray(root)

@@ -38,7 +38,8 @@ def level_contributions(sample: RowSample, family: Family, estimates: Estimates)
     """`Family.contributions` for estimates whose root is a `LevelRoot`."""
     root = estimates.unscaled().root
     assert isinstance(root, LevelRoot)
-    own, origin = root.own[1:], root.left[0] - estimates.centre @ root.left[1:]
+    own = root.own[1:]
+    origin = root.left[0] - estimates.centre @ root.left[1:]
     for rows in sample.chunked(chunk_rows(len(origin))):
         x = rows.compact_columns(estimates.columns)
         predictor = estimates.model.predictor(x, estimates.columns) + rows.offset

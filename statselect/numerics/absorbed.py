@@ -88,7 +88,8 @@ class Levelled:
 
     def pooling(self, levels: np.ndarray) -> CrossProducts:
         """The cross-products, about `mean`, if some levels share the intercept and the rest have their own."""
-        weights, deviations = self.weights[levels], self.deviations[levels]
+        weights = self.weights[levels]
+        deviations = self.deviations[levels]
         total = float(weights.sum())
         shift = weights @ deviations / (total or 1.0)
         root = compress(np.vstack([self.within, np.sqrt(weights)[:, None] * (deviations - shift)]))
@@ -120,7 +121,8 @@ class AbsorbedProducts(CrossProducts):
 
     @cached_property
     def root(self) -> np.ndarray:  # type: ignore[override]
-        levelled, present = self.levelled, np.flatnonzero(self.levelled.weights)
+        levelled = self.levelled
+        present = np.flatnonzero(self.levelled.weights)
         dummies = self.factor.coding.take(present, axis=1).T - self._shares * self.intercept
         means = levelled.deviations[present] + (0 if self.intercept else levelled.mean)
         between = np.sqrt(levelled.weights[present, None]) * self.factor.spliced(means, dummies)
@@ -156,7 +158,8 @@ class AbsorbedProducts(CrossProducts):
 
     def condensed(self, columns: np.ndarray) -> tuple[CrossProducts, np.ndarray]:
         """The other columns' means span only a few directions among the levels, and those stand in for the factor."""
-        own, levelled = self.factor.owns(columns), self.levelled
+        own = self.factor.owns(columns)
+        levelled = self.levelled
         if not own.any():
             return self.take(columns), columns
         others = self.factor.among_others(columns[~own])
@@ -164,7 +167,8 @@ class AbsorbedProducts(CrossProducts):
         means = levelled.deviations + (0 if self.intercept else levelled.mean)
         between = compress(np.sqrt(levelled.weights[coded, None]) * means[coded][:, np.append(others, -1)])
         root = np.vstack([between, self.beside(np.flatnonzero(~coded)).take(others).root])
-        count, place = len(between), int(own.argmax())
+        count = len(between)
+        place = int(own.argmax())
         at = np.full(count, place)
         pooled = self.pooled.take(others)
         coarse = None if pooled.coarse is None else np.insert(pooled.coarse, at, False)
@@ -179,7 +183,8 @@ class AbsorbedProducts(CrossProducts):
         return self.factor.spliced(others[0], centred), self.factor.spliced(others[1], raw)
 
     def times(self, values: np.ndarray) -> np.ndarray:
-        levelled, factor = self.levelled, self.factor
+        levelled = self.levelled
+        factor = self.factor
         others = np.delete(values, factor.span)
         means = levelled.deviations if self.intercept else levelled.deviations + levelled.mean
         between = means @ others
@@ -191,7 +196,8 @@ class AbsorbedProducts(CrossProducts):
         return factor.spliced(within + between @ means, between[factor.coding.levels])
 
     def squared_lengths(self, constants: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        levelled, factor = self.levelled, self.factor
+        levelled = self.levelled
+        factor = self.factor
         others = np.delete(coefficients, factor.span, axis=1)
         within = levelled.within @ others.T
         between = levelled.deviations @ others.T + (constants + others @ levelled.mean)

@@ -24,7 +24,8 @@ class AbsorbedLeastSquares(LeastSquares):
     """`blocks`, `basis` and `entering_columns` number the columns as if the factor had none."""
 
     def __init__(self, products: AbsorbedProducts, blocks: Blocks) -> None:
-        factor, present = products.factor, np.flatnonzero(products.levelled.weights)
+        factor = products.factor
+        present = np.flatnonzero(products.levelled.weights)
         self.cross_products = self._absorbed = products
         self.blocks = blocks.without(factor.term)
         self.terms = np.zeros(len(blocks), dtype=bool)
@@ -50,7 +51,8 @@ class AbsorbedLeastSquares(LeastSquares):
         return twin
 
     def fitted(self) -> LinearModel:
-        factor, levelled = self._absorbed.factor, self._absorbed.levelled
+        factor = self._absorbed.factor
+        levelled = self._absorbed.levelled
         others = self._current.fitted()
         effects = np.zeros(factor.coding.n_levels)
         if self._holds_factor:
@@ -83,7 +85,8 @@ class AbsorbedLeastSquares(LeastSquares):
 
     def trials(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         others = terms != self._absorbed.factor.term
-        deviance, df = np.empty(len(terms)), np.empty(len(terms), dtype=np.intp)
+        deviance = np.empty(len(terms))
+        df = np.empty(len(terms), dtype=np.intp)
         if others.any():
             deviance[others], df[others], _ = self._current.trials(terms[others])
             df[others] += self._absorbed_df
@@ -114,7 +117,8 @@ class AbsorbedLeastSquares(LeastSquares):
         return others
 
     def _caught_up(self) -> LeastSquares:
-        wanted, held = self._current.terms, self._other.terms
+        wanted = self._current.terms
+        held = self._other.terms
         if (wanted != held).any():
             other = self._other.copy()
             if (held & ~wanted).any():

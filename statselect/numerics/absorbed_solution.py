@@ -23,7 +23,8 @@ def solve_absorbing(products: CrossProducts, columns: np.ndarray) -> Solution:
     """`solve`, which leaves a wide factor absorbed if it is among the `columns`, whole and in order."""
     if not isinstance(products, AbsorbedProducts) or not (own := products.factor.owns(columns)).any():
         return solve(products, columns)
-    factor, weights = products.factor, products.levelled.weights
+    factor = products.factor
+    weights = products.levelled.weights
     bare = _bare_levels(products, factor.among_others(columns[: own.argmax()]))
     column_of = np.full(len(weights), -1)
     column_of[factor.coding.levels] = columns[own]
@@ -44,7 +45,8 @@ def solve_absorbing(products: CrossProducts, columns: np.ndarray) -> Solution:
 
     place = np.empty(len(products.mean), dtype=np.intp)
     place[columns] = np.arange(len(columns))
-    order, alias_order = np.argsort(place[estimated]), np.argsort(place[aliases])
+    order = np.argsort(place[estimated])
+    alias_order = np.argsort(place[aliases])
     root = _root(solution, leverage, weights[fitted])
     return Solution(
         columns=estimated[order],
@@ -93,7 +95,8 @@ def _small_problem(
     products: AbsorbedProducts, others: np.ndarray, bare: np.ndarray, aliased: np.ndarray
 ) -> tuple[CrossProducts, np.ndarray]:
     """Of the `others`, the dummies of the `aliased` levels and y; and each level's means of those, about its centre."""
-    levelled, kept = products.levelled, np.append(others, -1)
+    levelled = products.levelled
+    kept = np.append(others, -1)
     at = np.full(len(aliased), len(others))
     dummies = (np.arange(len(levelled.weights))[:, None] == aliased).astype(float)
     widened = replace(
@@ -102,7 +105,8 @@ def _small_problem(
         deviations=np.insert(levelled.deviations[:, kept], at, dummies, axis=1),
         within=np.insert(levelled.within[:, kept], at, 0.0, axis=1),
     )
-    small, pooled = widened.pooling(bare), products.pooled.take(others)
+    small = widened.pooling(bare)
+    pooled = products.pooled.take(others)
     means = widened.deviations + (-small.mean if products.intercept else widened.mean)
     coarse = None if pooled.coarse is None else np.insert(pooled.coarse, at, False)
     small = replace(small, mean=small.mean + widened.mean, coarse=coarse).about(products.intercept)
@@ -123,7 +127,8 @@ def _relations(small: CrossProducts, solution: Solution, means: np.ndarray, weig
 def _root(solution: Solution, leverage: np.ndarray, weights: np.ndarray) -> LevelRoot:
     """A level's coefficient is its own mean, which is independent of all else, less the small problem's prediction."""
     shared = np.asarray(solution.root)
-    count, levels = len(shared), np.arange(len(weights))
+    count = len(shared)
+    levels = np.arange(len(weights))
     shape = count + len(levels), count + len(levels)
     own = sparse.csr_array((1 / np.sqrt(weights), (count + levels, count + levels)), shape=shape)
     return LevelRoot(own, np.vstack([shared, -shared[0] - leverage @ shared[1:]]), np.eye(count, shape[1]))

@@ -125,6 +125,14 @@ class Basis:
         explained = upper[: len(columns), -1]
         return columns, -float(explained @ explained)
 
+    def each_alone(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`independent` for each column by itself: whether it would add to the rank, and the fall in the scaled RSS."""
+        explained, left = np.split(self.columns(columns), [self.rank])
+        lengths = np.sqrt(np.einsum("ij,ij->j", left, left))
+        inherited = self.rounding[self.active] @ np.abs(self.dual @ explained)
+        real = lengths > self.noise[columns] + np.where(lengths < CLEARLY_INDEPENDENT, inherited, 0.0)
+        return real, (self.residual @ left / np.where(real, lengths, np.inf)) ** 2
+
     def _is_alias(self, columns: np.ndarray, upper: np.ndarray) -> bool:
         """Whether the last of `columns` is explained, to within rounding, by the model and the others."""
         last = len(columns) - 1
@@ -138,7 +146,8 @@ class Basis:
 
     def enter(self, columns: np.ndarray) -> None:
         """Bring in columns that are known to be independent."""
-        old, new = self.rank, self.rank + len(columns)
+        old = self.rank
+        new = self.rank + len(columns)
         if new == old:
             return
         entering = self.columns(columns)

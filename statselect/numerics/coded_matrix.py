@@ -28,7 +28,8 @@ class Coded:
 
     def indicators(self, weights: np.ndarray | None = None) -> sparse.csc_array:
         """Levels by rows."""
-        count, values = len(self.codes), self.times(weights)
+        count = len(self.codes)
+        values = self.times(weights)
         stored = np.ones(count) if values is None else values
         return sparse.csc_array((stored, self.codes, np.arange(count + 1)), shape=(self.n_levels, count))
 
@@ -59,7 +60,8 @@ class CodedMatrix:
 
     def take(self, columns: np.ndarray) -> "CodedMatrix":
         """Some columns. The numbers and the factors that they do not use are left behind."""
-        recipe, count = self.recipe[columns], self.numbers.shape[1]
+        recipe = self.recipe[columns]
+        count = self.numbers.shape[1]
         used = np.bincount(recipe.indices, minlength=recipe.shape[1]) > 0
         used[count - 1] = True
         for span in self._spans:
@@ -85,7 +87,8 @@ class CodedMatrix:
 
     def gram(self, weights: np.ndarray | None) -> np.ndarray:
         """X'WX, for weights that are not negative."""
-        count, size = self.numbers.shape[1], self.recipe.shape[1]
+        count = self.numbers.shape[1]
+        size = self.recipe.shape[1]
         base = np.zeros((size, size))
         weighted = self.numbers if weights is None else self.numbers * np.sqrt(weights)[:, None]
         base[:count, :count] = weighted.T @ weighted

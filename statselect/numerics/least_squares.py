@@ -53,7 +53,8 @@ class LeastSquares:
 
     def add(self, terms: list[int] | np.ndarray) -> None:
         if len(terms) == 1:
-            term, starts = terms[0], self.blocks.starts
+            term = terms[0]
+            starts = self.blocks.starts
             self.terms[term] = True
             self._enter(np.arange(starts.item(term), starts.item(term + 1)))
         else:
@@ -143,7 +144,8 @@ class LeastSquares:
         return np.flatnonzero(spare)
 
     def _additions(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        basis, blocks = self.basis, self.blocks
+        basis = self.basis
+        blocks = self.blocks
         # Subtraction leaves the rounding of the larger residual.
         if self.deviance < 1e-2 * self._with_y_at:
             self._with_y = basis.with_residual()
@@ -160,11 +162,24 @@ class LeastSquares:
             df = counts[blocks.starts[terms + 1]] - counts[blocks.starts[terms]]
             several = blocks.widths[terms] != 1
             gain[several], pivot[several] = (part[terms[several]] for part in self._band_gains(with_y))
-        for position in (pivot < _TRUSTED_PIVOT).nonzero()[0]:
-            columns, change = self.entering_columns(terms[position]) if df[position] else ((), 0.0)
+        if len(doubtful := ((pivot < _TRUSTED_PIVOT) & (df > 0)).nonzero()[0]):
+            gain[doubtful], df[doubtful] = self._exact_additions(terms[doubtful])
+        return np.where(df, -gain, 0.0), df
+
+    def _exact_additions(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each term's gain and df, from its columns themselves."""
+        gain = np.empty(len(terms))
+        df = np.empty(len(terms), dtype=np.intp)
+        single = self.blocks.widths[terms] == 1
+        if single.any():
+            own = self.blocks.starts[terms[single]]
+            df[single], gain[single] = self.basis.each_alone(own)
+            self._spanned[own] = df[single] == 0
+        for position in np.flatnonzero(~single):
+            columns, change = self.entering_columns(terms[position])
             gain[position] = -change
             df[position] = len(columns)
-        return np.where(df, -gain, 0.0), df
+        return gain, df
 
     def _band_gains(self, with_y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         band = self.blocks.band

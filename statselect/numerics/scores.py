@@ -90,7 +90,8 @@ def group_moves(coordinates: Scores, residuals: np.ndarray, groups: np.ndarray) 
     if coordinates.own is None:
         return Scores(_shared_moves(coordinates.shared, residuals, codes, typical))
     # The levels' block of I − C'C is diagonal. Eliminating it gives the group one more row for each level that it has.
-    entries, width = coordinates.own.tocoo(), coordinates.own.shape[1]
+    entries = coordinates.own.tocoo()
+    width = coordinates.own.shape[1]
     pairs, which = np.unique(codes[entries.row] * width + entries.col, return_inverse=True)
     group, level = np.divmod(pairs, width)
     members = sparse.csr_array((entries.data, (which, entries.row)), shape=(len(pairs), len(codes)))

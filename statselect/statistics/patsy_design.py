@@ -48,7 +48,8 @@ class _Factor:
 def design_info(fit: Fit) -> Any:
     import patsy
 
-    design, blocks = fit.design, fit.design.layout.blocks
+    design = fit.design
+    blocks = fit.design.layout.blocks
     imputing = fit.frame.options.missing == "impute"
     fills = (
         fit.rows.typical_values(design.encoder.only(np.flatnonzero(fit.terms).tolist()).numeric_columns)

@@ -70,7 +70,8 @@ def _remember(result: Any, **values: Any) -> None:
 def _as_if_all_cases(result: Any, fit: Fit) -> None:
     """The result holds a Dask frame's sample, or rows whose weights are not precisions. Its figures are the fit's."""
     if fit.family.from_cross_products:
-        classical, products = fit.classical, fit.candidates.sample.cross_products
+        classical = fit.classical
+        products = fit.candidates.sample.cross_products
         centred, uncentred = (each[-1] ** 2 for each in products.norms())
         result.df_resid = result.model.df_resid = classical.test_df
         ssr = classical.scale * classical.test_df
@@ -97,8 +98,11 @@ class _Refused(StatselectError, AttributeError):
 
 def _with_our_likelihood(result: Any, analysis: Analysis) -> None:
     """A dispersion widens the errors, but the likelihood stays the family's own, as in the path."""
-    candidates, row = analysis.fitted.candidates, [analysis.row]
-    family, deviance, df = candidates.family, analysis.path.deviance[row], analysis.path.df[row]
+    candidates = analysis.fitted.candidates
+    row = [analysis.row]
+    family = candidates.family
+    deviance = analysis.path.deviance[row]
+    df = analysis.path.df[row]
     constant = family.likelihood_constant(candidates.sample, analysis.frame.design.log_weight)
     own, null = (
         -(family.misfit(each, candidates.criteria.cases) + constant) / 2
@@ -133,7 +137,8 @@ def _with_our_covariance(result: Any, fit: Fit) -> None:
 
 def _with_formula(result: Any, fit: Fit) -> None:
     """So that `predict` reads a frame by name, and the tests of terms take factors whole."""
-    model, info = result.model, design_info(fit)
+    model = result.model
+    info = design_info(fit)
     model.formula = model.data.formula = fit.formula
     # statsmodels 0.15 renamed it.
     model.data.design_info = model.data.model_spec = info

@@ -248,3 +248,11 @@ def test_a_saved_model_gives_the_same_intervals(tmp_path):
     fit = ss.fit("y ~ region + x + firm", data, groups="team")
     fit.save(tmp_path / "model.json")
     assert_frame_equal(ss.load(tmp_path / "model.json").predict_intervals(data), fit.predict_intervals(data))
+
+
+def test_dask_partitions_may_lack_levels_or_rows():
+    dd = pytest.importorskip("dask.dataframe")
+    data = panel(52_000, 70).sort_values("firm", ignore_index=True)
+    frame = dd.from_pandas(pd.concat([data, data[:18_000].assign(y=np.nan)], ignore_index=True), npartitions=4)
+    ours, theirs = (ss.fit("y ~ x + firm", each, groups="team", cov_type="cluster") for each in (frame, data))
+    assert_frame_equal(ours.coefficients, theirs.coefficients, rtol=1e-6)

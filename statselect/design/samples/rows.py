@@ -127,7 +127,8 @@ class RowSample:
 
     def _reduction(self, without: int | None, factor: Coded | None) -> Reduction:
         y = self.y if self.rows.offset is None else self.y - self.offset
-        plan, products = self.encoder.plan(self._vectors, without), self.encoder.products(without)
+        plan = self.encoder.plan(self._vectors, without)
+        products = self.encoder.products(without)
         return Reduction(plan, products, self._vectors, self.positions, y, self._given_weights(), factor)
 
     def _given_weights(self, part: slice = slice(None)) -> np.ndarray | None:

@@ -63,7 +63,8 @@ class CodedPlan:
         self, vectors: Sequence[Any], rows: np.ndarray | slice, count: int, centre: np.ndarray, spread: np.ndarray
     ) -> CodedMatrix:
         """The terms' columns, centred and scaled, and the ones. Numbers are centred first, to keep their digits."""
-        own, width = self.built_columns[:-1], len(centre)
+        own = self.built_columns[:-1]
+        width = len(centre)
         matrix = self.matrix(vectors, rows, np.zeros(count), np.append(centre[own], 0.0))
         shifts = np.append(-centre, 1.0)
         shifts[own] = 0
@@ -86,7 +87,8 @@ def _coding(product: Product) -> Any:
 
 def _coded(product: Product, vectors: Sequence[Any], rows: np.ndarray | slice) -> Coded:
     codes: Any = None
-    values, n_levels = None, 1
+    values = None
+    n_levels = 1
     for index, coding in product:
         if coding is None:
             values = vectors[index][rows] if values is None else values * vectors[index][rows]

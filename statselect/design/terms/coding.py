@@ -124,7 +124,8 @@ def _ask_patsy(terms: Sequence[Indices], factors: frozenset[int], intercept: boo
 
 def _factor_coding(expression: Expression, level_set: LevelSet, full: bool) -> tuple[FactorCoding, list[str]]:
     """The coding, and the ending of each column's name."""
-    labels, contrast = level_set.labels, level_set.contrast
+    labels = level_set.labels
+    contrast = level_set.contrast
     if contrast.reference is not None and contrast.reference not in labels:
         raise expression.node.error(
             f"There is no level {contrast.reference!r} in the rows used. The levels are {listing(map(repr, labels))}."

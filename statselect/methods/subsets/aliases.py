@@ -10,7 +10,8 @@ class Aliases:
     """Any k − 1 of k dependent columns span the same space, so the last need never be one of them."""
 
     def __init__(self, candidates: Candidates) -> None:
-        layout, blocks = candidates.layout, candidates.layout.blocks
+        layout = candidates.layout
+        blocks = candidates.layout.blocks
         self.sets: list[np.ndarray] = []
         if not candidates.full_model_fits or candidates.full.df == candidates.columns:
             return

@@ -11,7 +11,8 @@ from statselect.numerics.least_squares import LeastSquares
 # An inverse loses about as many digits as the largest variance inflation factor has.
 _LARGEST_VIF = 1e8
 # LAPACK is faster than the kernel on a term this wide, and the stack grows as the cube of the columns.
-_WIDEST_TERM, _MOST_COLUMNS = 64, 400
+_WIDEST_TERM = 64
+_MOST_COLUMNS = 400
 
 
 def subproblem(lower: LeastSquares, free: np.ndarray, layout: Layout) -> Subproblem | np.ndarray:
@@ -42,7 +43,8 @@ def _if_well_conditioned(
 ) -> Subproblem | np.ndarray:
     if not widths.all():
         return terms[widths == 0]
-    basis, count = lower.basis, len(columns)
+    basis = lower.basis
+    count = len(columns)
     left = basis.work[basis.rank :, np.append(columns, -1)]
     lengths = np.sqrt(np.einsum("ij,ij->j", left, left))
     lengths[-1] = 1 / basis.scale[-1]
@@ -56,8 +58,10 @@ def _if_well_conditioned(
         doubtful = np.einsum("ij,ij->i", root, root) > _LARGEST_VIF
     if doubtful.any():
         return np.unique(np.repeat(terms, widths)[doubtful])
-    needs, position = np.zeros((len(terms), len(terms)), dtype=bool), {t: i for i, t in enumerate(terms.tolist())}
+    needs = np.zeros((len(terms), len(terms)), dtype=bool)
+    position = {t: i for i, t in enumerate(terms.tolist())}
     for term in position.keys() & layout.margins.keys():
         needs[position[term], [position[margin] for margin in layout.margins[term] if margin in position]] = True
-    beta, rss = root @ upper[:-1, -1], float(upper[-1, -1] ** 2)
+    beta = root @ upper[:-1, -1]
+    rss = float(upper[-1, -1] ** 2)
     return Subproblem(lower.terms.copy(), terms, widths, needs, root @ root.T, beta, rss, lower.df + count)

@@ -12,18 +12,22 @@ _PAIRS_AT_ONCE = 2**18
 
 def offer_pairs(lower: LeastSquares, terms: np.ndarray, incumbents: Incumbents, in_time: Callable[[], bool]) -> bool:
     """Screen the pairs by their correlations, and fit those that could win. Return whether there was time for all."""
-    basis, size = lower.basis, lower.df + 2
+    basis = lower.basis
+    size = lower.df + 2
     if size >= len(incumbents.limits):
         return True
     left = basis.work[basis.rank :, lower.blocks.starts[terms]]
     lengths = np.sqrt(np.einsum("ij,ij->j", left, left))
     real = lengths > basis.noise[lower.blocks.starts[terms]]
-    terms, left = terms[real], left[:, real] / lengths[real]
-    with_y, step = basis.residual @ left * basis.scale[-1], max(1, _PAIRS_AT_ONCE // max(len(terms), 1))
+    terms = terms[real]
+    left = left[:, real] / lengths[real]
+    with_y = basis.residual @ left * basis.scale[-1]
+    step = max(1, _PAIRS_AT_ONCE // max(len(terms), 1))
     for start in range(0, len(terms), step):
         if start and not in_time():
             return False
-        own, others = with_y[start : start + step, None], with_y[start:]
+        own = with_y[start : start + step, None]
+        others = with_y[start:]
         correlations = left[:, start : start + step].T @ left[:, start:]
         # Each rounding is taken in the pair's favour, so a nearly collinear pair is always fitted.
         gains = (np.abs(others - correlations * own) + 1e-13 * np.abs(own)) ** 2
