@@ -21,6 +21,6 @@ def hazards(analysis: Analysis) -> Verdict:
     term, least = fit.design.term_labels[int(by_term.idxmin())], by_term.min()
     return failed(
         f"The hazard ratio of {term} changes over time ({'p < 0.0001' if least < 1e-4 else f'p = {least:.2g}'}), so "
-        "its estimate is an average over the follow-up. Give a factor a baseline for each level with strata(...), or "
+        "its estimate is an average over the follow-up. Give a factor a baseline for each level with strata(), or "
         "split the follow-up with Surv(start, stop, event)."
     )

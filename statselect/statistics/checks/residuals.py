@@ -43,6 +43,6 @@ def order(analysis: Analysis) -> Verdict:
         return passed(f"The misses of neighbouring rows are only faintly alike (autocorrelation {correlation:.2f}).")
     return failed(
         f"Each row's miss resembles the one before it (autocorrelation {correlation:.2f}), so the intervals and the "
-        'held-out error may be too small. Name the column that orders the rows with time="...", or the one that '
-        'groups them with groups="...".'
+        "held-out error may be too small. Name the column that orders the rows with time=, or the one that "
+        "groups them with groups=."
     )
