@@ -11,7 +11,7 @@ from scipy import special
 from statselect.design.design import Design
 from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError, counted, listing
-from statselect.families.base import Contributions, Words
+from statselect.families.base import Contributions, Model, Words
 from statselect.families.estimates import Estimates
 from statselect.families.generalised import LARGEST_PREDICTOR
 from statselect.families.likelihood import Likelihood
@@ -126,6 +126,9 @@ class Cox(Likelihood):
 
     def likelihood_constant(self, sample: RowSample, log_weight: float) -> float:
         return self.objective(sample).constant
+
+    def dispersion(self, sample: RowSample, model: Model) -> float:
+        return 1.0
 
     def information_size(self, sample: RowSample, cases: float) -> float:
         """The events. With fewer than three, BIC would charge nothing for a term."""

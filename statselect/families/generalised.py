@@ -106,7 +106,7 @@ class Generalised(Likelihood):
         return self.least_loss(y)
 
     def dispersion(self, sample: Any, model: Model) -> float:
-        return self.pearson_dispersion(sample, model.fitted(), model.df)
+        return self.pearson_dispersion(sample, model.fitted(), model.df) if self.has_dispersion else 1.0
 
     def pearson_dispersion(self, sample: Any, model: LinearModel, df: int) -> float:
         pearson = summed(sample, partial(self._pearson, model))

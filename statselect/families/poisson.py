@@ -37,7 +37,7 @@ class Poisson(Counts):
         return widened if widened.scale > 1 else estimates
 
     def dispersion(self, sample: Any, model: Model) -> float:
-        return max(super().dispersion(sample, model), 1.0)
+        return max(self.pearson_dispersion(sample, model.fitted(), model.df), 1.0)
 
     def is_overdispersed(self, sample: Any, estimates: Estimates) -> bool:
         return estimates.scale > 1

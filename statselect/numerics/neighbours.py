@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 from statselect.numerics.newton import SAFE_PIVOT, Quadratic, cholesky
 
 _SHARED_INFORMATION = 8
+_ABSURD_STEP = 1e30
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,10 @@ def newton_steps(
     steps[: len(added), size:] = added
     steps[:, :size] = own_step - np.vstack([added @ explained.T, forces @ inverse])
     falls = np.concatenate([added @ scores, -forces @ (coefficients + own_step)])
-    return Steps(np.nan_to_num(steps), falls, np.arange(len(steps)) < len(added))
+    unsafe = ~(np.abs(steps).max(axis=1, initial=0) < _ABSURD_STEP)
+    steps[unsafe] = 0
+    falls[unsafe] = np.nan
+    return Steps(steps, falls, np.arange(len(steps)) < len(added))
 
 
 def typical_reach(working: np.ndarray, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

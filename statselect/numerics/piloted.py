@@ -131,7 +131,8 @@ class PilotedFitter(Fitter):
             surest = max(surest, maximum.deviance - preview.deviance - doubt)
             if preview.converged and doubt > self._allowed_error(maximum.notes["anchor"]):
                 doubtful[move] = preview
-        rivals = [preview for move, preview in doubtful.items() if falls[move] >= surest][:_MOST_RIVALS]
+        likeliest = max((maximum.deviance - each.deviance for each in doubtful.values()), default=0.0)
+        rivals = [each for move, each in doubtful.items() if falls[move] >= max(likeliest, surest)][:_MOST_RIVALS]
         if self._remote and len(rivals) > 1:
             anchors = self._anchors_at([each.parameters for each in rivals])
             maximum.notes["rivals"] = {each.used.tobytes(): at for each, at in zip(rivals, anchors, strict=True)}

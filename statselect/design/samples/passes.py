@@ -127,7 +127,8 @@ def _gathered_pilot(design: Design, seed: int) -> RowSample:
 
 def _pilot_part(dealer: Any, share: float, rows: Rows) -> Rows:
     members, chances = _drawn(RowSample(dealer.encoder, dealer.layout, rows, rows.used), share)
-    return replace(rows.take(rows.used[members], dealer.ranks(rows)[members]), extras={"chance": chances})
+    drawn = replace(rows, columns={}).take(rows.used[members], dealer.ranks(rows)[members])
+    return replace(drawn, extras={"chance": chances})
 
 
 def _drawn(sample: RowSample, share: float) -> tuple[np.ndarray, np.ndarray]:
