@@ -19,7 +19,7 @@ from statselect.numerics.linear_model import LinearModel
 MOST_EFFORT = 2.5
 MEMBERS = 60
 # A chain has this many batches of sweeps, and the first few are not averaged.
-BATCHES = 20
+BATCHES = 36
 BURNT = 0.3
 _SWEEPS = 5
 # Between batches the likelihood is linearised afresh, at a point that moves no further than this.

@@ -79,7 +79,7 @@ def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_
     assert isinstance(base.sample, RowSample)
     start = base.model_of(base.every_term).fitted()
     kept = _design(base.sample, cases) if base.columns <= _MOST_KEPT_COLUMNS else np.empty((0, len(cases)))
-    written = _design(BuiltTerms.of(sample, offers.single).on(sample), cases) if offers.single else []
+    written = _design(BuiltTerms.of(sample, offers.single).on(sample), cases) if offers.single else kept[:0]
     columns = Columns(axes, len(cases), dict(zip(offers.single, written, strict=True)), kept)
     target = smoothed(
         cases, columns, start, base.sample.predictor(start)[cases.first], options.interactions > 1, options.seed

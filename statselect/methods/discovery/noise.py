@@ -9,7 +9,7 @@ import numpy as np
 
 from statselect.methods.discovery.cases import Cases
 from statselect.methods.discovery.current import Current
-from statselect.methods.discovery.kernels import entry_point
+from statselect.numerics.compiling import OPTIONS, compiled
 
 # A term's own estimate of its noise is pooled with the dispersion, which counts as this many rows.
 PRIOR_ROWS = 8.0
@@ -63,7 +63,7 @@ class Noise:
         return np.where(barred | ~np.isfinite(noise), _PROHIBITIVE, noise)
 
 
-@entry_point("jackknife of terms")
+@compiled("jackknife of terms", **OPTIONS)
 def _row_by_row(own, inside, weights, residual, leverage, per_copy, scarcity, result):  # type: ignore[no-untyped-def]
     """Each column's jackknife variance, what that would be under equal variances, and its effective number of rows."""
     one, least = np.float32(1), np.float32(0.01)

@@ -52,8 +52,8 @@ class Proposer:
                 additions += 1
                 yield term
                 yield from self._relatives(term)
-        for term in model:
-            if len(pieces := pieces_of(term)) == 1:
+        for pieces in map(pieces_of, model):
+            if len(pieces) == 1:
                 yield from self._relatives(pieces)
 
     def _replacements(self, model: list[Term]) -> Iterator[_Job]:

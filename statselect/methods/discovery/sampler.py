@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statselect.methods.discovery.kernels import entry_point, helper
+from statselect.numerics.compiling import OPTIONS, compiled, step
 
 _AXIS, _START, _STOP, _ZERO_AT_TOP = range(4)
 # The shares of offers that move a knot and that change a member's second ramp. The rest are wholly new.
@@ -54,7 +54,7 @@ def sweep(
     return mean_residual / count
 
 
-@entry_point("ensemble of formulas")
+@compiled("ensemble of formulas", **OPTIONS)
 def _sweeps(inputs, rows, state, luck, space, least_noise, products, residual_sum):  # type: ignore[no-untyped-def]
     axes, quantiles, codes, starts = inputs
     weights, copies, residual = rows
@@ -87,7 +87,7 @@ def _sweeps(inputs, rows, state, luck, space, least_noise, products, residual_su
             residual_sum[row] += residual[row]
 
 
-@helper
+@step
 def _redraw_member(member, offered, new, state, weights, residual, total, noise, draws):  # type: ignore[no-untyped-def]
     """Accept or refuse the `offered` ramps, whose column is `new`, and draw the member's slope."""
     ramps, columns, slopes, scales, _, variances = state
@@ -114,7 +114,7 @@ def _redraw_member(member, offered, new, state, weights, residual, total, noise,
     scales[member] = (_PRIOR_DF + drawn * drawn / variances[-1]) / draws[_CHI_SQUARE]
 
 
-@helper
+@step
 def _redraw_factor(codes, rows, effects, variance, noise, normals, sums):  # type: ignore[no-untyped-def]
     """Draw a random effect for each level, and return the sum of their squares."""
     weights, _, residual = rows
@@ -137,7 +137,7 @@ def _redraw_factor(codes, rows, effects, variance, noise, normals, sums):  # typ
     return squares
 
 
-@helper
+@step
 def _centre(weights, copies, residual, total):  # type: ignore[no-untyped-def]
     """Refit the intercept, and return the dispersion."""
     mean, squares = _SINGLE(0), _SINGLE(0)
@@ -150,7 +150,7 @@ def _centre(weights, copies, residual, total):  # type: ignore[no-untyped-def]
     return max(squares / total, 1e-6)
 
 
-@helper
+@step
 def _evidence(column, old, old_mean, old_slope, weights, residual, total):  # type: ignore[no-untyped-def]
     """A column's mean, its centred sum of squares, and its product with the residual once `old` is taken out."""
     first, second, score = _SINGLE(0), _SINGLE(0), _SINGLE(0)
@@ -162,13 +162,13 @@ def _evidence(column, old, old_mean, old_slope, weights, residual, total):  # ty
     return first / total, max(second - first * first / total, _SINGLE(0)), score
 
 
-@helper
+@step
 def _log_marginal(precision, score, variance, noise):  # type: ignore[no-untyped-def]
     posterior = precision / noise + 1 / variance
     return (score * score / (noise * noise * posterior) - math.log(posterior)) / 2
 
 
-@helper
+@step
 def _offer(offered, ramps, member, axes, paired, draws):  # type: ignore[no-untyped-def]
     _copy(ramps[member], offered)
     side = _either(offered, draws[_SIDE])
@@ -186,7 +186,7 @@ def _offer(offered, ramps, member, axes, paired, draws):  # type: ignore[no-unty
         _new_ramp(offered[1], ramps, axes, draws[_SECOND_RAMP:])
 
 
-@helper
+@step
 def _new_ramp(ramp, ramps, axes, draws):  # type: ignore[no-untyped-def]
     """This takes eight uniform draws."""
     other = ramps[int(draws[0] * len(ramps))]
@@ -196,19 +196,19 @@ def _new_ramp(ramp, ramps, axes, draws):  # type: ignore[no-untyped-def]
     ramp[_ZERO_AT_TOP] = draws[7] < 0.5
 
 
-@helper
+@step
 def _either(member, draw):  # type: ignore[no-untyped-def]
     return 1 if member[1, _AXIS] >= 0 and draw < 0.5 else 0
 
 
-@helper
+@step
 def _copy(source, target):  # type: ignore[no-untyped-def]
     for side in range(2):
         for field in range(4):
             target[side, field] = source[side, field]
 
 
-@helper
+@step
 def _evaluate(member, axes, quantiles, out):  # type: ignore[no-untyped-def]
     """Each ramp has a range of 1. One that starts and stops at the same value is a step."""
     last = quantiles.shape[1] - 1

@@ -11,8 +11,8 @@ import math
 
 import numpy as np
 
-from statselect.methods.discovery.kernels import entry_point, helper
 from statselect.methods.discovery.pieces import AT_CENTRE, AT_HIGH, AT_LOW, GROUP, HINGE, LINE, RAMP, STEP
+from statselect.numerics.compiling import OPTIONS, compiled, step
 
 # The columns of `moments`: the parent's weighted square times 1, x and x², and the cases where it is not zero.
 # The last is for a level's effect.
@@ -22,7 +22,7 @@ _LEAST_NEW = 2e-4
 _NONE = -1e30
 
 
-@entry_point("scan of terms")
+@compiled("scan of terms", **OPTIONS)
 def scan(jobs, grid, parents, rows, basis, dropped, charges, support, space, results):  # type: ignore[no-untyped-def]
     """Each job is a parent (0 for none), an axis and a dropped direction. Those of one parent and axis are adjacent.
 
@@ -57,7 +57,7 @@ def scanning_space(bins: int, width: int) -> tuple[np.ndarray, ...]:
     return sums[0], sums[1], np.empty((bins + 1, 5)), np.empty(bins, dtype=np.intp)
 
 
-@helper
+@step
 def _sum_by_bin(codes, values, is_number, parent, rows, basis, flat, sloped, moments):  # type: ignore[no-untyped-def]
     """`flat` gets the basis times the parent, and `sloped` that times x."""
     weights, counts = rows
@@ -84,7 +84,7 @@ def _sum_by_bin(codes, values, is_number, parent, rows, basis, flat, sloped, mom
             flat[code, vector] += factor * basis[row, vector]
 
 
-@helper
+@step
 def _accumulate(flat, sloped, moments, edges):  # type: ignore[no-untyped-def]
     """Turn the sums of each bin into those of the step, and of the hinge, that starts at its lower edge."""
     for edge in range(len(flat) - 2, -1, -1):
@@ -96,7 +96,7 @@ def _accumulate(flat, sloped, moments, edges):  # type: ignore[no-untyped-def]
             moments[edge, moment] += moments[edge + 1, moment]
 
 
-@helper
+@step
 def _gain(upper, lower, whole, shift, square, dropped):  # type: ignore[no-untyped-def]
     """The gain of the column whose sums are `upper` − `lower` − `shift` × `whole`."""
     explained, along, last = np.float32(0), np.float32(0), len(upper) - 1
@@ -109,7 +109,7 @@ def _gain(upper, lower, whole, shift, square, dropped):  # type: ignore[no-untyp
     return score * score / new if new > _LEAST_NEW * square else _NONE
 
 
-@helper
+@step
 def _best_ramp(steps, hinges, moments, edges, dropped, charges, in_product, support, piece):  # type: ignore[no-untyped-def]
     """The axis is centred on 0. An axis of two bins has only its line."""
     bins, best = len(steps) - 1, _NONE
@@ -140,7 +140,7 @@ def _best_ramp(steps, hinges, moments, edges, dropped, charges, in_product, supp
     return best
 
 
-@helper
+@step
 def _ramp_moments(moments, edges, low, high):  # type: ignore[no-untyped-def]
     """The rise of a ramp from 0, and its weighted sum and sum of squares."""
     above = moments[high, _WEIGHT]
@@ -157,7 +157,7 @@ def _ramp_moments(moments, edges, low, high):  # type: ignore[no-untyped-def]
     )
 
 
-@helper
+@step
 def _may_be_zero(shape, zero, low, bins, in_product):  # type: ignore[no-untyped-def]
     """In a product, a line is centred and a hinge is zero where it is flat."""
     if not in_product:
@@ -169,7 +169,7 @@ def _may_be_zero(shape, zero, low, bins, in_product):  # type: ignore[no-untyped
     return zero != AT_CENTRE
 
 
-@helper
+@step
 def _best_group(sums, zeros, moments, dropped, group_charge, in_product, support, piece, order):  # type: ignore[no-untyped-def]
     """The best single level, or the best split of the levels in order of their effects, as a stretch of `order`."""
     whole, group, nothing = zeros[0], zeros[1], zeros[2]
@@ -206,7 +206,7 @@ def _best_group(sums, zeros, moments, dropped, group_charge, in_product, support
     return best
 
 
-@helper
+@step
 def _order_by_effect(sums, moments, dropped, weight, cases, order):  # type: ignore[no-untyped-def]
     """Effects are shrunk as if by three more cases. Levels that the parent never meets come last."""
     count, last = len(sums) - 1, len(dropped) - 1
@@ -222,7 +222,7 @@ def _order_by_effect(sums, moments, dropped, weight, cases, order):  # type: ign
     _argsort(effects[:count], order)
 
 
-@helper
+@step
 def _argsort(values, order):  # type: ignore[no-untyped-def]
     """Shell's sort. numba's own takes seconds to compile."""
     for position in range(len(values)):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from statselect.methods.discovery.kernels import entry_point, helper
+from statselect.numerics.compiling import OPTIONS, compiled, step
 
 _MOST_LEVELS_AT_FULL_WEIGHT = 12
 
@@ -18,7 +18,7 @@ def interaction_scores(grid: tuple[np.ndarray, ...], scores: np.ndarray, informa
     return result
 
 
-@entry_point("screen of products")
+@compiled("screen of products", **OPTIONS)
 def _score_axes(grid, scores, information, sums, by_bin, result):  # type: ignore[no-untyped-def]
     codes, values, bins, edges = grid
     parents = scores.shape[1]
@@ -51,7 +51,7 @@ def _score_axes(grid, scores, information, sums, by_bin, result):  # type: ignor
                 )
 
 
-@helper
+@step
 def _among_levels(score, weight, slope, total):  # type: ignore[no-untyped-def]
     """The best level's gain, or about what the best group would gain."""
     best, together = 0.0, 0.0
@@ -62,7 +62,7 @@ def _among_levels(score, weight, slope, total):  # type: ignore[no-untyped-def]
     return max(best, together / 2 * min(1, _MOST_LEVELS_AT_FULL_WEIGHT / len(score)))
 
 
-@helper
+@step
 def _along_bins(score, weight, slope, total, means):  # type: ignore[no-untyped-def]
     """The best gain of a step or a hinge, from either end, with each bin's rows put at their mean."""
     best = 0.0
@@ -76,7 +76,7 @@ def _along_bins(score, weight, slope, total, means):  # type: ignore[no-untyped-
             hinge_score += gap * step_score
             hinge_square += 2 * gap * hinge_sum + gap * gap * step_weight
             hinge_sum += gap * step_weight
-            step = step_score**2 / (step_weight * (1 - step_weight / total) + 1e-2 * total)
+            jump = step_score**2 / (step_weight * (1 - step_weight / total) + 1e-2 * total)
             hinge = hinge_score**2 / (hinge_square - hinge_sum**2 / total + 1e-3 * total * gap * gap + 1e-30)
-            best = max(best, step, hinge)
+            best = max(best, jump, hinge)
     return best

@@ -26,9 +26,11 @@ ROUNDS = 14
 TRIAL_ROUNDS = 4
 # In the second search: the ensemble's share of the aim, and what multiplies the charges.
 TRUST = 0.7
-DISCOUNT = 0.22
+DISCOUNT = 0.21
+# The ensemble of a small sample is noisy too: at this many rows the charges are doubled.
+FEW_CASES = 80
 # The short formula wins unless the ensemble is better by this many dispersions.
-BENEFIT_OF_DOUBT = 3.0
+BENEFIT_OF_DOUBT = 4.0
 # A round that gains less than this, net of the charges, is the last.
 SETTLED = 8.0
 _LAST_CHECKS = 3
@@ -108,7 +110,7 @@ class TermSearch:
         return Current(self.proposer.columns.standardised(model), self.target, self.noise.copies, self.trust)
 
     def _charges(self, model: list[Term], plain_only: bool = False, paid: list[Term] | None = None) -> Charges:
-        discount = DISCOUNT if self.trust else 1.0
+        discount = min(DISCOUNT * (1 + FEW_CASES / self.noise.copies.sum()), 1.0) if self.trust else 1.0
         return Charges(self.proposer.axes, model, len(self.target.weights), discount, plain_only, paid or [])
 
     def _best(
