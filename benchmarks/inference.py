@@ -7,9 +7,10 @@ from collections.abc import Callable
 import numpy as np
 from joblib import Parallel, delayed
 from measuring import print_header, print_row, simulate
-from row_kinds import EFFECT, KINDS
 
 import statselect as ss
+
+from row_kinds import EFFECT, KINDS
 
 LEVEL = 0.05
 SEARCHES = [

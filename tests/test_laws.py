@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-import row_kinds
 from pytest import approx
 
 import statselect as ss
 
+import row_kinds
 from support import small
 
 RESPONSES = {

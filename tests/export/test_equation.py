@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from doors import assert_same, in_equation
 
 import statselect as ss
 
+from doors import assert_same, in_equation
 from support import dataset, small
 
 

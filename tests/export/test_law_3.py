@@ -5,6 +5,9 @@ from functools import cache
 
 import numpy as np
 import pytest
+
+import statselect as ss
+
 from doors import (
     assert_same,
     in_duckdb,
@@ -16,8 +19,6 @@ from doors import (
     needs_libreoffice,
 )
 from random_models import random_model
-
-import statselect as ss
 
 SEEDS = range(int(os.environ.get("STATSELECT_TEST_SEEDS", "20")))
 drawn = cache(random_model)

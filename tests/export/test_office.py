@@ -12,12 +12,12 @@ import pytest
 from docx.enum.section import WD_ORIENT
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.shared import Mm, Pt
-from doors import assert_same, converted, in_python, in_workbooks, needs_libreoffice
 from openpyxl.formula.translate import Translator
 from pytest import approx
 
 import statselect as ss
 
+from doors import assert_same, converted, in_python, in_workbooks, needs_libreoffice
 from support import simulate, small
 
 LEVELS = ["=1+1", 'it\'s, "odd"', "07", "<r>&</r>", "bell\a"]

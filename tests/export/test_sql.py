@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import sqlglot
-from doors import assert_same, in_duckdb, in_python, in_sqlite
 
 import statselect as ss
 from statselect.export import functions
@@ -15,6 +14,7 @@ from statselect.formula.contrasts import CONTRASTS
 from statselect.formula.functions import FUNCTIONS
 from statselect.formula.transforms import TRANSFORMS
 
+from doors import assert_same, in_duckdb, in_python, in_sqlite
 from support import dataset, small
 
 ODD = 'it\'s "odd"; -- `a` ] \\ {x}\n%s'

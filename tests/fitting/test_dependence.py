@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import row_kinds
 import statsmodels.formula.api as smf
 from pytest import approx
 
 import statselect as ss
 
+import row_kinds
 from support import chosen_row, dataset, notices, small
 
 R = json.loads((Path(__file__).parent.parent / "reference" / "dependence.json").read_text())

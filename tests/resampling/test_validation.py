@@ -1,4 +1,3 @@
-from statselect.resampling.held_out import Predicted
 import threading
 
 import numpy as np
@@ -11,6 +10,7 @@ import statselect as ss
 from statselect.design import build
 from statselect.fitting import model_frame
 from statselect.resampling import loop
+from statselect.resampling.held_out import Predicted
 
 from support import dataset, simulate, small
 
