@@ -191,7 +191,6 @@ def _with_every_term(formulas: dict[str, str]) -> str:
         if canonical(left).casefold() != canonical(response).casefold():
             raise StatselectError(
                 f"{first!r} models {response.text} and {name!r} models {left.text}, "
-                "so neither their criteria nor their "
-                "errors can be compared. Give every formula the same left side."
+                "so neither their criteria nor their errors can be compared. Give every formula the same left side."
             )
     return f"{response.text} ~ {' + '.join(f'({right.text})' for _, right in sides.values())} + 1"

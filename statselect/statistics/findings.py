@@ -144,9 +144,8 @@ def _about_order(fit: Fit) -> Iterator[Notice]:
         yield Notice(
             "order",
             f"Each residual resembles the one in the row before (autocorrelation {correlation:.2f}). "
-            "If the rows are in "
-            "time order, name the column with time=; if they come in clusters, with groups=. Until then the "
-            "standard errors and the held-out error may be too small.",
+            "If the rows are in time order, name the column with time=; if they come in clusters, with groups=. "
+            "Until then the standard errors and the held-out error may be too small.",
         )
     if (wandering := persistence.wandering_terms(fit)).any():
         yield Notice(
