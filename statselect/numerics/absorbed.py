@@ -92,7 +92,8 @@ class Levelled:
         deviations = self.deviations[levels]
         total = float(weights.sum())
         shift = weights @ deviations / (total or 1.0)
-        root = compress(np.vstack([self.within, np.sqrt(weights)[:, None] * (deviations - shift)]))
+        between = np.sqrt(weights)[:, None] * (deviations - shift)
+        root = compress(np.vstack([self.within, between])) if len(levels) > 1 else self.within
         return CrossProducts(root, shift, total, self.rows)
 
 

@@ -25,6 +25,8 @@ _MOST_SINGLE_ROUNDING = 1e-4
 # What is left above this needs no closer look.
 CLEARLY_INDEPENDENT = 1e-3
 _FEW_COLUMNS = 500
+# So many aliases are quicker to drop by a new decomposition than one by one.
+_WORTH_RESTARTING = 8
 
 
 class Basis:
@@ -117,13 +119,25 @@ class Basis:
         while len(small := np.flatnonzero(np.abs(np.diagonal(upper)[checked : len(columns)]) < CLEARLY_INDEPENDENT)):
             checked += small[0]
             if self._is_alias(columns[: checked + 1], upper):
-                columns = np.delete(columns, checked)
-                upper = qr_delete(np.eye(len(upper)), upper, checked, which="col", check_finite=False)[1]
+                columns, upper = self._without_alias(columns, upper, checked)
             else:
                 checked += 1
         columns = columns[: len(upper)]
         explained = upper[: len(columns), -1]
         return columns, -float(explained @ explained)
+
+    def _without_alias(self, columns: np.ndarray, upper: np.ndarray, alias: int) -> tuple[np.ndarray, np.ndarray]:
+        """The columns and their triangle without one, and without the later ones that those before it explain too."""
+        later = upper[alias:, alias + 1 : -1]
+        real = np.sqrt(np.einsum("ij,ij->j", later, later)) > self.noise[columns[alias + 1 :]]
+        if np.count_nonzero(~real) < _WORTH_RESTARTING:
+            smaller = qr_delete(np.eye(len(upper)), upper, alias, which="col", check_finite=False)[1]
+            return np.delete(columns, alias), smaller
+        kept = np.concatenate([np.ones(alias, dtype=bool), [False], real, [True]])
+        upper = upper[:, kept]
+        rest = triangle(upper[alias:, alias:])
+        upper[alias : alias + len(rest), alias:] = rest
+        return columns[kept[:-1]], upper[: alias + len(rest)]
 
     def each_alone(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`independent` for each column by itself: whether it would add to the rank, and the fall in the scaled RSS."""

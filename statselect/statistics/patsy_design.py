@@ -17,7 +17,7 @@ from statselect.formula.values import Levels, as_numbers
 
 @dataclass(frozen=True, eq=False)
 class _Factor:
-    """A patsy factor: the encoder's only expression or, if `columns` are given, those design columns of its only term."""
+    """A patsy factor: the encoder's only expression or, given `columns`, those design columns of its only term."""
 
     label: str
     encoder: Encoder
