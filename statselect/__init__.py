@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from statselect.statistics.collinearity import Collinearity
     from statselect.statistics.validation import Validation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Average",
     "Collinearity",
