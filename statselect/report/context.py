@@ -128,9 +128,13 @@ class Context:
         return self.design.n_cases / 2 < max(_SMALLEST_HALF, columns + _SPARE_CASES)
 
     @property
+    def resamples(self) -> int:
+        return stability.default_resamples(self.analysis)
+
+    @property
     def stability(self) -> pd.DataFrame:
         self.require_selection()
-        return stability.stability(self.analysis, stability.RESAMPLES, "term")
+        return stability.stability(self.analysis, self.resamples, "term")
 
     def shown_stability(self) -> pd.DataFrame | None:
         """The frequencies, if this report shows them."""

@@ -67,9 +67,9 @@ def comparison_call(compared: Compared) -> PythonCall:
 
 
 def report_arguments(request: Request, title: str | None, has_test: bool = False) -> dict[str, Any]:
-    """The path is the file's name alone, so that the report does not tell where it was written."""
+    """The path is a fixed one, so that a report's bytes do not depend on where it is written."""
     arguments = {
-        "path": request.path.name,
+        "path": f"report.{request.format}",
         "title": None if title is None else str(title),
         "sections": None if request.sections == tuple(SECTIONS) else request.sections,
         "test": has_test or None,

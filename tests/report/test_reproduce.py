@@ -47,7 +47,7 @@ def test_selection(name, page_of):
     fit = CASES[name]()
     page = page_of(fit, sections=["methods"], title="It's mine")
     again = run(page, DATA)["fit"]
-    assert Path("r.html").read_bytes() == page.path.read_bytes()
+    assert Path("report.html").read_bytes() == page.path.read_bytes()
     pd.testing.assert_frame_equal(again.coefficients, fit.coefficients)
     assert again.validate().error == pytest.approx(fit.validate().error, rel=1e-12)
 

@@ -101,7 +101,7 @@ def test_dependent_rows_are_described_as_they_were_treated(options, said, page_o
 
 def test_a_quasi_criterion_is_defined(page_of):
     fit = ss.select("Days ~ Eth + Age", dataset("quine"), family="poisson")
-    assert "QBIC = −2 ln L/ĉ + m ln n" in page_of(fit, sections=["methods"]).text
+    assert "QBIC = m ln n − 2 ln L/ĉ" in page_of(fit, sections=["methods"]).text
 
 
 def test_another_family_does_not_speak_of_counts(page_of):

@@ -22,7 +22,6 @@ from statselect.report.document import Chart, NotApplicable
 from statselect.report.words import first_of, names, number, percent, plain, sentences, shortened, term_names
 from statselect.statistics import path_table
 from statselect.statistics.importance import importance as shares
-from statselect.statistics.stability import RESAMPLES
 from statselect.statistics.standardised import standardised
 from statselect.statistics.statements import statements
 
@@ -119,7 +118,7 @@ def stability(context: Context) -> Chart:
 
     which = "the least stable of those chosen" if crowded else "those chosen, and the commonest of the others"
     caption = sentences(
-        f"How often each {context.unit} was chosen in {RESAMPLES} subsamples. The dashed line marks one half.",
+        f"How often each {context.unit} was chosen in {context.resamples} subsamples. The dashed line marks one half.",
         first_of(len(shown), len(table), f"candidates: {which}"),
     )
     alt = f"Bars of selection frequency, led by {term_names(shown.index[:1])} at {percent(shown['frequency'].iloc[0])}."

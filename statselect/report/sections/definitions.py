@@ -9,13 +9,13 @@ from statselect.report.words import whole
 
 # Each criterion's formula, and the symbols in it.
 _FORMULAS = {
-    "aic": ("AIC = −2 ln L + 2m", "Lm"),
-    "aicc": ("AICc = −2 ln L + 2mn/(n − m − 1)", "Lmn"),
-    "bic": ("BIC = −2 ln L + m ln n", "Lmn"),
-    "ebic": ("EBIC = −2 ln L + m ln n + 2 ln C(p, k) (Chen and Chen, 2008, with γ = 1)", "LmnkC"),
-    "qaic": ("QAIC = −2 ln L/ĉ + 2m", "Lĉm"),
-    "qaicc": ("QAICc = −2 ln L/ĉ + 2mn/(n − m − 1)", "Lĉmn"),
-    "qbic": ("QBIC = −2 ln L/ĉ + m ln n", "Lĉmn"),
+    "aic": ("AIC = 2m − 2 ln L", "Lm"),
+    "aicc": ("AICc = 2mn/(n − m − 1) − 2 ln L", "Lmn"),
+    "bic": ("BIC = m ln n − 2 ln L", "Lmn"),
+    "ebic": ("EBIC = m ln n + 2 ln C(p, k) − 2 ln L (Chen and Chen, 2008, with γ = 1)", "LmnkC"),
+    "qaic": ("QAIC = 2m − 2 ln L/ĉ", "Lĉm"),
+    "qaicc": ("QAICc = 2mn/(n − m − 1) − 2 ln L/ĉ", "Lĉmn"),
+    "qbic": ("QBIC = m ln n − 2 ln L/ĉ", "Lĉmn"),
     "cp": ("Mallows' Cp = RSS/s² − n + 2m", "snm"),
     "bic_cp": ("The textbook BIC = (RSS + k s² ln n)/n", "ksn"),
     "adj_r2": ("Adjusted R² = 1 − (RSS/(n − m))/({total})", "nm"),

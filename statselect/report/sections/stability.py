@@ -13,7 +13,6 @@ from statselect.report.sections.alternatives import against_chosen
 from statselect.report.tables import marking, table
 from statselect.report.words import apart, fixed, percent, sentences, term_names, whole
 from statselect.statistics import stability as statistics
-from statselect.statistics.stability import RESAMPLES
 
 _MOST_ESTIMATES = 25
 _MOST_MODELS = 5
@@ -25,7 +24,7 @@ def stability(context: Context) -> Iterator[Block]:
         yield Paragraph(f"Selection frequencies are left out. {too_few(context)}", "gap")
         return
     ranked = context.stability.sort_values("frequency", ascending=False, kind="stable")
-    models = statistics.stability(context.analysis, RESAMPLES, "model")
+    models = statistics.stability(context.analysis, context.resamples, "model")
     yield Paragraph(sentences(*_findings(context, ranked, models)))
     yield from charts(SELECTION_CHARTS, context, "stability")
     if tables := [*_estimates(context, ranked), *_models(context, models)]:
@@ -43,10 +42,12 @@ def subsamples(context: Context) -> str:
     share, scheme = statistics.training_share(context.analysis), context.analysis.scheme(cv=10)
     part = "half" if share == 0.5 else percent(share)
     if scheme.timed and scheme.groups is None:
-        return f"{RESAMPLES} subsamples, each with {part} of the periods, in unbroken stretches"
+        return f"{context.resamples} subsamples, each with {part} of the periods, in unbroken stretches"
     design = context.design
     units = "rows" if design.n_cases == design.n_rows or context.fit.frame.dependence.rows_are_groups else "cases"
-    return f"{RESAMPLES} random subsamples, each with {part} of the {'groups' if design.roles.groups else units}"
+    return (
+        f"{context.resamples} random subsamples, each with {part} of the {'groups' if design.roles.groups else units}"
+    )
 
 
 def frequency(context: Context, name: str, share: float) -> str:
@@ -96,7 +97,7 @@ def _estimates(context: Context, ranked: pd.DataFrame) -> Iterator[Table]:
 
 
 def _models(context: Context, models: pd.DataFrame) -> Iterator[Table]:
-    common = models[models["frequency"] > 1 / RESAMPLES].head(_MOST_MODELS)
+    common = models[models["frequency"] > 1 / context.resamples].head(_MOST_MODELS)
     if common.empty:
         return
     chosen = context.stability.query("chosen").index
