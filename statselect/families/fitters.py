@@ -11,7 +11,7 @@ import numpy as np
 from statselect.design.samples.passes import DaskSample, pilot_of, pilot_rows, summed
 from statselect.design.samples.rows import RowSample
 from statselect.numerics.fitter import DirectFitter, Fitter
-from statselect.numerics.matrix import Matrix
+from statselect.numerics.matrix import Dense, Matrix
 from statselect.numerics.objective import Objective
 from statselect.numerics.piloted import PilotedFitter
 from statselect.runtime import in_threads
@@ -23,6 +23,7 @@ Part = tuple[Objective, Matrix]
 _WORTH_A_PILOT = 3
 _ROWS_IN_A_PART = 2**15
 _NARROW = 32
+_NARROW_PILOT = 80
 
 
 def is_long(sample: RowSample | DaskSample) -> bool:
@@ -42,7 +43,11 @@ def fitter_for(
     else:
         return DirectFitter(*part_of(sample), len(centre) + 1)
     pilot, chances = pilot_of(sample)
-    return PilotedFitter(*part_of(pilot), len(centre) + 1, chances, total, isinstance(sample, DaskSample))
+    objective, matrix = part_of(pilot)
+    if sample.width <= _NARROW_PILOT:
+        # Previews take a few columns at a time, which is quickest from plain rows of numbers.
+        matrix = Dense(matrix.dense())
+    return PilotedFitter(objective, matrix, len(centre) + 1, chances, total, isinstance(sample, DaskSample))
 
 
 def _part(objective_of: ObjectiveOf, centre: np.ndarray, spread: np.ndarray, sample: RowSample) -> Part:

@@ -28,8 +28,10 @@ _STANDARD_ERRORS = 5
 _REPRESENTATIVE = 0.3
 _MOST_ANCHORS = 6
 _MOST_RIVALS = 10
-# So small a change to the predictors leaves the standard errors as they were.
-_NEAR = 1e-5
+# This far from an anchor, standard errors are right to about 6 digits; and where a pass is dear, to about 4.
+_NEAR = 1e-4
+_NEAR_ON_VERY_MANY_ROWS = 0.02
+_VERY_MANY_ROWS = 500_000
 # Moves that change the deviance by less than this many rows' worth are bounded tightly enough without a preview.
 _STRONG = 100
 
@@ -64,15 +66,17 @@ class PilotedFitter(Fitter):
         return self._total(function)
 
     def maximum(self, used: np.ndarray, near: Maximum | None = None, start: np.ndarray | None = None) -> Maximum:
+        if near is None and not self._remote:
+            return self._on_its_own_columns(used)
         if near is None or start is None or (len(near.used) <= 1 and len(used) > 2):
             guess = self._alone.maximum(used).parameters
             anchor = self._anchor_at(guess)
+        elif used.tobytes() in near.notes.get("rivals", {}):
+            anchor = near.notes["rivals"][used.tobytes()]
+            guess = anchor.parameters
         else:
+            anchor = self._anchor_of(near)
             guess = start
-            anchor = near.notes["anchor"]
-            if used.tobytes() in near.notes.get("rivals", {}):
-                anchor = near.notes["rivals"][used.tobytes()]
-                guess = anchor.parameters
         for _ in range(_MOST_ANCHORS):
             preview, doubt = self._preview(used, anchor, guess)
             if doubt <= self._allowed_error(anchor):
@@ -84,25 +88,40 @@ class PilotedFitter(Fitter):
         return self._by_passes(used, start)
 
     def quadratic(self, maximum: Maximum, columns: np.ndarray) -> Quadratic:
-        anchor = maximum.notes["anchor"]
+        anchor = self._anchor_of(maximum)
         return anchor.exact.moved(maximum.parameters - anchor.parameters).take(columns)
 
     def polished(self, maximum: Maximum) -> Maximum:
-        if maximum.runaway is not None or not maximum.converged:
+        if maximum.runaway is not None or not maximum.converged or self._is_near(maximum, maximum.parameters):
             return maximum
         anchor = self._anchor_at(maximum.parameters)
         preview = self._preview(maximum.used, anchor, maximum.parameters)[0]
         return preview if preview.converged else maximum
 
     def covariance_root(self, maximum: Maximum, parameters: np.ndarray) -> np.ndarray:
-        anchor = maximum.notes["anchor"]
-        near = self.objective.reach(self.matrix.combine((parameters - anchor.parameters)[: self.width])) < _NEAR
-        if near and self.objective.is_canonical:
-            return inverse_root(anchor.exact.take(maximum.used).information)
-        return super().covariance_root(maximum, parameters)
+        if not (self.objective.is_canonical and self._is_near(maximum, parameters)):
+            return super().covariance_root(maximum, parameters)
+        corrected = Quadratic.of(self.objective, self.matrix, parameters) + self._anchor_of(maximum).correction
+        return inverse_root(corrected.take(maximum.used).information)
+
+    def _is_near(self, maximum: Maximum, parameters: np.ndarray) -> bool:
+        """Whether the corrected pilot gives the estimates and their errors as well as another pass would."""
+        move = (parameters - self._anchor_of(maximum).parameters)[: self.width]
+        reach = self.objective.reach(self.matrix.combine(move)) + np.abs(move) @ self._unseen_extent
+        return bool(reach < (_NEAR_ON_VERY_MANY_ROWS if self._rows > _VERY_MANY_ROWS else _NEAR))
+
+    def _on_its_own_columns(self, used: np.ndarray) -> Maximum:
+        """The null model's passes are cheap, and a caller that fits one large model never needs its anchor."""
+        surface = self._surface(lambda own: self.total(partial(_own_quadratic, used, own)), used)
+        return self._maximum_at(used, self._climb(surface, used, self._alone.maximum(used).parameters))
+
+    def _anchor_of(self, maximum: Maximum) -> Anchor:
+        if "anchor" not in maximum.notes:
+            maximum.notes["anchor"] = self._anchor_at(maximum.parameters)
+        return maximum.notes["anchor"]
 
     def correction(self, maximum: Maximum, parameters: np.ndarray | None = None) -> Quadratic:
-        return (maximum.notes["anchor"] if parameters is None else self._anchor_at(parameters)).correction
+        return (self._anchor_of(maximum) if parameters is None else self._anchor_at(parameters)).correction
 
     def greatest_falls(self, maximum: Maximum, columns: np.ndarray, moves: Steps) -> tuple[np.ndarray, np.ndarray]:
         expansion, nuisance_rows = self._expansion(maximum)
@@ -126,10 +145,10 @@ class PilotedFitter(Fitter):
             start = maximum.parameters.copy()
             start[columns] += moves.steps[move]
             used = np.sort(columns[np.abs(start[columns]) > 1e-9 * np.abs(moves.steps[move])])
-            preview, doubt = self._preview(used, maximum.notes["anchor"], start)
+            preview, doubt = self._preview(used, self._anchor_of(maximum), start)
             falls[move] = min(falls[move], maximum.deviance - preview.deviance + doubt)
             surest = max(surest, maximum.deviance - preview.deviance - doubt)
-            if preview.converged and doubt > self._allowed_error(maximum.notes["anchor"]):
+            if preview.converged and doubt > self._allowed_error(self._anchor_of(maximum)):
                 doubtful[move] = preview
         likeliest = max((maximum.deviance - each.deviance for each in doubtful.values()), default=0.0)
         rivals = [each for move, each in doubtful.items() if falls[move] >= max(likeliest, surest)][:_MOST_RIVALS]
@@ -213,6 +232,10 @@ class PilotedFitter(Fitter):
         weights = self.objective.weights
         missed = np.maximum(1 - self.matrix.gram(weights).diagonal() / weights.sum(), 0)
         return np.where(missed > _REPRESENTATIVE, np.sqrt(self._rows * missed), 0.0)
+
+
+def _own_quadratic(used: np.ndarray, own: np.ndarray, objective: Objective, matrix: Matrix) -> Quadratic:
+    return Quadratic.of(objective, matrix.take(used), own)
 
 
 def _quadratics(points: list[np.ndarray], objective: Objective, matrix: Matrix) -> np.ndarray:
