@@ -61,7 +61,7 @@ def counting_reads(frame):
 
 def comparable(fit):
     """The order of the rows is examined only in memory."""
-    return [notice for notice in fit.notices if "autocorrelation" not in notice]
+    return [notice for notice in fit.notices if notice.kind not in ("order", "withheld")]
 
 
 def assert_same(remote, local):
