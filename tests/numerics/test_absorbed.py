@@ -256,3 +256,10 @@ def test_dask_partitions_may_lack_levels_or_rows():
     frame = dd.from_pandas(pd.concat([data, data[:18_000].assign(y=np.nan)], ignore_index=True), npartitions=4)
     ours, theirs = (ss.fit("y ~ x + firm", each, groups="team", cov_type="cluster") for each in (frame, data))
     assert_frame_equal(ours.coefficients, theirs.coefficients, rtol=1e-6)
+
+
+def test_a_statsmodels_result_is_refused_where_its_dummies_would_not_fit():
+    fit = ss.fit("y ~ x + firm", panel())
+    little_memory = patch("statselect.statistics.statsmodels_fit.total_memory", return_value=10**6)
+    with little_memory, pytest.raises(ss.StatselectError, match="700 rows by 91 columns"):
+        fit.model  # noqa: B018

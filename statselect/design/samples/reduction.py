@@ -15,7 +15,7 @@ from statselect.numerics.coded_matrix import Coded, CodedMatrix
 from statselect.numerics.cross_products import root_of_gram
 from statselect.runtime import in_threads
 
-_CHUNK_ROWS = 2**14
+_CHUNK_ROWS = 2**15
 _ROWS_FOR_CENTRE = 256
 # Beside the absorbed factor. With more, a product of levels by columns squared costs more than a pass over the rows.
 _MANY_COLUMNS = 200
@@ -59,9 +59,10 @@ class Reduction:
     def _totals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The Gram matrix, each column's sum in each level, and each level's weight."""
         chunks = self._chunks(self._counted_rows)
-        gram, sums = self._sums(chunks[0])
+        gram: Any = 0.0
+        sums: Any = 0.0
         # A few chunks at a time keeps memory level; they are added in order so that rounding is always the same.
-        for start in range(1, len(chunks), 16):
+        for start in range(0, len(chunks), 16):
             for own_gram, own_sums in in_threads(self._sums, chunks[start : start + 16]):
                 gram += own_gram
                 sums += own_sums
