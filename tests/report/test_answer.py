@@ -16,7 +16,7 @@ from support import small
 
 def test_it_leads_with_the_median_miss_in_real_units(hitters, hitters_page):
     answer, metrics = hitters_page.sections["answer"], hitters.validate().metrics["estimate"]
-    shown = re.search(r"predicts Salary .* within (\S+) of the truth, and half are within (\S+)%", answer).groups()
+    shown = re.search(r"predicts Salary .* within (\S+) of the truth \(in relative terms, (\S+)%", answer).groups()
     expected = metrics[["median_error", "median_percent_error"]]
     assert list(map(hitters_page.number, shown)) == approx(list(expected), rel=0.02)
     assert answer.index("What matters most") < answer.index("Forward selection by AIC chose")

@@ -42,7 +42,7 @@ def in_words(context: Context, found: Validation, rows: str) -> str:
     if "median_error" in known:
         within = f"On {rows}, half of its predictions are within {number(known['median_error'])} of the truth"
         if "median_percent_error" in known:
-            return f"{within}, and half are within {number(known['median_percent_error'], 2)}%."
+            return f"{within} (in relative terms, {number(known['median_percent_error'], 2)}%)."
         return f"{within}."
     if context.fit.variables and "auc" in known:
         return f"On {rows}, it ranks a case with the event above one without it {percent(known['auc'])} of the time."
