@@ -129,6 +129,11 @@ def test_held_out_loss_is_the_cross_validated_partial_likelihood():
     assert ss.fit(formula, frame).validate(cv=[(even, odd), (odd, even)]).error == approx(total / 137)
 
 
+def test_a_test_row_that_stops_before_it_starts_is_not_scored():
+    test = heart().assign(start=lambda d: d.start.where(d.index != 0, 9999))
+    assert "171 rows (1 more could not be scored)" in ss.fit(SPELLS, heart()).validate(test=test).description
+
+
 def test_folds_share_out_the_events():
     frame = veteran().assign(status=np.arange(137) % 7 == 0)
     predicted = ss.fit("Surv(time, status) ~ karno", frame).validate()._scored.predicted

@@ -59,6 +59,8 @@ def holdout_sample(design: Design, training: RowSample, terms: np.ndarray, data:
         strata = [encoder.evaluator.vector(each.node, new.columns, len(y)) for each in design.formula.strata]
         extras["strata"] = stratum_codes(strata, design.strata)
         usable &= np.asarray(extras["strata"]) >= 0
+    if "start" in extras:
+        usable &= as_numbers(extras["start"]) < as_numbers(extras["stop"])
     for values in extras.values():
         usable &= np.isfinite(as_numbers(values))
     for expression in [*encoder.only(np.flatnonzero(terms).tolist()).expressions, *design.formula.offsets]:
