@@ -17,6 +17,7 @@ _SETS = {
     "iris": ("datasets", "iris"),
     "longley": ("datasets", "longley"),
     "mtcars": ("datasets", "mtcars"),
+    "diamonds": ("ggplot2", "diamonds"),
     "quine": ("MASS", "quine"),
 }
 

@@ -8,6 +8,7 @@ from statselect.fitting.time_order import serial_correlation, wanders
 from statselect.numerics.linear_model import LinearModel
 
 _MOST_ROWS = 50_000
+_MOST_BREAKS = 0.03
 # Fitting shortens the residuals' memory, so they count as wandering at a greater effective length than a column does.
 _WANDERING_RESIDUALS = 50
 
@@ -27,9 +28,17 @@ def row_order_correlation(fit: Fit) -> float | None:
     rows = fit.rows if len(fit.rows) <= _MOST_ROWS else fit.rows.subset(slice(_MOST_ROWS))
     # In a file that is sorted by the response, the order says nothing of time.
     orderings = [rows.y, *rows.extras.values()]
-    if any((np.diff(each) >= 0).all() or (np.diff(each) <= 0).all() for each in orderings):
+    if any(map(_is_sorted, orderings)):
         return None
     return serial_correlation(residuals_of(fit.model, rows, fit.family), np.arange(len(rows)), options.seed)
+
+
+def _is_sorted(values: np.ndarray) -> bool:
+    """Wholly, or in a few long runs, as when sorted files are joined."""
+    changes = np.diff(values)
+    rises = np.count_nonzero(changes > 0)
+    falls = np.count_nonzero(changes < 0)
+    return min(rises, falls) <= _MOST_BREAKS * (rises + falls)
 
 
 def wandering_terms(fit: Fit) -> np.ndarray:

@@ -148,9 +148,12 @@ def _about_order(fit: Fit) -> Iterator[Notice]:
             "Until then the standard errors and the held-out error may be too small.",
         )
     if (wandering := persistence.wandering_terms(fit)).any():
+        advice = "Model the changes from one period to the next."
+        if fit.frame.dependence.time is None:
+            advice = "If the rows are in time order, model their changes; if their order means nothing, set time=False."
         yield Notice(
             "withheld",
             f"The adjusted p-values of {listing(fit.design.labels(wandering))} are withheld: these and the residuals "
-            "drift so slowly that unrelated series would look related. Model the changes from one period to the next.",
+            f"drift so slowly that unrelated series would look related. {advice}",
             serious=True,
         )

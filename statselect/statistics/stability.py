@@ -48,7 +48,8 @@ def default_resamples(analysis: Analysis) -> int:
     widest = design.encoder.widest_factor
     columns = len(design.column_names) - (len(widest[2]) if widest else 0)
     searches = 11 if search and search.procedure.tunes else 1
-    seconds = searches * (1e-4 * len(analysis.path) + 3e-10 * columns * min(columns, design.n_rows) ** 2)
+    step = 1e-4 if analysis.fit.family.from_cross_products else 1.3e-3 + 2e-9 * len(analysis.frame.rows) * columns
+    seconds = searches * (step * len(analysis.path) + 3e-10 * columns * min(columns, design.n_rows) ** 2)
     return int(np.clip(_SECONDS_FOR_RESAMPLES / seconds // 10 * 10, SPLITS, RESAMPLES))
 
 

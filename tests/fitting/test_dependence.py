@@ -169,3 +169,8 @@ def test_the_event(left, options, event):
     fit = ss.fit(f"{left} ~ a", frame, **options)
     assert (fit.family, fit.event, fit.coefficients["estimate"]["a"] > 0) == ("binomial", event, event == "Yes")
     assert fit.validate(test=frame).error == approx(fit.validate().training_error)
+
+
+def test_a_file_sorted_by_the_response_in_runs_is_no_time_series():
+    fit = ss.select("price ~ carat + depth", dataset("diamonds"))
+    assert not {"order", "withheld"} & {notice.kind for notice in fit.notices}
