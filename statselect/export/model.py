@@ -22,7 +22,7 @@ ALIAS_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True)
-class Model:
+class Exported:
     encoder: Encoder
     offsets: Sequence[Expression]
     fills: Fills | None

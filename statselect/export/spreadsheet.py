@@ -28,7 +28,7 @@ Value = float | str | None
 
 
 @dataclass(frozen=True)
-class Layout:
+class Places:
     """Where things are: each input's cell, the cell of the nth step, and the sheet that holds the lookup tables."""
 
     inputs: Mapping[str, str]
@@ -45,7 +45,7 @@ class Formulas:
     lookups: list[tuple[str, Value, Value]] = field(default_factory=list)
 
 
-def formulas(prediction: Expr, layout: Layout) -> Formulas:
+def formulas(prediction: Expr, layout: Places) -> Formulas:
     """One formula if it fits, since that is the safest to copy; otherwise a working cell for each shared value."""
     for sharing in (False, True):
         printer = _Spreadsheet(layout, sharing)
@@ -77,7 +77,7 @@ def _quoted(text: str) -> str:
 
 
 class _Spreadsheet(steps.Printer):
-    def __init__(self, layout: Layout, sharing: bool) -> None:
+    def __init__(self, layout: Places, sharing: bool) -> None:
         self.layout, self.sharing = layout, sharing
         self.formulas = Formulas()
         self._first_rows: dict[Expr, int] = {}

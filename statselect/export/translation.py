@@ -10,7 +10,7 @@ import numpy as np
 from statselect.errors import StatselectError
 from statselect.export import functions
 from statselect.export.arithmetic import Number
-from statselect.export.bases import Basis, Columns
+from statselect.export.bases import Basis, ColumnSet
 from statselect.export.categories import Category
 from statselect.formula import operators
 from statselect.formula.evaluation import Evaluator
@@ -89,4 +89,4 @@ def _by_column(function: Callable[..., Any], *arguments: Any) -> Any:
         function(*(Number(split[at][column]) if at in split else each for at, each in enumerate(arguments)))
         for column in range(min(map(len, split.values())))
     ]
-    return Columns([functions.number(result).finite for result in results])
+    return ColumnSet([functions.number(result).finite for result in results])

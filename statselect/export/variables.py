@@ -10,7 +10,7 @@ import numpy as np
 from statselect.design.columns.kinds import ColumnRule
 from statselect.design.terms.encoder import MISSING_LEVEL, POOLED_LEVEL, Encoder, Fills, LevelSet, Piece
 from statselect.export import categories, functions, inputs
-from statselect.export.bases import Basis, Columns
+from statselect.export.bases import Basis, ColumnSet
 from statselect.export.categories import Category
 from statselect.export.translation import Translator
 from statselect.export.tree import NULL, Expr, call, case, estimate, is_null, not_null, shown_as, total
@@ -69,7 +69,7 @@ class Variables:
         value = self._translated(expression, {})
         gaps = value.columns[:1] if isinstance(value, Basis) else [functions.number(value).extended]
         pairs = zip(_basis(value).columns, patched.columns, strict=True)
-        return Columns([case((is_null(gaps[0]), filled), otherwise=own) for own, filled in pairs])
+        return ColumnSet([case((is_null(gaps[0]), filled), otherwise=own) for own, filled in pairs])
 
     def _products(self, weights: np.ndarray) -> Iterator[tuple[tuple[Piece, ...], np.ndarray]]:
         """Each product of variables that has a weight, and its weights with an axis for each variable."""
@@ -129,11 +129,11 @@ def _sees_gaps(expression: Expression) -> bool:
 
 
 def _basis(value: Any) -> Basis:
-    return value if isinstance(value, Basis) else Columns([functions.number(value).finite])
+    return value if isinstance(value, Basis) else ColumnSet([functions.number(value).finite])
 
 
 def _absolute(variable: Variable) -> Variable:
-    return variable if isinstance(variable, Factor) else Columns([call("abs", each) for each in variable.columns])
+    return variable if isinstance(variable, Factor) else ColumnSet([call("abs", each) for each in variable.columns])
 
 
 def _any_value(variable: Variable) -> Expr:

@@ -1,4 +1,4 @@
-"""Figures for a survival response: its risk sets, concordance, Kaplan-Meier curves and proportional hazards."""
+"""Figures for a survival response: its risk sets, Kaplan-Meier curves and proportional hazards."""
 
 from collections.abc import Sequence
 
@@ -25,21 +25,6 @@ def risk_sets(samples: Sequence[RowSample], stratified: bool = True) -> RiskSets
         strata=extras.get("strata") if stratified else None,
         counted=samples[0].counts is not None,
     )
-
-
-def concordance(rows: RowSample, predictor: np.ndarray) -> tuple[float, float]:
-    """Harrell's concordance within strata, and its standard error from each case's or group's influence."""
-    right, pairs = survival.concordant_pairs(risk_sets([rows]), predictor)
-    if not pairs.sum() > 0:
-        return np.nan, np.nan
-    estimate = right.sum() / pairs.sum()
-    # Each pair is counted at both of its ends.
-    influence = 2 * (right - estimate * pairs) / pairs.sum()
-    if rows.groups is not None:
-        influence = np.bincount(rows.groups, influence)
-    elif rows.counts is not None:
-        influence /= np.sqrt(rows.counts)
-    return float(estimate), float(np.linalg.norm(influence))
 
 
 def kaplan_meier(rows: RowSample) -> pd.DataFrame:

@@ -21,7 +21,7 @@ SAMPLE_SIZE = 200
 _TRUTH = {"true": True, "false": False}
 
 
-class Column:
+class RawColumn:
     def __init__(self, cells: pd.Series) -> None:
         self.name = str(cells.name)
         self.cells = cells
@@ -60,7 +60,7 @@ def convert_columns(table: RawTable, options: ReadingOptions) -> pd.DataFrame:
             stripped = cells.infer_objects().str.strip()
             converted[name] = stripped.mask(empty) if (empty := stripped == "").any() else stripped
         else:
-            columns.append(Column(cells))
+            columns.append(RawColumn(cells))
     texts = list(converted)
     markers = set(table.gap_markers)
     marks = file_marks(table, columns)
@@ -91,12 +91,12 @@ def _has_many_words(cells: pd.Series) -> bool:
     return sum(not (is_missing(cell) or is_number(cell) or is_date(cell)) for cell in sample) > SAMPLE_SIZE / 2
 
 
-def file_marks(table: RawTable, columns: list[Column]) -> set[str]:
+def file_marks(table: RawTable, columns: list[RawColumn]) -> set[str]:
     """The decimal marks that the file as a whole proves."""
     return {table.decimal} if table.decimal else set().union(*(each.marks for each in columns if each.is_numeric))
 
 
-def decimal_mark(column: Column, in_file: set[str], table: RawTable) -> str:
+def decimal_mark(column: RawColumn, in_file: set[str], table: RawTable) -> str:
     """Go by the column's own evidence, then by the other columns', then by the separator."""
     # Where commas separate and points are decimal, "1,2" is more likely a list than a number.
     if table.separator == "," and "." in in_file:
@@ -123,7 +123,7 @@ def with_decimal_point(cell: Cell, mark: str) -> str:
     return str(cell)
 
 
-def _numbers(column: Column, mark: str) -> Any:
+def _numbers(column: RawColumn, mark: str) -> Any:
     cells = [column.values[at] for at in column.present]
     numbers = [number for cell in cells if (number := read_number(cell, mark))]
     unit = column_unit(Counter(number.unit for number in numbers)) or ""
@@ -136,7 +136,7 @@ def _numbers(column: Column, mark: str) -> Any:
         return column.to_rows(np.array([float(number.digits) for number in numbers]))
 
 
-def _other_values(column: Column, date_order: str | None) -> Any:
+def _other_values(column: RawColumn, date_order: str | None) -> Any:
     texts = [str(column.values[at]) for at in column.present]
     if not texts:
         return np.full(len(column.codes), np.nan)

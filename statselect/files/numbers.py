@@ -43,7 +43,7 @@ _FROM_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1
 _NOT_DIGIT = re.compile(r"\D")
 
 
-class Number(NamedTuple):
+class WrittenNumber(NamedTuple):
     digits: str  # As Python would read it.
     unit: str = ""
 
@@ -54,16 +54,16 @@ class Number(NamedTuple):
         return self.unit in ("", _LOSS) and (not unit or bool(_is_currency(unit)))
 
 
-def read_number(cell: Cell, mark: str = ".") -> Number | None:
+def read_number(cell: Cell, mark: str = ".") -> WrittenNumber | None:
     """Read a number whose decimal mark is `mark`. Anything else gives None."""
     if not isinstance(cell, str) or cell.isdecimal():
-        return Number(str(cell), _ZERO if cell in (0, "0") else "")
+        return WrittenNumber(str(cell), _ZERO if cell in (0, "0") else "")
     if not cell.isascii():
         cell = cell.translate(_FROM_FULL_WIDTH)
     if not (match := _PATTERNS[mark].fullmatch(cell)):
         if dash := _ACCOUNTING_DASH.fullmatch(cell):
-            return Number("0", dash[1] or dash[2])
-        return Number(cell) if _INFINITY.fullmatch(cell) else None
+            return WrittenNumber("0", dash[1] or dash[2])
+        return WrittenNumber(cell) if _INFINITY.fullmatch(cell) else None
     before, bracket, sign, inside, whole, fraction, exponent, minus, after = match.groups("")
     if minus and (sign or bracket):
         return None
@@ -72,7 +72,7 @@ def read_number(cell: Cell, mark: str = ".") -> Number | None:
     unit = before + inside + _singular(after.strip())
     if unit == "%":
         digits = repr(float(Decimal(digits) / 100))
-    return Number(digits, unit or (_LOSS if bracket or minus else ""))
+    return WrittenNumber(digits, unit or (_LOSS if bracket or minus else ""))
 
 
 def _singular(unit: str) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from statselect.design.columns.kinds import DATE, FACTOR, ColumnRule
 from statselect.errors import StatselectError
 from statselect.export import spreadsheet
-from statselect.export.model import Model, unlogged
+from statselect.export.model import Exported, unlogged
 from statselect.export.tree import node
 from statselect.files.spreadsheet import DATE_FORMAT, MAX_ROWS, MAX_TEXT, Book
 from statselect.formula.logs import Logarithm
@@ -32,7 +32,7 @@ _INCOMPLETE = "copy the whole row"
 
 @dataclass(frozen=True)
 class Calculator:
-    model: Model
+    model: Exported
     # A column for each variable, with the rows that the sheet starts with.
     examples: pd.DataFrame
     # What each drop-down list offers.
@@ -90,7 +90,7 @@ def _formulas(calculator: Calculator) -> Iterator[spreadsheet.Formulas]:
     prediction = calculator.model.prediction()
     for row in range(_FIRST_ROW, _FIRST_ROW + max(len(calculator.examples), 1)):
         inputs = {name: _cell(row, at) for at, name in enumerate(calculator.examples, _first_input(calculator))}
-        layout = spreadsheet.Layout(inputs, lambda step, row=row: _cell(row, _first_step(calculator) + step), _LOOKUPS)  # type: ignore[misc]
+        layout = spreadsheet.Places(inputs, lambda step, row=row: _cell(row, _first_step(calculator) + step), _LOOKUPS)  # type: ignore[misc]
         yield spreadsheet.formulas(prediction, layout)
 
 
@@ -114,7 +114,7 @@ def _write_outputs(book: Book, sheet: Any, calculator: Calculator, rows: Sequenc
         known = calculator.predictions[example] if len(calculator.predictions) else None
         sheet.write_formula(row, 0, f"={result}", _output_format(book, known), _stored(known))
         for column, logarithm in enumerate(calculator.undone.values(), 1):
-            layout = spreadsheet.Layout({"": _cell(row, 0)}, str, _LOOKUPS)
+            layout = spreadsheet.Places({"": _cell(row, 0)}, str, _LOOKUPS)
             undone = spreadsheet.formulas(unlogged(node("read_number", value=""), logarithm), layout).result
             value = _stored(None if known is None else logarithm.undo(np.array(known)))
             sheet.write_formula(row, column, f'=IFERROR({undone},"{UNSCORED}")', _output_format(book, value), value)

@@ -31,7 +31,7 @@ from statselect.scoring.ranges import Ranges
 from statselect.scoring.survival import Survival, checked_times
 
 if TYPE_CHECKING:
-    from statselect.export.model import Model
+    from statselect.export.model import Exported
 
 
 @dataclass(frozen=True, repr=False)
@@ -164,12 +164,12 @@ class Predictor:
         """The model as plain arithmetic on the data's columns, with its coefficients to `digits` digits."""
         return self.exported(original_scale).equation(digits)
 
-    def exported(self, original_scale: bool | str = False) -> "Model":
-        from statselect.export.model import Model
+    def exported(self, original_scale: bool | str = False) -> "Exported":
+        from statselect.export.model import Exported
 
         logarithm = undoing(self.response, original_scale, self.smearing)
         link = FAMILIES[self.family].link_name
-        return Model(
+        return Exported(
             self.encoder,
             self.offsets,
             self.fills,

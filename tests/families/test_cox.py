@@ -8,6 +8,7 @@ from pytest import approx
 
 import statselect as ss
 from statselect.families import survival
+from statselect.numerics.survival import concordant_pairs
 
 from reference.likelihoods import likelihoods_from_r
 from support import chosen_row
@@ -45,7 +46,8 @@ def test_matches_coxph(name):
     assert [fit.model.llf, fit.model.model.loglike(np.asarray(fit.model.params))] == approx([expected["loglik"]] * 2)
     assert "PH Reg" in str(fit.model.summary())
     rows, model = fit._analysis.fit.rows, fit._analysis.fit.model
-    assert survival.concordance(rows, rows.predictor(model))[0] == approx(expected["concordance"])
+    right, pairs = concordant_pairs(survival.risk_sets([rows]), rows.predictor(model))
+    assert right.sum() / pairs.sum() == approx(expected["concordance"])
     assert list(survival.proportional_hazards(rows, model)["statistic"]) == approx(expected["zph"], rel=1e-5)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from statselect.design.columns.kinds import DATE, FACTOR, MAX_LEVELS, NUMBER, ColumnRule, loosely, parse_dates
-from statselect.files.numbers import Number, column_unit, is_bare_number, read_number
+from statselect.files.numbers import WrittenNumber, column_unit, is_bare_number, read_number
 from statselect.formula.values import Levels, merged_labels
 from statselect.missing_words import GAP_MARKERS, MISSING_WORDS
 
@@ -78,7 +78,7 @@ class LevelProfile:
         numbers = {
             (kind, unit)
             for kind, unit in self.forms
-            if kind == NUMBER and self.unit is not None and Number("", unit).is_in(self.unit)
+            if kind == NUMBER and self.unit is not None and WrittenNumber("", unit).is_in(self.unit)
         }
         return {_DATE} if self.forms[_DATE] > self._rows(numbers) else numbers
 

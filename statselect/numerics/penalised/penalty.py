@@ -22,10 +22,6 @@ class Penalty:
     def on_columns(cls, count: int, lasso: float = 1.0, ridge: float = 0.0) -> "Penalty":
         return cls(Blocks(np.ones(count)), np.ones(count), lasso, ridge)
 
-    @cached_property
-    def column_weights(self) -> np.ndarray:
-        return self.weights[self.groups.owner]
-
     def take(self, groups: np.ndarray) -> "Penalty":
         return Penalty(Blocks(self.groups.widths[groups]), self.weights[groups], self.lasso, self.ridge)
 
