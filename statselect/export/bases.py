@@ -32,7 +32,7 @@ class ColumnSet:
 
 
 @dataclass(frozen=True)
-class Polynomial:
+class Segment:
     origin: float
     # A row for each power of (x - origin), and a column for each column of the basis.
     coefficients: np.ndarray
@@ -43,7 +43,7 @@ class Piecewise:
     x: Expr
     # Where each piece but the last ends.
     ends: Sequence[float]
-    pieces: Sequence[Polynomial]
+    pieces: Sequence[Segment]
 
     @property
     def width(self) -> int:
@@ -60,7 +60,7 @@ class Piecewise:
             last += self.x * 0
         return case(*zip((compare(self.x, "<", end) for end in self.ends), earlier, strict=True), otherwise=last)
 
-    def _polynomial(self, piece: Polynomial, weights: np.ndarray) -> Expr:
+    def _polynomial(self, piece: Segment, weights: np.ndarray) -> Expr:
         values = piece.coefficients @ weights
         values[np.abs(values) < _ROUNDING * (np.abs(piece.coefficients) @ np.abs(weights))] = 0
         distance = self.x - piece.origin
@@ -74,14 +74,14 @@ Basis = ColumnSet | Piecewise
 def poly(x: Expr, state: State) -> Basis:
     degree = state["degree"]
     if "norms" not in state:
-        return Piecewise(x, [], [Polynomial(0.0, np.eye(degree + 1)[:, 1:])])
+        return Piecewise(x, [], [Segment(0.0, np.eye(degree + 1)[:, 1:])])
     if degree > _PLAIN_DEGREE:
         return ColumnSet(_orthogonal(x, estimate(1), state))
     # A round number near the mean reads better than the mean.
     origin = round(state["centres"][0], 1 - int(np.floor(np.log10(state["norms"][1]))))
     columns = _orthogonal(Polynomial([origin, 1.0]), Polynomial([1.0]), state)
     padded = [np.pad(column.coef, (0, degree + 1 - len(column.coef))) for column in columns]
-    return Piecewise(x, [], [Polynomial(origin, np.column_stack(padded))])
+    return Piecewise(x, [], [Segment(origin, np.column_stack(padded))])
 
 
 def _orthogonal(x: Any, one: Any, state: State) -> list[Any]:
@@ -105,7 +105,7 @@ def spline(
     return Piecewise(x, edges, [below, *pieces, above])
 
 
-def _piece(basis: Callable[[np.ndarray], np.ndarray], origin: float, end: float, degree: int) -> Polynomial:
+def _piece(basis: Callable[[np.ndarray], np.ndarray], origin: float, end: float, degree: int) -> Segment:
     width = end - origin
     points = origin + width * (chebyshev.chebpts1(2 * degree + 2) + 1) / 2
     values = basis(points).reshape(len(points), -1)
@@ -114,4 +114,4 @@ def _piece(basis: Callable[[np.ndarray], np.ndarray], origin: float, end: float,
     coefficients[np.abs(coefficients) < _ROUNDING * np.abs(values).max(axis=0)] = 0
     if np.abs(powers @ coefficients - values).max() > 1e-10 * np.abs(values).max():
         raise StatselectError(f"A spline of degree {degree} loses digits as plain powers. Lower the degree.")
-    return Polynomial(origin, coefficients / width ** np.arange(degree + 1)[:, None])
+    return Segment(origin, coefficients / width ** np.arange(degree + 1)[:, None])

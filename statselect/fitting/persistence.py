@@ -38,7 +38,7 @@ def _is_sorted(values: np.ndarray) -> bool:
     changes = np.diff(values)
     rises = np.count_nonzero(changes > 0)
     falls = np.count_nonzero(changes < 0)
-    return min(rises, falls) <= _MOST_BREAKS * (rises + falls)
+    return bool(min(rises, falls) <= _MOST_BREAKS * (rises + falls))
 
 
 def wandering_terms(fit: Fit) -> np.ndarray:

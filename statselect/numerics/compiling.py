@@ -16,7 +16,8 @@ def step(function: Function) -> Function:
     """Decorate a part of a kernel that allocates nothing, and so is spared the counting of references to arrays."""
     import numba
 
-    return numba.njit(**OPTIONS | {"_nrt": False})(function)
+    options: dict[str, Any] = OPTIONS | {"_nrt": False}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def compiled(purpose: str, **options: Any) -> Callable[[Function], Function]:

@@ -11,7 +11,7 @@ from pandas.api.types import infer_dtype
 from statselect.design.columns.kinds import DATE, FACTOR, ColumnRule, loosely
 from statselect.errors import StatselectError
 from statselect.files.atomic import FilePath
-from statselect.files.columns import Column, decimal_mark, file_marks, with_decimal_point
+from statselect.files.columns import RawColumn, decimal_mark, file_marks, with_decimal_point
 from statselect.files.dates import is_date, read_dates
 from statselect.files.numbers import is_number, read_number
 from statselect.files.options import ReadingOptions
@@ -41,7 +41,7 @@ def read_by_rules(path: FilePath, options: ReadingOptions, rules: Mapping[str, C
     if codes := [name for name in filter(is_factor, frame.columns) if infer_dtype(frame[name]) != "string"]:
         as_typed = read_cells(path, options, as_typed=True)
         frame[codes] = as_typed.frame[codes]
-    columns = [Column(frame[name]) for name in frame.columns.difference(parsed.difference(codes), sort=False)]
+    columns = [RawColumn(frame[name]) for name in frame.columns.difference(parsed.difference(codes), sort=False)]
     marks = file_marks(table, columns)
     for column in columns:
         if (rule := rule_of(column.name)) is None:
@@ -55,7 +55,7 @@ def read_by_rules(path: FilePath, options: ReadingOptions, rules: Mapping[str, C
     return frame.set_index(ROW_LABELS).rename_axis(None) if ROW_LABELS in frame.columns else frame
 
 
-def _levels(column: Column, rule: ColumnRule, table: RawTable) -> Any:
+def _levels(column: RawColumn, rule: ColumnRule, table: RawTable) -> Any:
     """NA is the level if the model has one, and otherwise a gap."""
     known = set(map(loosely, rule.labels))
 
@@ -69,7 +69,7 @@ def _levels(column: Column, rule: ColumnRule, table: RawTable) -> Any:
     return column.as_text([level(str(value)) for value in column.values])
 
 
-def _dates(column: Column, order: str | None) -> Any:
+def _dates(column: RawColumn, order: str | None) -> Any:
     texts = [str(value) for value in column.values]
     written = list(filter(is_date, texts))
     dates = read_dates(written, order, column.name, impossible_as_gaps=True) if written else None
@@ -79,7 +79,7 @@ def _dates(column: Column, order: str | None) -> Any:
     return column.as_text([as_iso.get(text, text) for text in texts])
 
 
-def _numbers(column: Column, rule: ColumnRule, mark: str) -> Any:
+def _numbers(column: RawColumn, rule: ColumnRule, mark: str) -> Any:
     numbers = [read_number(value, mark) for value in column.values]
     # A model that was fitted to a file knows no unit, so the rows must agree on theirs.
     units = {number.unit for number in numbers if number and not number.is_in("")}
