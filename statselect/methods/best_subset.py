@@ -12,7 +12,7 @@ from statselect.methods.criteria import INFORMATION
 from statselect.methods.path import Path, Proof, Trail
 from statselect.methods.subsets.allowance import Allowance
 from statselect.methods.subsets.incumbents import Incumbents
-from statselect.methods.subsets.tree import Tree, node_cost
+from statselect.methods.subsets.tree import Tree, node_cost, priced_at_once
 from statselect.runtime import progress_bar
 
 # With at most this many terms, every size is proved without being asked for.
@@ -32,19 +32,20 @@ def best_subset(candidates: Candidates, work: float = np.inf) -> Path:
     criterion = options.criterion if options.criterion in INFORMATION and candidates.wanted != "every_size" else None
     few = options.all_sizes or len(candidates.layout.blocks) <= PROVED_TERMS
     with _allowed(candidates, work) as allowance:
-        known = _seeds(candidates)
+        every = priced_at_once(candidates)
+        known = _seeds(candidates, both_ways=every is None)
         if criterion is None:
-            path, proved = _every_size(candidates, known, allowance)
+            path, proved = _every_size(candidates, known, allowance, every)
             return _with_proof(
                 candidates, path, proved, gap=0.0 if proved.all() else np.inf, cut_short=not proved.all()
             )
-        chosen, gap = _by_criterion(candidates, criterion, known, allowance)
+        chosen, gap = _by_criterion(candidates, criterion, known, allowance, every)
         if candidates.wanted == "choice":
             path = _best_of_each_size(chosen)
             proved, cut_short = np.zeros(len(path), dtype=bool), False
         else:
             proving = few and not gap
-            path, proved = _every_size(candidates, [*known, chosen], allowance if proving else None)
+            path, proved = _every_size(candidates, [*known, chosen], allowance if proving else None, every)
             cut_short = proving and not proved.all() and not allowance.is_counted
     proved[rules.by_information(candidates, path, criterion)] |= not gap
     return _with_proof(candidates, path, proved, gap, cut_short)
@@ -63,10 +64,11 @@ def best_models(candidates: Candidates, criterion: str, count: int, known: Path,
     if not searching:
         return known, False
     wanted = count
+    every = priced_at_once(candidates)
     with _allowed(candidates) as allowance:
         while True:
             incumbents = _seeded(Incumbents(candidates, criterion, wanted), [known])
-            finished = bool(np.isinf(Tree(incumbents, allowance).search()).all())
+            finished = bool(np.isinf(Tree(incumbents, allowance, every).search()).all())
             path = _refitted(candidates, incumbents, [known])
             distinct = distinct_fits(candidates, path, range(len(path)), len(path))
             # Aliases spell one fit in many ways, so more models may be needed to find enough different ones.
@@ -77,11 +79,11 @@ def best_models(candidates: Candidates, criterion: str, count: int, known: Path,
 
 
 def _by_criterion(
-    candidates: Candidates, criterion: str, known: list[Path], allowance: Allowance
+    candidates: Candidates, criterion: str, known: list[Path], allowance: Allowance, every: Path | None
 ) -> tuple[Path, float]:
     """The models that could be the criterion's best, and the most that one not reached could gain on them."""
     incumbents = _seeded(Incumbents(candidates, criterion), known)
-    unsearched = Tree(incumbents, allowance).search()
+    unsearched = Tree(incumbents, allowance, every).search()
     if np.isfinite(unsearched).any():
         # So that the best so far is never worse than the mixed search's.
         known = [*known, stepwise.mixed(candidates)]
@@ -90,10 +92,12 @@ def _by_criterion(
     return found, _gap(candidates, criterion, found, unsearched)
 
 
-def _every_size(candidates: Candidates, known: list[Path], allowance: Allowance | None) -> tuple[Path, np.ndarray]:
+def _every_size(
+    candidates: Candidates, known: list[Path], allowance: Allowance | None, every: Path | None
+) -> tuple[Path, np.ndarray]:
     """The best model of each df, and which of them are proved. Without an allowance, the best of those known."""
     incumbents = _seeded(Incumbents(candidates, None), known)
-    unsearched = Tree(incumbents, allowance).search() if allowance else np.zeros(len(incumbents.sizes))
+    unsearched = Tree(incumbents, allowance, every).search() if allowance else np.zeros(len(incumbents.sizes))
     path = _best_of_each_size(_refitted(candidates, incumbents, known))
     return path, np.isinf(unsearched[path.df])
 
@@ -126,11 +130,11 @@ def _allowed(candidates: Candidates, work: float = np.inf) -> Iterator[Allowance
         yield Allowance(limit, work, show)
 
 
-def _seeds(candidates: Candidates) -> list[Path]:
+def _seeds(candidates: Candidates, both_ways: bool) -> list[Path]:
     """Good first models of every size."""
     seeds = [stepwise.forward(candidates)]
-    quick = candidates.full_model_fits and len(candidates.layout.blocks) <= _BACKWARD_TERMS
-    return [*seeds, stepwise.backward(candidates) if quick else seeds[0]]
+    quick = both_ways and candidates.full_model_fits and len(candidates.layout.blocks) <= _BACKWARD_TERMS
+    return [*seeds, stepwise.backward(candidates)] if quick else seeds
 
 
 def _seeded(incumbents: Incumbents, paths: list[Path]) -> Incumbents:

@@ -11,6 +11,7 @@ import numpy as np
 
 from statselect.families.base import Model
 from statselect.methods.candidates import Candidates
+from statselect.methods.path import Path
 from statselect.methods.subsets import relaxation
 from statselect.methods.subsets.aliases import Aliases
 from statselect.methods.subsets.allowance import Allowance
@@ -24,8 +25,10 @@ from statselect.numerics.least_squares import LeastSquares
 
 # With room for three more terms among more than this many, building models up beats cutting them down.
 _MANY_TERMS = 40
-# Enumeration reaches 12 terms of one column. Its relative error is well below the second.
-_MOST_SWEPT, _SWEEP_ERROR = 2**16, 1e-4
+# Enumeration reaches 12 terms of one column.
+_MOST_SWEPT = 2**16
+# Its relative error is well below this.
+_SWEEP_ERROR = 1e-4
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,16 @@ def node_cost(candidates: Candidates) -> float:
     return 1_500_000 + 30 * candidates.cases * (candidates.columns + 4) * (1 + candidates.columns / 30)
 
 
+def priced_at_once(candidates: Candidates) -> Path | None:
+    """Among few terms, pricing every model is as quick as branching, and needs nothing compiled."""
+    swept = swept_models(candidates, _MOST_SWEPT)
+    return None if swept is None else swept[0]
+
+
 class Tree:
-    def __init__(self, incumbents: Incumbents, allowance: Allowance) -> None:
+    def __init__(self, incumbents: Incumbents, allowance: Allowance, every: Path | None) -> None:
+        """`every` is from `priced_at_once`."""
+        self.every = every
         self.incumbents, self.allowance = incumbents, allowance
         self.candidates, self.layout = incumbents.candidates, incumbents.candidates.layout
         self.aliases = Aliases(self.candidates)
@@ -59,7 +70,8 @@ class Tree:
     def search(self) -> np.ndarray:
         """Return, by df, the least deviance that the part not searched could have. It is infinite if none is left."""
         candidates, keep = self.candidates, self.layout.keep
-        if self._by_enumeration():
+        if self.every is not None:
+            self._offer_the_best_of(self.every)
             return self.unfinished
         full = candidates.full if candidates.full_model_fits else None
         waiting = [_Node(keep, ~keep, full.deviance if full else candidates.floor, upper=full)]
@@ -72,17 +84,12 @@ class Tree:
             np.minimum(self.unfinished, node.least, out=self.unfinished)
         return np.where(self.unfinished <= self.incumbents.limits, self.unfinished, np.inf)
 
-    def _by_enumeration(self) -> bool:
-        """Among few terms, pricing every model is as quick as branching, and needs nothing compiled."""
-        if (swept := swept_models(self.candidates, _MOST_SWEPT)) is None:
-            return False
-        every = swept[0]
+    def _offer_the_best_of(self, every: Path) -> None:
         hopeful = np.flatnonzero(self.incumbents.could_use(every.deviance * (1 - _SWEEP_ERROR), every.df))
         for row in hopeful[np.argsort(every.deviance[hopeful], kind="stable")].tolist():
             unseen = every.models[row].tobytes() not in self.incumbents.held
             if unseen and self.incumbents.could_use(every.deviance[row] * (1 - _SWEEP_ERROR), every.df[row]):
                 self._fit(every.models[row].copy(), None)
-        return True
 
     def _children(self, node: _Node) -> list[_Node]:
         candidates, widths = self.candidates, self.layout.blocks.widths
