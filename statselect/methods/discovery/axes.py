@@ -9,12 +9,12 @@ from statselect.formula.functions import FUNCTIONS
 from statselect.formula.syntax import quote
 from statselect.formula.values import Levels, as_levels, logical
 
-BINS = 20
+BINS = 32
 # A tail is heavy if it reaches this many times the middle 80% beyond it. Then this share of the rows is clipped.
 FENCE = 0.9
 # A straight line is left whole unless the tail reaches this far, which a normal one does not.
 FAR_FENCE = 1.35
-TAIL = 0.007
+TAIL = 0.01
 # A log is offered if the upper tail is this many times as long as the lower.
 SKEW = 1.6
 _CLIPPED_CASES = (2, 35)

@@ -22,8 +22,8 @@ PER_LOG_CANDIDATE = [2.6, 3.8, 1.2]
 # By shape (line, hinge, ramp, step, group, open line): alone, and in a product.
 FOR_SHAPE = [[0.0, 0.0, -0.5, 6.0, 0.0, 0.0], [0.0, 1.5, 3.5, 3.5, 0.0, 0.0]]
 FOR_LOG = 1.0
-# Never discounted: it is for the risk in a heavy tail, and not for the search.
-FOR_OPEN_LINE = 1.5
+# For each term of the model, and never discounted: the finer the fit, the more a stray row in a heavy tail costs.
+FOR_OPEN_LINE = 0.25
 # For each unit of the log of the number of groups of that size.
 PER_LOG_GROUP = 1.8
 # For each factor of a product whose variable, or whose very piece, is in no other term.
@@ -80,7 +80,7 @@ class Charges:
                 ):
                     charge += FOR_NEW_PIECE
         is_open = bool(pieces) and pieces[0].shape == shapes.OPEN_LINE
-        return self.discount * max(charge, 1) + (FOR_OPEN_LINE if is_open else 0)
+        return self.discount * max(charge, 1) + (FOR_OPEN_LINE * len(self.model) if is_open else 0)
 
     def by_shape(self) -> np.ndarray:
         """Roughly the charge for each shape: a row for a piece alone, and one for a piece in a product."""

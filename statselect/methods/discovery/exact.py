@@ -13,7 +13,7 @@ from statselect.methods.discovery.cases import MOST_ROWS, at_most
 from statselect.methods.discovery.offers import Offers
 
 # A term must lower the deviance by this many times its mean, whatever it did for the search's aim.
-LEAST_GAIN = 1.0
+LEAST_GAIN = 2.5
 # A written term of several columns pays this for each, and twice the log of the number of such terms.
 _PER_WRITTEN_COLUMN = 3.0
 _MOST_WIDE_TRIALS = 20

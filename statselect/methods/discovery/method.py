@@ -23,8 +23,8 @@ from statselect.methods.discovery.search import TermSearch
 from statselect.methods.discovery.spelling import spelled
 from statselect.methods.path import Path, Trail
 
-# The fewest cases on each side of a knot or a group.
-SUPPORT = 8
+# The fewest cases on each side of a knot or a group, at some numbers of cases in all.
+SUPPORT = ([10, 25, 300, 600], [2, 5, 5, 8])
 # Unless `max_terms` allows more.
 MOST_TERMS = 100
 # Kept terms with more columns than this are an offset to the search, and are refitted only at the end.
@@ -68,7 +68,7 @@ def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_
     options = candidates.options
     cases = Cases.of(sample, candidates.family, offers.variables)
     counts = cases.counts
-    support = int(np.clip(counts.sum() // 5, 2, SUPPORT))
+    support = int(np.interp(counts.sum(), *SUPPORT))
     axes = list(offers.axes(cases, support))
     room = (
         min(MOST_TERMS, int(counts.sum()) // 4) if options.max_terms is None else options.max_terms - len(offers.kept)

@@ -15,7 +15,7 @@ from statselect.numerics.compiling import OPTIONS, compiled
 PRIOR_ROWS = 8.0
 # A term that in effect rests on m rows pays 1 + FEW_ROWS / m times its charge, and is barred below a HANDFUL.
 FEW_ROWS = 5.0
-HANDFUL = 4.0
+HANDFUL = 3.5
 _PROHIBITIVE = 1e12
 # Leaving a row out inflates its error by more than a new row would show, so part of that is taken back.
 TAKEN_BACK = 0.5

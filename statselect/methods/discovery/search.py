@@ -25,8 +25,8 @@ from statselect.numerics.cross_products import CrossProducts
 ROUNDS = 14
 TRIAL_ROUNDS = 4
 # In the second search: the ensemble's share of the aim, and what multiplies the charges.
-TRUST = 0.7
-DISCOUNT = 0.21
+TRUST = 0.8
+DISCOUNT = 0.18
 # The ensemble of a small sample is noisy too: at this many rows the charges are doubled.
 FEW_CASES = 80
 # The short formula wins unless the ensemble is better by this many dispersions.
