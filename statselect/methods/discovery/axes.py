@@ -9,7 +9,7 @@ from statselect.formula.functions import FUNCTIONS
 from statselect.formula.syntax import quote
 from statselect.formula.values import Levels, as_levels, logical
 
-BINS = 32
+BINS = 40
 # A tail is heavy if it reaches this many times the middle 80% beyond it. Then this share of the rows is clipped.
 FENCE = 0.9
 # A straight line is left whole unless the tail reaches this far, which a normal one does not.
@@ -146,7 +146,7 @@ class _Ranks:
     def knots(self, support: int) -> np.ndarray:
         if len(self.distinct) <= BINS // 2:
             return self.round_near(self.reached[:-1] - 0.5, 0)
-        shares = np.concatenate([[0.02], np.arange(1, BINS) / BINS, [0.98]])
+        shares = np.arange(1, BINS) / BINS
         ranks = np.clip(shares * self.cases, support, self.cases - 1 - support)
         return np.unique(self.round_near(ranks, self.cases / (3 * BINS)))
 

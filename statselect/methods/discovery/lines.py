@@ -10,7 +10,7 @@ from statselect.methods.discovery.pieces import HINGE, LINE, OPEN_LINE, Term, pi
 
 # A variable is intricate if it has this many pieces, a square, or a hinge across so few bins that it may be steep.
 _INTRICATE = 3
-_FEW_BINS = 3
+_FEW_BINS = 5
 
 
 def mirrored(term: Term, axes: list[Axis]) -> Term | None:

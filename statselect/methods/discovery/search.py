@@ -25,14 +25,14 @@ from statselect.numerics.cross_products import CrossProducts
 ROUNDS = 14
 TRIAL_ROUNDS = 4
 # In the second search: the ensemble's share of the aim, and what multiplies the charges.
-TRUST = 0.8
-DISCOUNT = 0.18
+TRUST = 0.73
+DISCOUNT = 0.165
 # The ensemble of a small sample is noisy too: at this many rows the charges are doubled.
 FEW_CASES = 80
 # The short formula wins unless the ensemble is better by this many dispersions.
 BENEFIT_OF_DOUBT = 4.0
 # A round that gains less than this, net of the charges, is the last.
-SETTLED = 8.0
+SETTLED = 5.0
 _LAST_CHECKS = 3
 # A column with less than this share of its variance left is an alias.
 _ROUNDING = 1e-13
