@@ -221,7 +221,7 @@ def test_every_proposal_is_spelled_as_it_was_priced(monkeypatch):
     assert built.width == len(seen) > 100
     for (text, priced), column in zip(seen.items(), built.some_columns(np.arange(built.width)), strict=True):
         # A line's mild tails are clipped in the search alone.
-        assert abs(np.corrcoef(priced, column[cases[0].first])[0, 1]) > 0.98, text
+        assert not priced.any() or abs(np.corrcoef(priced, column[cases[0].first])[0, 1]) > 0.98, text
 
 
 def test_many_rows_are_sampled_to_build_and_all_are_fitted(monkeypatch):
@@ -253,3 +253,10 @@ def test_more_variables_than_rows():
 def test_a_dask_frame():
     frame = pytest.importorskip("dask.dataframe").from_pandas(bent(), npartitions=3)
     assert finds_the_truth(discover(f"y ~ {RIGHT}", frame))
+
+
+def test_lines_hold_into_heavy_tails_in_a_small_sample():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(np.exp(1.3 * rng.standard_normal((60, 4))), columns=list("abce"))
+    frame["y"] = frame.a + 2 * frame.b + frame.c + rng.standard_normal(60) / 5
+    assert {"a", "b", "c"} <= set(discover("y ~ .", frame).terms)

@@ -172,7 +172,9 @@ class _Ranks:
         """The range, less the tails that are heavy."""
         ends = self.distinct[[0, -1]]
         if len(self.distinct) > 2 and heavy.any():
-            inner = self.round_near(np.array([self.tail, self.cases - 1 - self.tail]), self.tail / 3)
+            # Rounding goes inwards, lest it land on an outlier.
+            reach = self.tail // 3
+            inner = self.round_near(np.array([self.tail + reach, self.cases - 1 - self.tail - reach]), reach)
             if inner[0] < inner[1]:
                 ends = np.where(heavy, np.minimum(inner, ends[1]), ends)
         return float(ends[0]), float(ends[1])

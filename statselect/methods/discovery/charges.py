@@ -16,6 +16,7 @@ from statselect.methods.discovery.axes import Axis, LevelAxis, NumberAxis
 from statselect.methods.discovery.pieces import Piece, Term, pieces_of
 
 PLAIN, BEND, PRODUCT = range(3)
+_MOST_LEVELS_COUNTED = 10
 # By kind: the least charge, and the charge for each unit of log(candidates / terms found).
 LEAST = [1.6, 5.0, 7.0]
 PER_LOG_CANDIDATE = [2.6, 3.8, 1.2]
@@ -55,7 +56,9 @@ class Charges:
         self.pieces = Counter(piece.alone() for term in model for piece in set(pieces_of(term)))
         variables = len({axis.variable for axis in axes})
         bendable = len({axis.variable for axis in axes if isinstance(axis, NumberAxis) and axis.bins > 2})
-        candidates = np.array([variables, 2 * bendable, variables * (len(self.variables) + 1)])
+        # A factor can give several groups, up to a point.
+        groups = sum(min(axis.bins, _MOST_LEVELS_COUNTED) - 2 for axis in axes if isinstance(axis, LevelAxis))
+        candidates = np.array([variables + groups / 2, 2 * bendable, variables * (len(self.variables) + 1)])
         found = np.bincount([_kind(term) for term in model], minlength=3)
         choice = np.log(np.maximum(candidates / (1 + found), 1))
         # No kind is cheaper than a line that was picked from as many.

@@ -37,6 +37,11 @@ class Current:
         return values - (values @ self.weighted.T) @ self.basis
 
     @property
+    def press(self) -> float:
+        """The weighted sum of squared leave-one-out errors."""
+        return float(self.weights @ (self.residual / np.maximum(1 - self.leverage, 1e-6)) ** 2)
+
+    @property
     def slopes(self) -> np.ndarray:
         """Those of the columns, in the fit to the aim."""
         return self.inverse[:, 1:].T @ (self.weighted @ self.aim)

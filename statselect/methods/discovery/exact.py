@@ -13,7 +13,9 @@ from statselect.methods.discovery.cases import MOST_ROWS, at_most
 from statselect.methods.discovery.offers import Offers
 
 # A term must lower the deviance by this many times its mean, whatever it did for the search's aim.
-LEAST_GAIN = 2.5
+LEAST_GAIN = 2.0
+# And by this much more for each term, since a long formula is the harder to read.
+_GAIN_PER_TERM = 0.05
 # A written term of several columns pays this for each, and twice the log of the number of such terms.
 _PER_WRITTEN_COLUMN = 3.0
 _MOST_WIDE_TRIALS = 20
@@ -23,7 +25,7 @@ def pruned(candidates: Candidates, model: Model, charges: np.ndarray | None = No
     """Remove, one at a time, the terms that do not gain their charge in deviance."""
     if charges is None:
         mean_deviance = model.deviance / max(effective_cases(candidates.sample) - model.df - 1, 1)
-        charges = np.full(len(model.terms), LEAST_GAIN * mean_deviance)
+        charges = np.full(len(model.terms), (LEAST_GAIN + _GAIN_PER_TERM * model.terms.sum()) * mean_deviance)
     while len(terms := np.flatnonzero(candidates.layout.removable(model.terms))):
         deviance, _, exact = model.trials(terms)
         surplus = deviance - model.deviance - charges[terms]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from statselect.methods.discovery.axes import Axis, NumberAxis, roundest
-from statselect.methods.discovery.pieces import HINGE, LINE, OPEN_LINE, Term, pieces_of
+from statselect.methods.discovery.pieces import GROUP, HINGE, LINE, OPEN_LINE, Piece, Term, pieces_of
 
 # A variable is intricate if it has this many pieces, a square, or a hinge across so few bins that it may be steep.
 _INTRICATE = 3
@@ -20,6 +20,24 @@ def mirrored(term: Term, axes: list[Axis]) -> Term | None:
         return None
     low, high = (0, hinge.low) if hinge.low else (hinge.high, axes[hinge.axis].bins)
     return (hinge._replace(low=low, high=high),)
+
+
+def in_heavy_tails(axes: list[Axis], rows: int) -> np.ndarray:
+    outside = np.zeros(rows, dtype=bool)
+    for axis in axes:
+        if isinstance(axis, NumberAxis) and axis.shift is None and not axis.mild:
+            outside |= (axis.values < axis.edges[0]) | (axis.values > axis.edges[-1])
+    return outside
+
+
+def straight_terms(model: list[Term], axes: list[Axis]) -> list[Term]:
+    """Every number's unclipped line, and the model's groups and written terms."""
+    lines: list[Term] = [
+        (Piece(index, OPEN_LINE, 0, axis.bins),)
+        for index, axis in enumerate(axes)
+        if isinstance(axis, NumberAxis) and axis.shift is None
+    ]
+    return lines + [term for term in model if [piece.shape for piece in pieces_of(term)] in ([], [GROUP])]
 
 
 def with_ends(model: list[Term], axes: list[Axis], short: bool) -> list[Axis]:

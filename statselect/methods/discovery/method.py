@@ -24,7 +24,7 @@ from statselect.methods.discovery.spelling import spelled
 from statselect.methods.path import Path, Trail
 
 # The fewest cases on each side of a knot or a group, at some numbers of cases in all.
-SUPPORT = ([10, 25, 300, 600], [2, 5, 5, 8])
+SUPPORT = ([10, 25, 300, 1000, 3000], [2, 5, 5, 10, 20])
 # Unless `max_terms` allows more.
 MOST_TERMS = 100
 # Kept terms with more columns than this are an offset to the search, and are refitted only at the end.

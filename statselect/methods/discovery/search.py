@@ -15,24 +15,25 @@ from statselect.methods.discovery.charges import PLAIN, Charges
 from statselect.methods.discovery.current import Current
 from statselect.methods.discovery.ensemble import Target
 from statselect.methods.discovery.exchanges import best_set
-from statselect.methods.discovery.lines import mirrored, without_twins
+from statselect.methods.discovery.lines import in_heavy_tails, mirrored, straight_terms, without_twins
 from statselect.methods.discovery.noise import Noise
 from statselect.methods.discovery.pieces import Term
 from statselect.methods.discovery.proposals import Proposer
+from statselect.numerics.basis import Basis
 from statselect.numerics.cross_products import CrossProducts
 
 # The most rounds in a search, and those after which the first is compared with the ensemble.
 ROUNDS = 14
 TRIAL_ROUNDS = 4
 # In the second search: the ensemble's share of the aim, and what multiplies the charges.
-TRUST = 0.73
-DISCOUNT = 0.165
+TRUST = 0.72
+DISCOUNT = 0.18
 # The ensemble of a small sample is noisy too: at this many rows the charges are doubled.
 FEW_CASES = 80
 # The short formula wins unless the ensemble is better by this many dispersions.
 BENEFIT_OF_DOUBT = 4.0
 # A round that gains less than this, net of the charges, is the last.
-SETTLED = 5.0
+SETTLED = 8.0
 _LAST_CHECKS = 3
 # A column with less than this share of its variance left is an alias.
 _ROUNDING = 1e-13
@@ -50,6 +51,38 @@ class TermSearch:
 
     def run(self) -> tuple[list[Term], bool]:
         """The terms in the order in which they entered, and whether the first search alone found them."""
+        model, short = self._searched()
+        # Clipping and the guard against few rows both work against a straight line that holds far into a heavy tail.
+        straight = self._straight(model)
+        if straight and self._left_out(straight) < self._left_out(model):
+            return straight, True
+        return model, short
+
+    def _left_out(self, model: list[Term]) -> float:
+        """The leave-one-out misfit. It flatters terms that were searched for, and in a tiny sample by far."""
+        cases, charges = self.noise.copies.sum(), self._charges(model)
+        flattery = (FEW_CASES / cases) ** 2 * sum(map(charges.of, model))
+        return float(cases * np.log(self._current(model).press + 1e-300) + flattery)
+
+    def _straight(self, model: list[Term]) -> list[Term]:
+        """Unclipped lines and the model's groups, chosen by BIC among the rows that lie in no heavy tail."""
+        columns = self.proposer.columns
+        weights = np.where(in_heavy_tails(columns.axes, columns.rows), 0, self.target.weights)
+        cases = self.noise.copies[weights > 0].sum()
+        if not self.noise.independent or not self.noise.copies.sum() / 2 < cases < self.noise.copies.sum():
+            return []
+        pool = list(dict.fromkeys([*columns.kept, *straight_terms(model, columns.axes)]))
+        if 2 * len(pool) > cases:
+            return []
+        products = _cross_products(np.vstack([columns.standardised(pool), self.target.response]), weights)
+        full = Basis(products)
+        full.enter(full.independent(np.arange(len(pool)))[0])
+        charge = np.log(cases) * max(float(full.rss()) / (cases - full.rank - 1), self.target.least_dispersion)
+        kept = len(columns.kept)
+        chosen, _ = best_set(products, kept, kept, np.full(len(pool), charge), self.most)
+        return [*columns.kept, *(pool[index] for index in chosen if index >= kept)]
+
+    def _searched(self) -> tuple[list[Term], bool]:
         start = list(self.proposer.columns.kept)
         model, settled = self._rounds(start, range(TRIAL_ROUNDS))
         short = model == start or not self._ensemble_is_better(model)
