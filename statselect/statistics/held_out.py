@@ -85,7 +85,9 @@ class HeldOut:
         count = copies.sum()
         if count < 2:
             return np.nan
-        variance = (np.bincount(units, influence) ** 2 / copies).sum() * count / (count - 1)
+        # A log link can predict vast values for a held-out row, and the interval is then infinite.
+        with np.errstate(over="ignore"):
+            variance = (np.bincount(units, influence) ** 2 / copies).sum() * count / (count - 1)
         return float(special.stdtrit(count - 1, 0.975) * np.sqrt(variance))
 
     @cached_property
