@@ -32,7 +32,8 @@ class PassCounter(SchedulerPlugin):
 
 
 def write(folder: str, number: int) -> str:
-    rng, path = np.random.default_rng(number), str(Path(folder, f"{number:03}.parquet"))
+    rng = np.random.default_rng(number)
+    path = str(Path(folder, f"{number:03}.parquet"))
     frame = pd.DataFrame(rng.standard_normal((ROWS_PER_FILE, 50))).add_prefix("x")
     frame["y"] = frame.iloc[:, ::5].sum(axis=1) + 2 * rng.standard_normal(ROWS_PER_FILE)
     frame.to_parquet(path, compression=None, use_dictionary=False)

@@ -26,7 +26,8 @@ SEARCHES = [
 def one_search(problem: tuple, options: dict, seed: int) -> list[float]:
     """For each kind of p-value: whether any discovery is false, and the power."""
     frame, true = simulate(*problem, seed=seed)
-    table, results = ss.select("y ~ .", frame, n_jobs=1, **options).inference(), []
+    table = ss.select("y ~ .", frame, n_jobs=1, **options).inference()
+    results = []
     for column in ("p_value", "p_adjusted"):
         found = set(table.index[table[column] < LEVEL])
         results += [bool(found - true), len(found & true) / len(true) if true else np.nan]
@@ -47,7 +48,8 @@ def one_kind(kind: Callable, seed: int) -> list[float]:
 
 def one_kept(confounding: float, seed: int) -> list[bool]:
     """Whether each adjustment's interval covers a kept term's effect, beside a confounder that is easily missed."""
-    frame, rng = simulate(200, 30, 0, seed=seed)[0], np.random.default_rng(10_000 + seed)
+    frame = simulate(200, 30, 0, seed=seed)[0]
+    rng = np.random.default_rng(10_000 + seed)
     dose = frame.x0 + 0.5 * rng.standard_normal(200)
     frame = frame.assign(dose=dose, y=frame.y + EFFECT * dose + confounding * frame.x0)
     table = ss.select("y ~ .", frame, keep="dose", n_jobs=1, progress=False).sensitivity("dose")

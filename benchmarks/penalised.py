@@ -17,7 +17,9 @@ from measuring import duration, print_header, print_row, simulate, timed
 
 import statselect as ss
 
-USUAL, WIDE, CORRELATED = (5000, 50, 10, 0.35, 2), (200, 5000, 10, 0.35, 1), (2000, 500, 10, 0.9, 2)
+USUAL = (5000, 50, 10, 0.35, 2)
+WIDE = (200, 5000, 10, 0.35, 1)
+CORRELATED = (2000, 500, 10, 0.9, 2)
 # The work, its family, its data and the target.
 WORKLOADS = [
     ("logistic lasso", "binomial", USUAL, 2),

@@ -143,7 +143,8 @@ def startup(seed: int, limit: float) -> None:
     print_header("work", "time", "yardstick", "its time", "times as long", "target, at most")
     program = str(Path(sys.executable).with_name("statselect"))
     with tempfile.TemporaryDirectory() as folder:
-        small, large = Path(folder, "small.csv"), Path(folder, "large.csv")
+        small = Path(folder, "small.csv")
+        large = Path(folder, "large.csv")
         simulate(200, 10, 3, seed=seed)[0].to_csv(small, index=False)
         simulate(1_000_000, 9, 3, seed=seed)[0].round(5).assign(g=["north", "south"] * 500_000).to_csv(
             large, index=False
@@ -175,7 +176,8 @@ def startup(seed: int, limit: float) -> None:
                 1.5,
             ),
         ]:
-            ours, theirs = timed(work)[0], timed(other)[0]
+            ours = timed(work)[0]
+            theirs = timed(other)[0]
             print_row([name, duration(ours), yardstick, duration(theirs), f"{ours / theirs:.2f}", target])
         later = command(program, "select", small, "y ~ .")
         first = timed(lambda: later(env={**os.environ, "NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}))[0]

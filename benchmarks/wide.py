@@ -40,7 +40,8 @@ def levels(seed: int) -> None:
     text = with_factors(200_000, 10, 2000, 50, seed=seed)
     # R holds its factors as codes too.
     frame = text.astype({"g2000": "category", "g50": "category"})
-    peer, data = fixest(frame), "200,000 rows, 10 numbers, 2,000 and 50 levels"
+    peer = fixest(frame)
+    data = "200,000 rows, 10 numbers, 2,000 and 50 levels"
     fitting, fit = timed(partial(ss.fit, "y ~ .", frame))
     rss = float(np.sum((frame["y"] - fit.predict(frame)) ** 2))
     print_row(["`fit`", data, "fixest", *compared(fitting, rss, peer), "2×"])

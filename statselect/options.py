@@ -16,7 +16,9 @@ MOST_REPETITIONS = 100_000
 _LARGEST_WHOLE = 2**31 - 1
 
 # Who takes an option: every model, every search, or only the methods that list it.
-MODEL, SEARCH, METHOD = "model", "search", "method"
+MODEL = "model"
+SEARCH = "search"
+METHOD = "method"
 
 
 def _option(default: Any, scope: str, help_: str) -> Any:

@@ -47,7 +47,8 @@ class Selection:
     """
 
     def __init__(self, analysis: Analysis) -> None:
-        fit, search = analysis.fit, analysis.search
+        fit = analysis.fit
+        search = analysis.search
         self._analysis = analysis
         self.terms = fit.labels
         self.formula = fit.formula

@@ -44,7 +44,8 @@ class _Selector(TransformerMixin, BaseEstimator):
         return tags
 
     def _select(self, X: Any, y: Any, sample_weight: Any, **more: Any) -> Self:
-        frame, options = self._frame(X, reset=True), {**self.get_params(deep=False), **more}
+        frame = self._frame(X, reset=True)
+        options = {**self.get_params(deep=False), **more}
         options["cv"] = _cv(options["cv"])
         check_consistent_length(frame, y, sample_weight)
         if len(frame) < 2:

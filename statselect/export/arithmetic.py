@@ -127,7 +127,8 @@ def remainder(a: Number, b: Number) -> Number:
 
 
 def power(a: Number, b: Number) -> Number:
-    x, y = a.finite, b.finite
+    x = a.finite
+    y = b.finite
     if y.is_constant:
         return _constant_power(a, y.core.value)
     size = y * call("ln", nonzero(call("abs", x)))

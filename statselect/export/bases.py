@@ -85,7 +85,8 @@ def poly(x: Expr, state: State) -> Basis:
 
 
 def _orthogonal(x: Any, one: Any, state: State) -> list[Any]:
-    centres, norms = state["centres"], state["norms"]
+    centres = state["centres"]
+    norms = state["norms"]
     columns = [one * 0.0, one * (1 / norms[0])]
     for k in range(state["degree"]):
         columns.append(((x - centres[k]) * columns[-1] - columns[-2] * norms[k]) / norms[k + 1])
@@ -101,7 +102,8 @@ def spline(
     if not natural:
         return Piecewise(x, edges[1:-1], pieces)
     span = edges[-1] - edges[0]
-    below, above = _piece(basis, edges[0], edges[0] - span, 1), _piece(basis, edges[-1], edges[-1] + span, 1)
+    below = _piece(basis, edges[0], edges[0] - span, 1)
+    above = _piece(basis, edges[-1], edges[-1] + span, 1)
     return Piecewise(x, edges, [below, *pieces, above])
 
 

@@ -153,7 +153,8 @@ def same(a: Category, op: str, b: Category) -> Number:
         positions = {text: lifted(position) for position, text in enumerate(labels)}
         left, right = (each.lookup(positions, lifted(-1), NULL) for each in (a, b))
     elif a.key is not None and b.key is not None and a.key.is_text == b.key.is_text:
-        left, right = a.key, b.key
+        left = a.key
+        right = b.key
     else:
         raise StatselectError("This comparison of two factors cannot be exported. Compute it as a column of the data.")
     return Number(named(op, [left, right], compared(left, op, right).finite), logic=compared(left, op, right).logic)

@@ -42,7 +42,8 @@ def equation(prediction: Expr, outcome: str, columns: Sequence[str], digits: int
 
 class _Equation(steps.Printer):
     def __init__(self, taken: set[str], digits: int) -> None:
-        self.taken, self.digits = taken, digits
+        self.taken = taken
+        self.digits = digits
         self.has_dates = False
         self.outermost: set[Expr] = set()
         self.steps: list[tuple[str, str]] = []

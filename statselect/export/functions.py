@@ -75,7 +75,8 @@ def binary(op: str, left: Any, right: Any) -> Number:
         return _is_among(left, right if isinstance(right, list) else [right])
     if op in ("==", "!=") and (_is_text(_like(left, right)) or _is_text(_like(right, left))):
         return _same_text(op, left, right)
-    a, b = _operand(left, right), _operand(right, left)
+    a = _operand(left, right)
+    b = _operand(right, left)
     if op not in arithmetic.OPERATORS:
         return arithmetic.compared(a.extended, op, b.extended).called(op, a, b)
     result = arithmetic.OPERATORS[op](a, b)

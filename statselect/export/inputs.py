@@ -73,7 +73,8 @@ def _level(name: str, rule: ColumnRule) -> Expr:
     spellings = list(dict.fromkeys(spelling for level in rule.labels for spelling in _spellings(level)))
     read = rule.apply(Levels(np.arange(len(spellings)), tuple(spellings)))
     assert isinstance(read, Levels)
-    alike, known = Counter(map(loosely, rule.labels)), set(rule.labels)
+    alike = Counter(map(loosely, rule.labels))
+    known = set(rule.labels)
     meant = {spelling: read.labels[code] for spelling, code in zip(spellings, read.codes, strict=True)}
     loose = {key: lifted(level) for key, level in meant.items() if level in known and alike[loosely(level)] == 1}
     found = lookup(_folded(text), loose, case((compare(call("trim", text), "!=", ""), text)))

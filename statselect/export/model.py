@@ -62,7 +62,8 @@ class Exported:
 
     def prediction(self) -> Expr:
         """Null in each row that `predict` leaves unscored."""
-        variables, fitted = Variables(self.encoder, self.offsets, self.fills), self.estimates.model
+        variables = Variables(self.encoder, self.offsets, self.fills)
+        fitted = self.estimates.model
         terms = variables.terms(fitted.slopes, strict=True)
         value = total([estimate(float(fitted.intercept)), *terms, *variables.offsets])
         if self.link != "identity" or self.logarithm:
@@ -76,7 +77,8 @@ class Exported:
         """The training rows say nothing about a row that breaks a relation which they all obey."""
         estimates = self.estimates
         for alias, relation, slack in zip(estimates.aliases, estimates.relations, self.slack, strict=True):
-            constant, weights = relation[0], np.zeros_like(estimates.model.slopes)
+            constant = relation[0]
+            weights = np.zeros_like(estimates.model.slopes)
             weights[estimates.columns] = -relation[1:]
             sizes = variables.terms(ALIAS_TOLERANCE * np.abs(weights), absolute=True)
             typical = abs(constant) + np.abs(relation[1:]) @ np.abs(estimates.centre)

@@ -78,12 +78,14 @@ def _quoted(text: str) -> str:
 
 class _Spreadsheet(steps.Printer):
     def __init__(self, layout: Places, sharing: bool) -> None:
-        self.layout, self.sharing = layout, sharing
+        self.layout = layout
+        self.sharing = sharing
         self.formulas = Formulas()
         self._first_rows: dict[Expr, int] = {}
 
     def show(self, expr: Expr, parts: Sequence[Printed]) -> Printed:
-        op, texts = expr.op, [part.text for part in parts]
+        op = expr.op
+        texts = [part.text for part in parts]
         match op:
             case "number" | "estimate":
                 return steps.signed_number(repr(expr.value).upper().removesuffix(".0"))

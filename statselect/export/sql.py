@@ -84,7 +84,8 @@ def _laid_out(result: str, layers: Sequence[Sequence[_Step]], source: str, diale
         else:
             body = _select(_defined(layer), "FROM (VALUES (1)) AS ss_0", dialect.fence)
         queries.append(bracketed(f"ss_{number} AS (", [body], ")"))
-    earlier, last = f"WITH {', '.join(queries)}", f"FROM ss_{len(layers)}"
+    earlier = f"WITH {', '.join(queries)}"
+    last = f"FROM ss_{len(layers)}"
     if not dialect.exclude:
         inner = bracketed("(", [earlier, _select([result], last)], ")")
         return _select(["t.*", f"{inner} AS prediction"], f"FROM {source} AS t")
@@ -119,7 +120,8 @@ class _Sql(steps.Printer):
         return self.dialect.literal.format(x=text) if as_float else text
 
     def show(self, expr: Expr, parts: Sequence[Printed]) -> Printed:
-        op, texts = expr.op, [part.text for part in parts]
+        op = expr.op
+        texts = [part.text for part in parts]
         match op:
             case "number" | "estimate" | "text":
                 return steps.signed_number(self._literal(expr.value, as_float=True))

@@ -68,7 +68,8 @@ class Translator:
             raise call.error(str(error)) from None
 
     def _learnt(self, call: Call) -> Any:
-        learnt, state = functions.LEARNT[call.function], self.evaluator.states[canonical(call)]
+        learnt = functions.LEARNT[call.function]
+        state = self.evaluator.states[canonical(call)]
         result = _by_column(lambda x: learnt(functions.number(x), state), self.value(call.arguments[0]))
         return Number(result.columns[0]) if isinstance(result, Basis) and result.width == 1 else result
 

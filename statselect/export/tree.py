@@ -80,7 +80,8 @@ class Expr:
         return self.args[0] if self.op == "neg" else call("neg", self)
 
     def __mul__(self, other: "Operand") -> "Expr":
-        left, right = self, lifted(other)
+        left = self
+        right = lifted(other)
         if left.is_constant and right.is_constant:
             return estimate(left.core.value * right.core.value)
         if right.is_constant:
@@ -104,7 +105,9 @@ def node(op: str, *args: Expr, value: Hashable = None, body: Expr | None = None)
     return _NODES.setdefault((op, args, value, body), Expr(op, args, value, body))
 
 
-NULL, TRUE, FALSE = node("null"), node("true"), node("false")
+NULL = node("null")
+TRUE = node("true")
+FALSE = node("false")
 
 
 def lifted(value: Operand) -> Expr:
@@ -142,7 +145,8 @@ def total(operands: Iterable[Operand]) -> Expr:
 
 
 def compare(left: Operand, op: str, right: Operand) -> Expr:
-    a, b = lifted(left), lifted(right)
+    a = lifted(left)
+    b = lifted(right)
     if a.core is NULL or b.core is NULL:
         return FALSE
     if a.is_constant and b.is_constant:
@@ -170,7 +174,8 @@ def some(*conditions: Expr) -> Expr:
 
 def case(*branches: tuple[Expr, Operand], otherwise: Operand = NULL) -> Expr:
     """The value beside the first condition that holds."""
-    result, pairs = lifted(otherwise), list[Expr]()
+    result = lifted(otherwise)
+    pairs = list[Expr]()
     for condition, value in reversed(branches):
         if condition is TRUE:
             result = lifted(value)

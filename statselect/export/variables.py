@@ -44,7 +44,8 @@ Variable = Factor | Basis
 
 class Variables:
     def __init__(self, encoder: Encoder, offsets: Sequence[Expression], fills: Fills | None) -> None:
-        self.encoder, self.fills = encoder, fills or {}
+        self.encoder = encoder
+        self.fills = fills or {}
         self._all = [self._variable(index) for index in range(len(encoder.expressions))]
         self.offsets = [functions.number(self._translated(each, {})).finite for each in offsets]
         lenient = [each for each in offsets if _sees_gaps(each)]

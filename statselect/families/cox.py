@@ -50,7 +50,8 @@ class Cox(Likelihood):
     stratified = True
 
     def check_response(self, design: Design) -> None:
-        rows, status = design.partitions.parts[0], design.roles.outcome.label
+        rows = design.partitions.parts[0]
+        status = design.roles.outcome.label
         if design.outcomes not in _STATUSES:
             last = design.outcomes[-1]
             event = last if last.lstrip("-").isdigit() else repr(last)
@@ -77,7 +78,8 @@ class Cox(Likelihood):
 
     def empty_model(self, sample: RowSample) -> GeneralisedLinear:
         """Only differences among rows that are at risk together tell anything, so only they count towards the rank."""
-        objective, columns = self.objective(sample), np.ascontiguousarray(sample.columns())
+        objective = self.objective(sample)
+        columns = np.ascontiguousarray(sample.columns())
         mean = columns @ sample.weights / sample.total_weight
         objective.sets.centre_together(columns)
         products = replace(CrossProducts.of(columns.copy(), sample.weights), mean=mean, coarse=sample.layout.coarse)
@@ -112,11 +114,13 @@ class Cox(Likelihood):
 
     def contributions(self, sample: RowSample, estimates: Estimates) -> Iterator[Contributions]:
         """A row's coordinates point along its score residual, and their squared length is its leverage."""
-        objective, predictor = self.objective(sample), sample.predictor(estimates.model)
+        objective = self.objective(sample)
+        predictor = sample.predictor(estimates.model)
         whitened = estimates.unscaled().standardised(sample.some_columns(estimates.columns)).T
         scores = objective.score_residuals(predictor, whitened)
         martingale, information = self.working(sample, predictor, estimates.model)
-        lengths, leverage = np.linalg.norm(scores, axis=1), objective.leverage(predictor, whitened)
+        lengths = np.linalg.norm(scores, axis=1)
+        leverage = objective.leverage(predictor, whitened)
         pearson = np.copysign(lengths / np.sqrt(np.maximum(leverage, 1e-100)), martingale)
         pearson = np.where(lengths > 0, pearson, martingale / np.sqrt(information))
         yield Contributions(sample, predictor, pearson, scores / np.where(lengths > 0, pearson, 1.0)[:, None])

@@ -53,11 +53,13 @@ class Gamma(Amounts):
 
     def deviance_at(self, misfit: Any, cases: float) -> Any:
         """By bisection, since the misfit grows with the deviance."""
-        low, high = np.full(np.shape(misfit), -100.0), np.full(np.shape(misfit), 100.0)
+        low = np.full(np.shape(misfit), -100.0)
+        high = np.full(np.shape(misfit), 100.0)
         for _ in range(55):
             middle = (low + high) / 2
             above = self.misfit(np.exp(middle), cases) > misfit
-            low, high = np.where(above, low, middle), np.where(above, middle, high)
+            low = np.where(above, low, middle)
+            high = np.where(above, middle, high)
         return np.where(np.isposinf(misfit), np.inf, np.exp(high))
 
     def is_overdispersed(self, sample: Any, estimates: Estimates) -> bool:

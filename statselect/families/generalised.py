@@ -97,7 +97,8 @@ class Generalised(Likelihood):
 
     def deviance_residuals(self, sample: RowSample, predictor: np.ndarray, model: LinearModel) -> np.ndarray:
         """Each row is measured from its own best fit."""
-        y, mean = sample.y, self.mean(predictor)
+        y = sample.y
+        mean = self.mean(predictor)
         excess = self.loss(y, predictor, mean, model.nuisance) - self.best_loss(y, model.nuisance)
         return np.sign(y - mean) * np.sqrt(2 * sample.weights * np.maximum(excess, 0))
 

@@ -21,7 +21,8 @@ class Likelihood(Family):
 
     def estimates(self, sample: Any, terms: np.ndarray) -> Estimates:
         """By maximum likelihood, or Firth's where those are infinite. The errors are from the expected information."""
-        layout, model = sample.layout, self.empty_model(sample)
+        layout = sample.layout
+        model = self.empty_model(sample)
         if terms.any():
             model.add(layout.in_order(terms))
         model.polish()

@@ -50,7 +50,8 @@ class Poisson(Counts):
         parts = [(part.predictor, part.leverage) for part in self.contributions(sample, estimates)]
         predictor, leverage = np.concatenate(parts, axis=1)
         copies = np.ones(len(sample)) if sample.counts is None else sample.counts
-        observed, expected = exposure * sample.y, exposure * self.mean(predictor)
+        observed = exposure * sample.y
+        expected = exposure * self.mean(predictor)
         return excess_variation_p_value(observed, expected, np.inf, leverage / copies, copies) < LEVEL
 
     def notices(self, design: Design, estimates: Estimates) -> Iterator[Notice]:

@@ -105,7 +105,8 @@ def decimal_mark(column: RawColumn, in_file: set[str], table: RawTable) -> str:
         if len(marks) == 1:
             return next(iter(marks))
     for value in column.values:
-        with_point, with_comma = read_number(value, "."), read_number(value, ",")
+        with_point = read_number(value, ".")
+        with_comma = read_number(value, ",")
         # Semicolons are the sign of a country that writes a thousand as 1.000.
         in_doubt = "," in in_file or table.separator == ";" or ("," in str(value) and table.separator != ",")
         if with_point and with_comma and with_point != with_comma and in_doubt:

@@ -23,7 +23,8 @@ _WORD = r"(?!(?i:[ap]m|plus|st|nd|rd|th)$)(?:(?:sq|cu|fl)\.? )?[^\W\d_]+[23]?(?:
 _UNIT = rf"\s?(?:%|°[CF]?|[℃℉]|[gkKLlm]|m[23])|(?:\s|(?=[^\W\d_]{{2}})){_WORD}"
 _is_currency = re.compile(_CURRENCY).fullmatch
 # Stand-ins for the unit of a number that has none, where its spelling says something about the others.
-_ZERO, _LOSS = "0", "()"
+_ZERO = "0"
+_LOSS = "()"
 
 
 def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:

@@ -13,7 +13,8 @@ _is_label = re.compile(rf"\W*{_WORD}\b.*|.*\b{_WORD}\W*", re.IGNORECASE).fullmat
 # A file with subtotals has some in its first rows.
 _ROWS_SEARCHED = 5000
 # Under a label, the sums may be of values before rounding. Without one, only exact sums are evidence.
-_ROUNDED, _EXACT = 0.01, 1e-9
+_ROUNDED = 0.01
+_EXACT = 1e-9
 
 
 def refuse_totals(frame: pd.DataFrame) -> None:
@@ -21,7 +22,8 @@ def refuse_totals(frame: pd.DataFrame) -> None:
     if len(frame) < 3:
         return
     kinds = np.array([dtype.kind for dtype in frame.dtypes])
-    numeric, texts = np.flatnonzero(np.isin(kinds, list("iuf"))), np.flatnonzero(kinds == "O")
+    numeric = np.flatnonzero(np.isin(kinds, list("iuf")))
+    texts = np.flatnonzero(kinds == "O")
     if _ends_in_totals(frame, numeric):
         words = [cell for cell in frame.iloc[-1].tolist() if pd.notna(cell)]
         label = next((cell for cell in words if isinstance(cell, str) and _is_label(cell)), words[0])

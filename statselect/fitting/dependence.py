@@ -18,7 +18,9 @@ from statselect.numerics.linear_model import LinearModel
 from statselect.options import Options
 
 # The model whose residuals are examined need not be exact, so it is kept quick.
-_MOST_ROWS, _MOST_COLUMNS, _WIDEST_TERM = 50_000, 300, 60
+_MOST_ROWS = 50_000
+_MOST_COLUMNS = 300
+_WIDEST_TERM = 60
 _MOST_COLUMNS_FOR_DISPERSION = 2000
 # With fewer groups than this, counted as if they were equal, the plain sandwich runs too small.
 FEW_GROUPS = 50
@@ -80,7 +82,8 @@ def group_level_terms(design: Design, options: Options) -> np.ndarray:
     if design.roles.groups is None or design.partitions.distributed:
         return found
     rows = row_sample(design, options.seed)
-    groups, nested = np.asarray(rows.groups), set()
+    groups = np.asarray(rows.groups)
+    nested = set()
     for index in design.encoder.level_sets:
         levels = rows.rows.vectors[index]
         assert isinstance(levels, Levels)

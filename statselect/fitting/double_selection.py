@@ -29,7 +29,8 @@ def controls_for(design: Design, term: int) -> np.ndarray:
 
 def double_selection(selected: Fit, term: int) -> np.ndarray:
     """`selected` is a fit of the term beside those that a search chose."""
-    layout, controls = selected.design.layout, controls_for(selected.design, term)
+    layout = selected.design.layout
+    controls = controls_for(selected.design, term)
     chosen = (selected.terms & controls) | layout.with_margins([term])
     if chosen[controls].all():
         return chosen

@@ -100,7 +100,8 @@ class Fit:
     @cached_property
     def coefficients(self) -> pd.DataFrame:
         """A row for each estimated column, in formula order."""
-        design, estimates = self.design, self.estimates
+        design = self.design
+        estimates = self.estimates
         order = self.coefficient_order
         columns = np.append(-1, estimates.columns)[order]
         values = estimates.values[order]
@@ -131,7 +132,8 @@ class Fit:
 
 def with_covariance(frame: ModelFrame, classical: Estimates, cov_type: str) -> Estimates:
     """Any but the classical covariance takes one more pass over the rows."""
-    design, family = frame.design, frame.family
+    design = frame.design
+    family = frame.family
     if cov_type == "nonrobust":
         return classical
     if cov_type == "jackknife":
@@ -152,7 +154,9 @@ def _meat(sandwich: robust.Sandwich, encoder: Encoder, layout: Layout, imputed: 
 def _shrunk_estimates(search: Search) -> Estimates:
     """They have no standard errors, so their prediction intervals rest on the held-out error."""
     assert search.tuning is not None
-    model, sample, family = search.choice.model, search.candidates.sample, search.frame.family
+    model = search.choice.model
+    sample = search.candidates.sample
+    family = search.frame.family
     scale = 1.0
     runaway = np.empty(0, dtype=np.intp)
     if family.additive_noise:

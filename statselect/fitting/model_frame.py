@@ -53,7 +53,8 @@ class ModelFrame:
 
     def with_formula(self, source: str) -> "ModelFrame":
         """Another right side on the same rows of a frame in memory, with all that was settled about them."""
-        design, rows = self.design, self.rows
+        design = self.design
+        rows = self.rows
         data = self.data if design.n_rows == design.n_data_rows else self.data.iloc[rows.positions]
         options = replace(
             self.options.without(["keep"]), cv=cv_among(self.options.cv, rows.positions, design.n_data_rows)
@@ -75,7 +76,8 @@ class ModelFrame:
 
     def scheme(self, cv: Any, groups: Any = None, terms: np.ndarray | None = None) -> Scheme:
         """How to resample a model of some `terms`, or a search among them all."""
-        design, codes = self.design, self._groups(groups)
+        design = self.design
+        codes = self._groups(groups)
         within = codes is self._groups(None) and bool(self.group_level_terms(terms).any())
         timed = self.dependence.time is not None
         scheme = Scheme(None, self.options.seed, self.family.stratified, codes, within_groups=within, timed=timed)
@@ -95,7 +97,8 @@ class ModelFrame:
 
     def sample(self, scheme: Scheme | None = None, inner: Scheme | None = None, fine: bool = False) -> Sample:
         """The rows in the form that suits these folds, with `inner` ones in each. `fine` allows random halves."""
-        design, seed = self.design, self.options.seed
+        design = self.design
+        seed = self.options.seed
         merges = self.family.from_cross_products
         in_cells = cell_sample if merges else DaskSample.of
         if scheme is None:

@@ -21,7 +21,8 @@ def is_exact(fit: Fit) -> bool:
 
 def row_order_correlation(fit: Fit) -> float | None:
     """The residuals' clear autocorrelation in the order of the rows, where nothing else accounts for it."""
-    design, options = fit.design, fit.frame.options
+    design = fit.design
+    options = fit.frame.options
     accounted_for = options.time != "auto" or fit.frame.dependence.time or design.n_groups
     if accounted_for or design.partitions.distributed or is_exact(fit) or design.weight_type in ("count", "trials"):
         return None
@@ -54,7 +55,8 @@ def wandering_terms(fit: Fit) -> np.ndarray:
     traces = wanders(response, periods) and serial_correlation(residuals, periods, 0) is not None
     if not (traces or wanders(residuals, periods, _WANDERING_RESIDUALS)):
         return found
-    columns, owner = fit.estimates.columns, fit.design.layout.blocks.owner
+    columns = fit.estimates.columns
+    owner = fit.design.layout.blocks.owner
     for term in np.unique(owner[columns]):
         slopes = np.where(owner == term, fit.model.slopes, 0.0)
         found[term] = wanders(rows.predictor(LinearModel.of(0.0, slopes)) - rows.offset, periods)

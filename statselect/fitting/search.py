@@ -30,7 +30,8 @@ class Search:
     @classmethod
     def run(cls, frame: ModelFrame, options: Options, choice_only: bool = False) -> "Search":
         settled = settings.settled(options, frame)
-        method, work = METHODS[settled.method], settings.work_allowed(options)
+        method = METHODS[settled.method]
+        work = settings.work_allowed(options)
         if not (method.exhaustive and np.isfinite(work)):
             return cls._by(method, frame, settled, choice_only)
         trial = cls._by(_within(method, work), frame, settled, choice_only)
@@ -48,7 +49,8 @@ class Search:
 
     @classmethod
     def _by(cls, method: Method, frame: ModelFrame, options: Options, choice_only: bool) -> "Search":
-        design, start = frame.design, None
+        design = frame.design
+        start = None
         if not isinstance(options.start, str):
             start = design.layout.with_margins(design.find_term(text, "start names") for text in options.start)
         procedure = Searching(frame.family, options, method, frame.scheme(options.cv), start)

@@ -43,7 +43,9 @@ def options_for(method: str, options: Options) -> Options:
 
 def settled(options: Options, frame: ModelFrame) -> Options:
     """Name the method and the criterion, and check that they can honour the other options."""
-    changed, name, design = set(options.changed()), options.method, frame.design
+    changed = set(options.changed())
+    name = options.method
+    design = frame.design
     if name == "auto":
         name = _automatic_method(options, frame)
         changed -= _BEST_SUBSET_OPTIONS
@@ -120,7 +122,8 @@ def _automatic_criterion(method: Method, options: Options, frame: ModelFrame) ->
 
 
 def check_criterion(options: Options, family: Family) -> None:
-    method, criterion = METHODS[options.method], options.criterion
+    method = METHODS[options.method]
+    criterion = options.criterion
     if criterion == method.own_criterion:
         return
     if criterion == "pvalue" and method.refits and criterion not in method.criteria:
@@ -163,7 +166,8 @@ def require_variation(candidates: Candidates, design: Design) -> None:
 
 def check_room(candidates: Candidates, design: Design) -> None:
     """Refuse a search that the rows cannot carry."""
-    options, size = candidates.options, too_many_columns(candidates)
+    options = candidates.options
+    size = too_many_columns(candidates)
     require_variation(candidates, design)
     if (needy := needs_full_model(options)) and not candidates.full_model_fits:
         raise StatselectError(

@@ -9,9 +9,12 @@ from statselect.fitting.fit import Fit
 from statselect.fitting.persistence import is_exact
 
 _MOST_ROWS = 50_000
-_LEAST_ROWS, _ROWS_PER_BIN, _MOST_BINS = 40, 60, 12
+_LEAST_ROWS = 40
+_ROWS_PER_BIN = 60
+_MOST_BINS = 12
 # The spread clearly varies if a test says so at this level, and its ends differ by this ratio.
-_LEVEL, _MATERIAL = 0.002, 1.3
+_LEVEL = 0.002
+_MATERIAL = 1.3
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ class Spread:
 
     def multiplier(self, predictions: np.ndarray) -> np.ndarray:
         """Standard deviations are joined by straight lines. Beyond an end they go on only if they are growing."""
-        knots, deviations = self.predictions, np.sqrt(self.multipliers)
+        knots = self.predictions
+        deviations = np.sqrt(self.multipliers)
         slopes = np.diff(deviations) / np.diff(knots)
         above = max(slopes[-1], 0) * np.maximum(predictions - knots[-1], 0)
         below = max(-slopes[0], 0) * np.maximum(knots[0] - predictions, 0)
@@ -66,7 +70,8 @@ def _p_value(sizes_of_residuals: np.ndarray, bins: np.ndarray, counts: np.ndarra
     """Levene's test, which needs no normal errors."""
     totals = np.bincount(bins, counts)
     means = np.bincount(bins, counts * sizes_of_residuals) / totals
-    between_df, within_df = len(totals) - 1, totals.sum() - len(totals)
+    between_df = len(totals) - 1
+    within_df = totals.sum() - len(totals)
     between = totals @ (means - np.average(means, weights=totals)) ** 2 / between_df
     within = counts @ (sizes_of_residuals - means[bins]) ** 2 / within_df
     return float(special.fdtrc(between_df, within_df, between / max(within, 1e-300)))

@@ -16,8 +16,10 @@ from statselect.numerics.serial import autocorrelation, effective_length
 
 INDEX = "the index"
 # Autocorrelation is clear if it is this many standard errors above zero, and large enough to matter.
-_STANDARD_ERRORS, _MATERIAL = 2.9, 0.15
-_LEAST_PERIODS, _MOST_LAGS = 12, 4
+_STANDARD_ERRORS = 2.9
+_MATERIAL = 0.15
+_LEAST_PERIODS = 12
+_MOST_LAGS = 4
 # A series that is worth fewer independent values than this is hard to tell from a random walk.
 _WANDERING = 30
 _MOST_UNDATED = 0.1
@@ -100,7 +102,8 @@ def _ordering(column: Any, dates_only: bool) -> np.ndarray | None:
         raw = read_columns(column.to_frame("time"))
     except StatselectError:
         return None
-    vector, kind = raw.vectors["time"], raw.kinds.get("time", NUMBER)
+    vector = raw.vectors["time"]
+    kind = raw.kinds.get("time", NUMBER)
     if kind == TEXT:
         kind = Profile.of(raw).rules()["time"].kind
         vector = ColumnRule(kind).apply(vector) if kind in (DATE, NUMBER) else vector

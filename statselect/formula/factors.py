@@ -101,7 +101,8 @@ def learnt_form(call: Call) -> Transform | None:
     """
     if call.function == "cut" and isinstance(_argument(call, 1, "breaks"), Literal):
         return Transform(_learn_breaks, _calling("cut"), lambda x, *_, **__: extremes(x), _one_level)
-    levels, labels = _argument(call, 1, "levels"), _argument(call, 2, "labels")
+    levels = _argument(call, 1, "levels")
+    labels = _argument(call, 2, "labels")
     if call.function in ("factor", "ordered") and labels is not None and levels is None:
         return Transform(_learn_levels, _calling(call.function), _distinct, _one_level, takes_levels=True)
     return None
@@ -132,7 +133,8 @@ def _learn_levels(points: Points, **settings: Any) -> State:
 def _learn_breaks(points: Points, breaks: Any, *others: Any, **settings: Any) -> State:
     """Intervals of equal length, with the outer two widened by a thousandth of the range, as in R."""
     count = whole_number("The number of intervals", breaks, 2, MAX_COLUMNS)
-    low, high = points[0].min(), points[0].max()
+    low = points[0].min()
+    high = points[0].max()
     if low == high:
         raise StatselectError("Cutting needs more than one distinct value.")
     edges = np.linspace(low, high, count + 1)

@@ -33,7 +33,8 @@ def _ifelse(test: Any, yes: Any, no: Any) -> np.ndarray | Levels:
     condition = as_numbers(test)
     if not any(isinstance(branch, str | Levels) and not is_logical(branch) for branch in (yes, no)):
         return np.where(np.isnan(condition), np.nan, np.where(condition != 0, as_numbers(yes), as_numbers(no)))
-    first, second = as_levels(yes), as_levels(no)
+    first = as_levels(yes)
+    second = as_levels(no)
     labels = sorted({*first.labels, *second.labels})
     codes = np.where(condition != 0, first.with_labels(labels).codes, second.with_labels(labels).codes)
     return Levels(np.where(np.isnan(condition), -1, codes), tuple(labels))

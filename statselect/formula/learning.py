@@ -39,7 +39,8 @@ def extremes(x: np.ndarray) -> Points:
 def quantiles(points: Points, probabilities: np.ndarray) -> np.ndarray:
     """R's default quantiles of the sample in which each value occurs as often as its weight says."""
     order = np.argsort(points[0], kind="stable")
-    values, reached = points[0][order], np.cumsum(points[1][order])
+    values = points[0][order]
+    reached = np.cumsum(points[1][order])
     position = probabilities * (reached[-1] - 1)
     low, high = (values[np.searchsorted(reached, edge(position), side="right")] for edge in (np.floor, np.ceil))
     return low + (position - np.floor(position)) * (high - low)

@@ -41,7 +41,8 @@ def binary(operator: str, left: Any, right: Any) -> Any:
         return _is_among(left, right if isinstance(right, list) else [right])
     if operator in _COMPARISONS:
         return _compare(operator, left, right)
-    a, b = as_numbers(left), as_numbers(right)
+    a = as_numbers(left)
+    b = as_numbers(right)
     if operator in _ARITHMETIC:
         return _ARITHMETIC[operator](a, b)
     if operator == ":":
@@ -61,10 +62,12 @@ def _compare(operator: str, left: Any, right: Any) -> Levels:
     if operator in ("==", "!=") and isinstance(left, Levels) and isinstance(right, str):
         return logical(_holds(left, {_spelled(right)}, False) == (operator == "=="), is_missing(left))
     if operator in ("==", "!=") and (_is_text(left) or _is_text(right)):
-        a, b = _comparable(left), _comparable(right)
+        a = _comparable(left)
+        b = _comparable(right)
         same = a.codes == b.with_labels(a.labels).codes
         return logical(same == (operator == "=="), is_missing(a) | is_missing(b))
-    x, y = as_numbers(left), as_numbers(right)
+    x = as_numbers(left)
+    y = as_numbers(right)
     return logical(_COMPARISONS[operator](x, y), np.isnan(x) | np.isnan(y))
 
 

@@ -29,7 +29,8 @@ class Expression:
     @classmethod
     def of(cls, node: Node) -> "Expression":
         used = dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name))
-        text, key = node.text, canonical(node)
+        text = node.text
+        key = canonical(node)
         return cls(node, key if text == "Intercept" else text, key, tuple(used))
 
 

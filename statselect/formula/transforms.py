@@ -96,7 +96,8 @@ def _learn_poly(points: Points, degree: int = 1, *, raw: bool = False) -> State:
 def _apply_poly(x: np.ndarray, state: State) -> np.ndarray:
     if "norms" not in state:
         return x[:, None] ** np.arange(1, state["degree"] + 1)
-    centres, norms = state["centres"], state["norms"]
+    centres = state["centres"]
+    norms = state["norms"]
     columns = [np.zeros(len(x)), np.full(len(x), 1 / norms[0])]
     for k in range(state["degree"]):
         columns.append(((x - centres[k]) * columns[-1] - norms[k] * columns[-2]) / norms[k + 1])

@@ -23,7 +23,8 @@ _BACKWARD_TERMS = 300
 _TIE = 1e-11
 # The work that "auto" gives a proof: about a thirtieth of a second, since a report repeats the search 260 times.
 CHEAP = 60_000_000
-_CHEAP_TERMS, _CHEAP_COLUMNS = 64, 300
+_CHEAP_TERMS = 64
+_CHEAP_COLUMNS = 300
 
 
 def best_subset(candidates: Candidates, work: float = np.inf) -> Path:
@@ -42,7 +43,8 @@ def best_subset(candidates: Candidates, work: float = np.inf) -> Path:
         chosen, gap = _by_criterion(candidates, criterion, known, allowance, every)
         if candidates.wanted == "choice":
             path = _best_of_each_size(chosen)
-            proved, cut_short = np.zeros(len(path), dtype=bool), False
+            proved = np.zeros(len(path), dtype=bool)
+            cut_short = False
         else:
             proving = few and not gap
             path, proved = _every_size(candidates, [*known, chosen], allowance if proving else None, every)

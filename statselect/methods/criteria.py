@@ -77,7 +77,8 @@ class Criteria:
         k = df + self.intercept + always_counted
         if name in QUASI_CRITERIA:
             # The dispersion is one more parameter, as Burnham and Anderson count it.
-            name, k = name.removeprefix("q"), k + 1
+            name = name.removeprefix("q")
+            k = k + 1
         if name in ("aic", "cp"):
             return 2 * k
         if name == "bic":

@@ -69,7 +69,10 @@ class Judge:
                 return Move(int(idle[-1]), False, model.deviance, model.df)
             if not usable.any():
                 return None
-            terms, deviance, df, exact = terms[usable], deviance[usable], df[usable], exact[usable]
+            terms = terms[usable]
+            deviance = deviance[usable]
+            df = df[usable]
+            exact = exact[usable]
         while True:
             best = (deviance if alike else self._ranks(model, deviance, df)).argmin()
             tied = deviance <= deviance.item(best) + SAME_DEVIANCE * model.deviance

@@ -61,7 +61,8 @@ class OrthonormalTerms:
 
 def _orthonormal(root: np.ndarray, width: int) -> np.ndarray:
     """Rows that combine the columns into an orthonormal basis of what the first `width` add to the others."""
-    own, margins = root[:, :width], root[:, width:]
+    own = root[:, :width]
+    margins = root[:, width:]
     shared = np.linalg.lstsq(margins, own, rcond=_NO_SPREAD)[0]
     _, spreads, axes = np.linalg.svd(own - margins @ shared, full_matrices=False)
     real = spreads > _NO_SPREAD

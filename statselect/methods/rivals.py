@@ -17,7 +17,9 @@ WEIGHING = ("aic", "aicc", "bic", "ebic", "qaic", "qaicc", "qbic")
 DISTANCE = 10.0
 _MOST_WITHIN_DISTANCE = 1000
 # What enumeration may cost: in values of the swept batch, and in models and values read where each is fitted in turn.
-_MOST_SWEPT, _MOST_FITTED, _MOST_READ = 2**23, 2**10, 2**25
+_MOST_SWEPT = 2**23
+_MOST_FITTED = 2**10
+_MOST_READ = 2**25
 # Exchanges of one term for another are tried around this many of the best models.
 _EXCHANGED = 2
 
@@ -81,7 +83,9 @@ class _Neighbourhood:
     """The best models seen. Of those with the same fit, the first stands for the rest."""
 
     def __init__(self, candidates: Candidates, criterion: str, count: int) -> None:
-        self.candidates, self.criterion, self.count = candidates, criterion, count
+        self.candidates = candidates
+        self.criterion = criterion
+        self.count = count
         self.scores: dict[bytes, float] = {}
         self.fits: set[tuple[str, int]] = set()
         self.limit = np.inf
@@ -90,7 +94,8 @@ class _Neighbourhood:
         return heapq.nsmallest(self.count, self.scores, key=self.scores.__getitem__)
 
     def offer(self, terms: np.ndarray, deviance: float, df: int) -> None:
-        score, fit = float(self.candidates.criteria.score(self.criterion, deviance, df)), (f"{deviance:.9e}", int(df))
+        score = float(self.candidates.criteria.score(self.criterion, deviance, df))
+        fit = (f"{deviance:.9e}", int(df))
         if score <= self.limit and fit not in self.fits and terms.tobytes() not in self.scores:
             self.scores[terms.tobytes()] = score
             self.fits.add(fit)
@@ -119,7 +124,8 @@ def _scores(candidates: Candidates, criterion: str, path: Path) -> np.ndarray:
 
 
 def _fitted_in_turn(candidates: Candidates) -> Path:
-    layout, trail = candidates.layout, Trail()
+    layout = candidates.layout
+    trail = Trail()
     order = layout.in_order(~layout.keep).tolist()
 
     def visit(model: Model, first: int) -> None:

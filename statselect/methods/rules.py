@@ -18,7 +18,8 @@ def by_information(candidates: Candidates, path: Path, criterion: str) -> int:
 
 def by_tests(candidates: Candidates, path: Path) -> int:
     """The model before the first step that its test does not allow."""
-    options, p_values = candidates.options, np.exp(step_log_p(candidates, path))
+    options = candidates.options
+    p_values = np.exp(step_log_p(candidates, path))
     counts = path.models.sum(axis=1)
     refused = np.where(np.diff(counts) > 0, p_values > options.p_enter, p_values <= options.p_remove)
     refused &= counts[:-1] <= candidates.max_terms
@@ -27,7 +28,8 @@ def by_tests(candidates: Candidates, path: Path) -> int:
 
 def by_error(candidates: Candidates, path: Path, errors: np.ndarray, margins: np.ndarray | None) -> int:
     """The least held-out error, or the smallest model within that model's margin of it."""
-    rows, errors = eligible(candidates, path, "cv"), np.maximum(errors, candidates.floor)
+    rows = eligible(candidates, path, "cv")
+    errors = np.maximum(errors, candidates.floor)
     # Where a mixed search returns to a size, only its last model of that size was cross-validated.
     rows = rows[path.rows_at(path.size[rows]) == rows]
     if candidates.options.stop_early:

@@ -134,7 +134,9 @@ class StandardisedRows(Penalised):
         used = np.flatnonzero(supports.any(axis=0))
         model = self._unpenalised_model(used)
         perfect = _PERFECT * model.deviance
-        fits, deviance, df = [], [], []
+        fits = []
+        deviance = []
+        df = []
         for support in supports[:, used]:
             move_to(model, support)
             fits.append(model.fitted())

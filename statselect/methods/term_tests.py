@@ -13,7 +13,9 @@ from statselect.methods.type_two import deviance_tests, wald_tests
 
 def held_out_tests(candidates: Candidates, terms: np.ndarray, tested: Sequence[np.ndarray], robust: bool) -> np.ndarray:
     """The p-value of each set of a model's terms."""
-    sample, family, layout = candidates.sample, candidates.family, candidates.layout
+    sample = candidates.sample
+    family = candidates.family
+    layout = candidates.layout
     if family.from_cross_products and not robust:
         return deviance_tests(candidates, terms, tested, layout.margins).p_value
     estimates = family.estimates(sample, terms)

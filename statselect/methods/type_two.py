@@ -53,12 +53,14 @@ def deviance_tests(
 def _gains(model: Model, tested: Sequence[np.ndarray], above: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The deviance and the df that each set of terms accounts for, once the terms `above` it have left."""
     deviance, df, exact = model.trials(np.array([each[0] for each in tested]))
-    gain, lost = deviance - model.deviance, model.df - df
+    gain = deviance - model.deviance
+    lost = model.df - df
     for position, each in enumerate(tested):
         if len(each) > 1 or len(above[position]):
             larger = without(model, above[position])
             smaller = without(larger, each)
-            gain[position], lost[position] = smaller.deviance - larger.deviance, larger.df - smaller.df
+            gain[position] = smaller.deviance - larger.deviance
+            lost[position] = larger.df - smaller.df
         elif not exact[position]:
             gain[position] = model.trial(each[0])[0] - model.deviance
     return gain, lost
@@ -97,13 +99,15 @@ def _chi_square(estimates: Estimates, owner: np.ndarray, terms: np.ndarray) -> t
     if not shared.any():
         return estimates.wald(own), int(own.sum())
     # Another term's aliased column would take over a part of these, and that part is not in question.
-    root, values = np.asarray(estimates.root[1:][own]), estimates.values[1:][own]
+    root = np.asarray(estimates.root[1:][own])
+    values = estimates.values[1:][own]
     spread = np.linalg.norm(root, axis=1)
     if not (spread.all() and np.isfinite(spread).all()):
         return np.nan, len(values)
     shared = shared[shared.any(axis=1)] / spread
     free = null_space(shared / np.linalg.norm(shared, axis=1, keepdims=True), rcond=1e-8).T / spread
-    root, values = free @ root, free @ values
+    root = free @ root
+    values = free @ values
     if not len(values):
         return 0.0, 0
     whitened, _, rank, _ = np.linalg.lstsq(root, values, rcond=1e-7)

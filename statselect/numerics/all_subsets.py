@@ -11,7 +11,8 @@ import numpy as np
 from statselect.numerics.cross_products import CrossProducts
 
 # Between these, a pivot of unit-length columns is neither safely independent nor safely an alias.
-_ALIAS, _SAFE = 1e-13, 1e-5
+_ALIAS = 1e-13
+_SAFE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ def all_subsets(
 def _sweep(batch: list[np.ndarray], row: int) -> bool:
     """Regress everything on the matrices' first column, whose own row is `row`, and drop it. False if unsafe."""
     matrices, inverses, swept = batch
-    column, rest = matrices[:, :, 0], matrices[:, :, 1:]
+    column = matrices[:, :, 0]
+    rest = matrices[:, :, 1:]
     pivots = column[:, row]
     if ((pivots > _ALIAS) & (pivots < _SAFE)).any():
         return False

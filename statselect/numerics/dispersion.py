@@ -25,7 +25,8 @@ def excess_variation_p_value(
     weight = (trials > 1) / (1 + variance)
     free = copies * (1 - leverage)
     statistic = (copies * weight) @ (polynomial + leverage * variance)
-    spread, skew = free @ (2 * pairs * weight**2), free @ (third * weight**3)
+    spread = free @ (2 * pairs * weight**2)
+    skew = free @ (third * weight**3)
     if not (spread > 1e-9 and skew > 0):
         return 1.0
     df = 8 * spread**3 / skew**2

@@ -34,8 +34,10 @@ class _Point:
 
 def firth(fitter: Fitter, maximum: Maximum) -> np.ndarray:
     """The parameters of a fit's model, with Firth's coefficients. A nuisance parameter stays as it was."""
-    used, parameters = maximum.used, maximum.parameters.copy()
-    objective, matrix = fitter.objective, fitter.matrix.take(used)
+    used = maximum.used
+    parameters = maximum.parameters.copy()
+    objective = fitter.objective
+    matrix = fitter.matrix.take(used)
     nuisance = fitter.nuisance(parameters)
     dispersion = 1.0
     if objective.has_dispersion:
@@ -92,7 +94,8 @@ def _descend(at: Callable[[np.ndarray], _Point], matrix: Matrix, start: np.ndarr
 
 def _direction(here: _Point, history: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     """The two-loop recursion, with the inverse of the information as its first guess."""
-    direction, shares = here.gradient.copy(), []
+    direction = here.gradient.copy()
+    shares = []
     for step, change in reversed(history):
         shares.append(step @ direction / (step @ change))
         direction -= shares[-1] * change

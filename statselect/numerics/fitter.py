@@ -149,7 +149,8 @@ class DirectFitter(Fitter):
         return self._maximum_at(used, self._climb(surface, used, start))
 
     def quadratic(self, maximum: Maximum, columns: np.ndarray) -> Quadratic:
-        expansion, matrix = self._expansion(maximum)[0], self._taken(columns)
+        expansion = self._expansion(maximum)[0]
+        matrix = self._taken(columns)
         return Quadratic(maximum.deviance, matrix.dot(expansion.score), expansion.information(matrix))
 
     def greatest_falls(self, maximum: Maximum, columns: np.ndarray, moves: Steps) -> tuple[np.ndarray, np.ndarray]:
@@ -224,6 +225,7 @@ def _expected_information(used: np.ndarray, own: np.ndarray, objective: Objectiv
 
 
 def _towards_first_guess(used: np.ndarray, objective: Objective, matrix: Matrix) -> Quadratic:
-    guess, matrix = objective.first_guess(), matrix.take(used)
+    guess = objective.first_guess()
+    matrix = matrix.take(used)
     working = objective.expected(guess, 1.0).working
     return Quadratic(0.0, matrix.dot(working * (guess - objective.offset)), matrix.gram(working))

@@ -141,7 +141,8 @@ class GeneralisedLinear:
 
     def _greatest_falls(self, terms: np.ndarray, added_df: np.ndarray) -> np.ndarray:
         """The most by which each move could lower the deviance, or NaN if there is no telling."""
-        used, leaving = self.maximum.used, self.terms[terms]
+        used = self.maximum.used
+        leaving = self.terms[terms]
         owner = np.append(self.blocks.owner, -1)[used]
         losing = [np.flatnonzero(owner == term) for term in terms[leaving]]
         gaining = [self._entering_columns(*each) for each in zip(terms[~leaving], added_df[~leaving], strict=True)]

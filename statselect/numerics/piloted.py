@@ -167,7 +167,8 @@ class PilotedFitter(Fitter):
 
     def _preview(self, used: np.ndarray, anchor: Anchor, start: np.ndarray) -> tuple[Maximum, float]:
         """The fit that the corrected pilot gives, and how far off its deviance could be."""
-        positions, matrix = self.positions(used), self.matrix.take(used)
+        positions = self.positions(used)
+        matrix = self.matrix.take(used)
         correction = anchor.correction.take(positions)
 
         def at(own: np.ndarray) -> Quadratic:
@@ -214,7 +215,8 @@ class PilotedFitter(Fitter):
         return replace(self._maximum_at(used, summit), notes={"anchor": anchors[0]})
 
     def _surface(self, at: Callable[[np.ndarray], Quadratic], used: np.ndarray) -> Surface:
-        matrix, extent = self.matrix.take(used), self._unseen_extent[used]
+        matrix = self.matrix.take(used)
+        extent = self._unseen_extent[used]
 
         def reach(step: np.ndarray) -> float:
             return float(self.objective.reach(matrix.combine(step)) + np.max(np.abs(step) * extent, initial=0))

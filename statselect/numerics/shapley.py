@@ -17,7 +17,8 @@ def exact_values(worth: Callable[[np.ndarray], float], players: int) -> np.ndarr
     worths = np.empty(len(masks))
     for number in numbers ^ (numbers >> 1):
         worths[number] = worth(masks[number])
-    sizes, values = masks.sum(axis=1), np.empty(players)
+    sizes = masks.sum(axis=1)
+    values = np.empty(players)
     for player in range(players):
         absent = numbers[~masks[:, player]]
         chances = 1 / (players * special.comb(players - 1, sizes[absent]))
@@ -51,7 +52,8 @@ class Squares:
     """
 
     def __init__(self, bundles: list[np.ndarray], needs: np.ndarray, y: np.ndarray) -> None:
-        self.needs, self.widest = needs, int(np.argmax([bundle.shape[1] for bundle in bundles]))
+        self.needs = needs
+        self.widest = int(np.argmax([bundle.shape[1] for bundle in bundles]))
         others = [position for position in range(len(bundles)) if position != self.widest]
         self.owner = np.repeat(others, [bundles[position].shape[1] for position in others]).astype(np.intp)
         columns = np.column_stack([*(bundles[position] for position in others), y])
@@ -74,7 +76,8 @@ class Squares:
 
     def gains(self, order: np.ndarray) -> np.ndarray:
         arrivals = (self.needs * np.argsort(order)).max(axis=1)
-        places, turn = arrivals[self.owner], arrivals[self.widest]
+        places = arrivals[self.owner]
+        turn = arrivals[self.widest]
         columns = np.argsort(places, kind="stable")
         early = columns[places[columns] < turn]
         before = np.bincount(places[early], _explained(self.gram, early), len(order)).cumsum()
@@ -86,7 +89,8 @@ def _explained(gram: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """What each column adds to those before it."""
     if not len(columns):
         return np.zeros(0)
-    square, ridge = gram.take(columns, axis=0).take(columns, axis=1), _RIDGE
+    square = gram.take(columns, axis=0).take(columns, axis=1)
+    ridge = _RIDGE
     while (factor := lapack.dpotrf(square.T, lower=1, clean=0))[1] and ridge < 1:
         ridge *= 10
         square = square + ridge * np.eye(len(columns))

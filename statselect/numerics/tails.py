@@ -8,7 +8,8 @@ _UNDERFLOW = 1e-290
 
 
 def log_f_tail(statistic: ArrayLike, df: ArrayLike, residual_df: ArrayLike) -> np.ndarray:
-    a, b = np.divide(residual_df, 2), np.divide(df, 2)
+    a = np.divide(residual_df, 2)
+    b = np.divide(df, 2)
     with np.errstate(all="ignore"):
         tail = special.fdtrc(df, residual_df, statistic)
         if not (tail < _UNDERFLOW).any():
@@ -21,7 +22,8 @@ def log_f_tail(statistic: ArrayLike, df: ArrayLike, residual_df: ArrayLike) -> n
 
 
 def log_chi2_tail(statistic: ArrayLike, df: ArrayLike) -> np.ndarray:
-    a, x = np.divide(df, 2), np.divide(statistic, 2)
+    a = np.divide(df, 2)
+    x = np.divide(statistic, 2)
     with np.errstate(all="ignore"):
         tail = special.gammaincc(a, x)
         # The first term of the incomplete gamma function's continued fraction.

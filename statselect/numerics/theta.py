@@ -30,7 +30,8 @@ class OverdispersedCounts(Observations):
         return super()._total_loss(predictor, mean, nuisance) - float(weights @ log_rising(counts, nuisance))
 
     def nuisance_terms(self, predictor: np.ndarray, nuisance: float) -> NuisanceTerms:
-        theta, mean = nuisance, self.distribution.mean(predictor)
+        theta = nuisance
+        mean = self.distribution.mean(predictor)
         counts, weights = self._tally
         digammas, trigammas = _gamma_differences(counts, theta)
         share = mean / (mean + theta)

@@ -30,12 +30,14 @@ class Averaging(Procedure):
     design_effect: float = 1.0
 
     def fit(self, sample: Sample, choice_only: bool = False) -> Averaged:
-        candidates, criterion = Candidates(sample, self.family, self.options), self.options.criterion
+        candidates = Candidates(sample, self.family, self.options)
+        criterion = self.options.criterion
         members = rivals.every_model(candidates)
         if members is None:
             distance = rivals.DISTANCE * self.design_effect
             members = rivals.near_the_best(candidates, criterion, stepwise.mixed(candidates), distance)
-        path, criteria = members.path, candidates.criteria
+        path = members.path
+        criteria = candidates.criteria
         scores = criteria.score(criterion, path.deviance, path.df)
         misfits = criteria.score(criterion, path.deviance, 0)
         weights = evidence_weights(scores - misfits + misfits / self.design_effect)

@@ -53,7 +53,8 @@ class Folds:
 
     def sides(self, fold: int) -> tuple[Any, Any]:
         """The training sample and the held-out one, each as it is."""
-        sample, members = self.sample, self.training_members(fold)
+        sample = self.sample
+        members = self.training_members(fold)
         if not len(members) or not len(self.held_out[fold]):
             raise StatselectError("Resampling needs at least two groups, and the rows are all in one.")
         held_out = sample.subset(self.held_out[fold])
@@ -118,7 +119,8 @@ class LeaveOneCaseOut(CaseFolds):
         return self.sample.total_weight
 
     def sides(self, fold: int) -> tuple[RowSample, RowSample]:
-        place, cases = tuple(self.held_out[fold]), self.sample.cases()
+        place = tuple(self.held_out[fold])
+        cases = self.sample.cases()
         alike = np.zeros_like(cases)
         alike[place] = cases[place]
         cases[place] -= 1
@@ -147,7 +149,9 @@ def deal_cases(sample: RowSample, shares: np.ndarray, rng: np.random.Generator, 
     strata = np.broadcast_to(outcomes * stratified, left.shape)
     hands = []
     for hand in range(len(shares)):
-        share, taken, owed = shares[hand] / shares[hand:].sum(), np.zeros_like(left), 0.0
+        share = shares[hand] / shares[hand:].sum()
+        taken = np.zeros_like(left)
+        owed = 0.0
         for stratum in np.unique(strata):
             own = left[strata == stratum]
             # What rounding takes from one stratum, the next makes up.

@@ -57,7 +57,8 @@ class Scored:
 
 def cross_validate(procedure: Procedure, final: Fitted, folds: Folds, sizes: np.ndarray) -> Scored:
     """`final` is what the procedure gave on all the rows."""
-    parts, left = [], np.arange(len(folds))
+    parts = []
+    left = np.arange(len(folds))
     if isinstance(procedure, GivenTerms) and procedure.family.from_cross_products and folds.leaves_one_row_out:
         assert isinstance(folds.sample, RowSample)
         if not folds.sample.imputed:
@@ -104,7 +105,8 @@ def _by_leverage(procedure: GivenTerms, sample: RowSample) -> Scored:
     parts = procedure.family.contributions(sample, procedure.family.estimates(sample, procedure.terms))
     predictor, leverage = np.concatenate([(part.predictor, part.leverage) for part in parts], axis=1)
     rows = np.flatnonzero(leverage < FULL_LEVERAGE)
-    y, weights = sample.y[rows], sample.weights[rows]
+    y = sample.y[rows]
+    weights = sample.weights[rows]
     missed = (y - predictor[rows]) / (1 - leverage[rows])
     from_mean = (y - sample.offset[rows] - sample.cross_products.mean[-1]) / (1 - weights / sample.total_weight)
     return Scored(

@@ -14,7 +14,8 @@ from statselect.runtime import cores, progress_bar, working
 Result = TypeVar("Result")
 
 # Starting workers costs about a second; using ones that are running, far less.
-_WORTH_STARTING, _WORTH_SENDING = 3.0, 0.5
+_WORTH_STARTING = 3.0
+_WORTH_SENDING = 0.5
 # Every batch carries the data, so it must hold this many times more work than pickling that takes.
 _WORK_PER_PICKLE = 10
 _MOST_BATCHES_PER_WORKER = 5

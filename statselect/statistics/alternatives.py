@@ -45,7 +45,9 @@ def by_method(analysis: Analysis) -> pd.DataFrame:
 def _search_by(search: Search, name: str) -> Search:
     if name == search.options.method and not search.by_hand:
         return search
-    method, candidates, terms = METHODS[name], search.candidates, len(search.design.term_labels)
+    method = METHODS[name]
+    candidates = search.candidates
+    terms = len(search.design.term_labels)
     most = best_subset.PROVED_TERMS if candidates.family.from_cross_products else _AFFORDABLE_LIKELIHOOD_TERMS
     if method.exhaustive and (terms > most or candidates.columns > _AFFORDABLE_COLUMNS):
         raise StatselectError(f"Not run: it could take long with {terms:,} terms in {candidates.columns:,} columns.")
@@ -61,7 +63,9 @@ def _search_by(search: Search, name: str) -> Search:
 @kept
 def by_criterion(analysis: Analysis) -> pd.DataFrame:
     search = subset_search(analysis, "agreement")
-    candidates, path, tuning = search.candidates, search.path, search.tuning
+    candidates = search.candidates
+    path = search.path
+    tuning = search.tuning
     steps = {
         name: rules.by_information(candidates, path, name)
         for name in shown_criteria(analysis)
@@ -78,7 +82,8 @@ def by_criterion(analysis: Analysis) -> pd.DataFrame:
 
 
 def _compared(search: Search, terms: np.ndarray) -> tuple[object, ...]:
-    chosen, labels = search.terms, search.design.labels
+    chosen = search.terms
+    labels = search.design.labels
     same = bool((terms == chosen).all())
     return labels(terms), int(terms.sum()), same, labels(terms & ~chosen), labels(chosen & ~terms), ""
 
@@ -87,14 +92,17 @@ def _compared(search: Search, terms: np.ndarray) -> tuple[object, ...]:
 def runners_up(analysis: Analysis, count: int) -> pd.DataFrame:
     """The nearest rivals under the criterion. Under CV, which scores only sizes, they are the path's other models."""
     search = subset_search(analysis, "runners_up")
-    path, proved = search.path, False
+    path = search.path
+    proved = False
     if search.tuning and search.criterion not in INFORMATION:
-        name, values = "cv_error", search.tuning.errors
+        name = "cv_error"
+        values = search.tuning.errors
         rows = path.rows_at(np.unique(path.size))
     else:
         name = search.criterion if search.criterion in INFORMATION else "bic"
         path, proved = _rivals(search, name, count)
-        values, rows = criterion_values(analysis, name, path.deviance, path.df), np.arange(len(path))
+        values = criterion_values(analysis, name, path.deviance, path.df)
+        rows = np.arange(len(path))
     rows = rows[np.isin(rows, rules.eligible(search.candidates, path, name)) & np.isfinite(values[rows])]
     weights = np.full(len(values), np.nan)
     if name in rivals.WEIGHING and len(rows):

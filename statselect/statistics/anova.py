@@ -30,7 +30,8 @@ def test_name(analysis: Analysis) -> str:
 
 def term_tests(fit: Fit, tested: Sequence[np.ndarray]) -> Tests:
     """For each set of the chosen terms: by the deviance under classical errors, and Wald's under any other."""
-    estimates, owner = fit.estimates, fit.design.layout.blocks.owner
+    estimates = fit.estimates
+    owner = fit.design.layout.blocks.owner
     if estimates.shrunk or not tested:
         widths = np.bincount(owner[estimates.columns], minlength=len(fit.terms))
         df = np.array([widths[each].sum() for each in tested], dtype=int)
@@ -47,7 +48,8 @@ def term_tests(fit: Fit, tested: Sequence[np.ndarray]) -> Tests:
 
 def margins_of(fit: Fit) -> Margins:
     """The chosen terms that each chosen term contains, whether or not the search kept to the hierarchy."""
-    encoder, chosen = fit.design.encoder, np.flatnonzero(fit.terms).tolist()
+    encoder = fit.design.encoder
+    chosen = np.flatnonzero(fit.terms).tolist()
     terms = indexed_terms([fit.design.formula.terms[term] for term in chosen], encoder.expressions)
     margins = find_margins(terms, encoder.expressions, encoder.level_sets, hierarchy=True)
     # Without an intercept the first factor stands in for one, and the other factors are coded against it.

@@ -40,8 +40,10 @@ class AveragedAnalysis(Analysis):
 
     @cached_property
     def path(self) -> Path:
-        averaged, sample = self.averaged, self.averaged.candidates.sample
-        model, df = LinearModel.stacked([averaged.model]), averaged.weights @ averaged.members.path.df
+        averaged = self.averaged
+        sample = self.averaged.candidates.sample
+        model = LinearModel.stacked([averaged.model])
+        df = averaged.weights @ averaged.members.path.df
         return Path(averaged.terms[None], model, np.array([df]), self.fit.family.losses(sample, model), np.zeros(1))
 
 
@@ -51,7 +53,8 @@ def _restored(fit: Fit, averaging: Averaging, averaged: Averaged) -> AveragedAna
 
 @kept
 def average(analysis: Analysis) -> AveragedAnalysis:
-    search, fit = subset_search(analysis, "average"), analysis.fit
+    search = subset_search(analysis, "average")
+    fit = analysis.fit
     criterion = search.criterion if search.criterion in WEIGHING else "bic"
     if not fit.candidates.full_model_fits and search.options.max_terms is None:
         raise StatselectError("With more columns than rows, average needs a limit on the models. Set max_terms=.")
@@ -73,7 +76,8 @@ def _design_effect(fit: Fit) -> float:
 
 def _as_a_fit(fit: Fit, averaged: Averaged) -> Fit:
     """An aliased column's share goes to the columns that it is made of."""
-    whole, model = Fit.given(fit.frame, averaged.terms), averaged.model
+    whole = Fit.given(fit.frame, averaged.terms)
+    model = averaged.model
     estimates = whole.estimates
     values = np.append(model.intercept, model.slopes[estimates.columns])
     if len(estimates.aliases):
@@ -85,8 +89,10 @@ def _as_a_fit(fit: Fit, averaged: Averaged) -> Fit:
 
 
 def description(analysis: AveragedAnalysis) -> str:
-    members, title = analysis.averaged.members, TITLES[analysis.averaging.options.criterion]
-    models, effect = counted(len(members.path), "admissible model"), analysis.averaging.design_effect
+    members = analysis.averaged.members
+    title = TITLES[analysis.averaging.options.criterion]
+    models = counted(len(members.path), "admissible model")
+    effect = analysis.averaging.design_effect
     if np.isinf(members.distance):
         text = f"The average of all {models}, weighted by {title}."
     elif members.proved:
@@ -100,7 +106,8 @@ def description(analysis: AveragedAnalysis) -> str:
 
 def coefficients(analysis: AveragedAnalysis) -> pd.DataFrame:
     """Burnham and Anderson's (2004) unconditional errors. A column counts as zero where its term is absent."""
-    design, averaged = analysis.fit.design, analysis.averaged
+    design = analysis.fit.design
+    averaged = analysis.averaged
     each = averaged.members.path.fitted
     values = np.column_stack([each.intercept, each.slopes])
     mean = averaged.weights @ values
@@ -115,7 +122,9 @@ def coefficients(analysis: AveragedAnalysis) -> pd.DataFrame:
 
 
 def _mean_variance(analysis: AveragedAnalysis) -> np.ndarray:
-    fit, members, weights = analysis.fit, analysis.averaged.members, analysis.averaged.weights
+    fit = analysis.fit
+    members = analysis.averaged.members
+    weights = analysis.averaged.weights
     path = members.path
     if members.inverses is not None and fit.cov_type == "nonrobust":
         return (weights * path.deviance / np.maximum(fit.candidates.residual_df(path.df), 1)) @ members.inverses
@@ -129,12 +138,14 @@ def _mean_variance(analysis: AveragedAnalysis) -> np.ndarray:
 
 
 def inclusion(analysis: AveragedAnalysis) -> pd.Series:
-    averaged, index = analysis.averaged, pd.Index(analysis.fit.design.term_labels, name="term", dtype=object)
+    averaged = analysis.averaged
+    index = pd.Index(analysis.fit.design.term_labels, name="term", dtype=object)
     return pd.Series(np.minimum(averaged.weights @ averaged.members.path.models, 1), index, name="inclusion")
 
 
 def models(analysis: AveragedAnalysis) -> pd.DataFrame:
-    path, weights = analysis.averaged.members.path, analysis.averaged.weights
+    path = analysis.averaged.members.path
+    weights = analysis.averaged.weights
     order = np.argsort(-weights, kind="stable")
     table = {
         "terms": list(map(analysis.fit.design.labels, path.models[order])),

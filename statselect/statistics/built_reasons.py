@@ -59,7 +59,8 @@ class VariableReasons:
         terms = np.array(
             [term for term in np.flatnonzero(fit.terms) if name in fit.design.formula.terms[term].variables]
         )
-        model, tests = fit.candidates.model_of(fit.terms), term_tests(fit, [terms])
+        model = fit.candidates.model_of(fit.terms)
+        tests = term_tests(fit, [terms])
         rise = without(model, terms).deviance / model.deviance - 1
         through = listing((fit.design.term_labels[term] for term in terms), 5)
         return (
@@ -69,7 +70,8 @@ class VariableReasons:
 
     def _as_plain_terms(self, names: list[str]) -> pd.DataFrame:
         """Each variable beside the discovered terms, the most useful first."""
-        fit, frame = self.analysis.fit, self.analysis.frame
+        fit = self.analysis.fit
+        frame = self.analysis.frame
         rows = []
         if names:
             wider = frame.with_formula(frame.design.formula.spelled([*fit.labels, *map(quote, names)]))

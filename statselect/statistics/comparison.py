@@ -45,7 +45,8 @@ class Compared:
     def of_methods(cls, formula: str, data: Any, methods: Iterable[str] | str | None, options: Options) -> "Compared":
         asked = _checked_methods(methods, options)
         frame = ModelFrame.of(formula, data, options)
-        analyses, reasons = {}, {}
+        analyses = {}
+        reasons = {}
         names = [*(METHODS if asked is None else [name for name in asked if name != YARDSTICK]), *BENCHMARKS]
         for name in names:
             try:
@@ -95,7 +96,8 @@ class Compared:
     @cached_property
     def errors(self) -> pd.DataFrame:
         best = self.validations[self.best]
-        notes, totals = dict(self.reasons), {name: _by_part(each)[0] for name, each in self.validations.items()}
+        notes = dict(self.reasons)
+        totals = {name: _by_part(each)[0] for name, each in self.validations.items()}
         if self.formulas is None and YARDSTICK in self.names:
             totals |= self._yardstick(notes)
         best_totals, weights = _by_part(best)
@@ -104,7 +106,8 @@ class Compared:
             error, std_error = map(float, mean_and_error(own, weights))
             spread = float(mean_and_error(own - best_totals, weights)[1]) if name != self.best else 0.0
             if is_candidate := name in self.analyses:
-                error, std_error = self.validations[name].error, self.validations[name].std_error
+                error = self.validations[name].error
+                std_error = self.validations[name].std_error
             rows[name] = {
                 "error": error,
                 "std_error": std_error,
@@ -154,7 +157,8 @@ def _by_method(frame: ModelFrame, name: str, asked_for: bool) -> Analysis:
     design = frame.design
     if name in BENCHMARKS:
         return Analysis(Fit.given(frame, design.layout.keep if name == "null" else None))
-    method, options = METHODS[name], options_for(name, frame.options)
+    method = METHODS[name]
+    options = options_for(name, frame.options)
     if method.exhaustive and not asked_for and len(design.term_labels) > PROVED_TERMS:
         raise StatselectError(f"Not run with more than {PROVED_TERMS} terms unless it is listed in methods.")
     if method.builds_terms and frame.data is None:

@@ -56,7 +56,8 @@ def differences(analysis: Analysis, variable: Variable, points: np.ndarray, agai
         fit.frame.group_level_terms(fit.terms)
     )
     parts = Scenarios(analysis, [variable], np.append(against, points)[None]).averages(linear=True)
-    first, found = next(parts), []
+    first = next(parts)
+    found = []
     for averages in chain([first], parts):
         estimate = averages.value - first.value[0]
         estimate[(np.abs(averages.breach - first.breach[:, :1]) > BREACH).any(axis=0)] = np.nan

@@ -11,9 +11,11 @@ from statselect.statistics.effects import curve, grid, partner_grid
 from statselect.statistics.scenarios import Scenarios, linear_predictor
 from statselect.statistics.variables import Variable, case_weights, model_variable, variable_named
 
-_MOST_POINTS, _BINS = 1500, 40
+_MOST_POINTS = 1500
+_BINS = 40
 # Of a factor with more levels than these, the commonest are drawn.
-_MOST_LEVELS, _MOST_CURVES = 30, 5
+_MOST_LEVELS = 30
+_MOST_CURVES = 5
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> 
     by_points = () if partner is None else tuple(_commonest(partner))
     points = _commonest(main, _MOST_LEVELS) if main.kind == "levels" else grid(main)
     curves = curve(analysis, main.name, tuple(points), name, by_points)
-    residuals, cases = partial_residuals(analysis, main.name), spread(main)
+    residuals = partial_residuals(analysis, main.name)
+    cases = spread(main)
     if main.kind == "levels":
         residuals, cases = (each[each["value"].isin(curves["value"])].copy() for each in (residuals, cases))
     fit = analysis.fit
@@ -71,7 +74,8 @@ def partner_of(analysis: Analysis, name: str) -> str | None:
 
 def _interplay(analysis: Analysis, variable: Variable, partner: Variable) -> float:
     """The variation of the linear predictor over both that neither gives alone."""
-    own, other = _commonest(variable), _commonest(partner)
+    own = _commonest(variable)
+    other = _commonest(partner)
     points = np.array([np.repeat(own, len(other)), np.tile(other, len(own))])
     parts = Scenarios(analysis, [variable, partner], points).averages(linear=True)
     table = np.concatenate([each.value for each in parts]).reshape(len(own), -1)
@@ -85,11 +89,13 @@ def partial_residuals(analysis: Analysis, name: str) -> pd.DataFrame:
 
     Only errors that add to the prediction can be drawn on its scale, so other families have none.
     """
-    fit, variable = analysis.fit, variable_named(analysis, name)
+    fit = analysis.fit
+    variable = variable_named(analysis, name)
     rows = fit.rows
     if not fit.family.additive_noise:
         return pd.DataFrame({"value": variable.shown(np.empty(0)), "partial": np.empty(0)})
-    scenarios, predictor = Scenarios(analysis, [variable], np.empty((1, 0))), linear_predictor(analysis)
+    scenarios = Scenarios(analysis, [variable], np.empty((1, 0)))
+    predictor = linear_predictor(analysis)
     own = scenarios.own_part(rows)
     if scenarios.partners:
         # A partner's own terms belong with the product: how they split depends on the coding.

@@ -19,7 +19,8 @@ NO_INTERVAL = np.array([[0.0], [np.nan], [np.nan]])
 _GRID = 41
 # The curve leaves out the furthest values, which rest on a few rows.
 _SPAN = (0.01, 0.99)
-_FEW_VALUES, _FEW_PARTNER_VALUES = 12, 4
+_FEW_VALUES = 12
+_FEW_PARTNER_VALUES = 4
 _PARTNER_QUANTILES = (0.1, 0.5, 0.9)
 _LINKS = {"identity": lambda mean: mean, "log": np.log, "logit": special.logit}
 
@@ -61,7 +62,8 @@ def partner_grid(variable: Variable) -> np.ndarray:
 def curve(
     analysis: Analysis, name: str, points: tuple[float, ...], by: str | None, by_points: tuple[float, ...]
 ) -> pd.DataFrame:
-    variables, scenarios = [variable_named(analysis, name)], np.array([points])
+    variables = [variable_named(analysis, name)]
+    scenarios = np.array([points])
     if by is not None:
         variables.append(variable_named(analysis, by))
         scenarios = np.array([np.tile(points, len(by_points)), np.repeat(by_points, len(points))])

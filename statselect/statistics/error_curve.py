@@ -25,7 +25,8 @@ def error_by_step(analysis: Analysis) -> pd.DataFrame:
 
 def best_steps(analysis: Analysis) -> tuple[int, int]:
     """The steps with the least held-out error, and of the smallest model within one standard error of it."""
-    candidates, path = analysis.fitted.candidates, analysis.path
+    candidates = analysis.fitted.candidates
+    path = analysis.path
     steps = error_by_step(analysis)
     errors = steps["error"].to_numpy()
     least = rules.by_error(candidates, path, errors, None)

@@ -17,10 +17,13 @@ from statselect.methods.type_two import containing, without
 from statselect.numerics.linear_model import LinearModel
 from statselect.statistics.anova import margins_of
 
-_HANDFUL, _CASES_FOR_EACH = 5, 25
+_HANDFUL = 5
+_CASES_FOR_EACH = 25
 # The share of the term's change that makes a handful suspect, and that of its gain that may be left without them.
-_HELD, _LEFT = 0.6, 0.25
-_MOST_TERMS, _MOST_SUSPECTS = 200, 12
+_HELD = 0.6
+_LEFT = 0.25
+_MOST_TERMS = 200
+_MOST_SUSPECTS = 12
 
 
 @kept
@@ -40,7 +43,8 @@ def can_be_examined(fit: Fit) -> bool:
 
 
 def _fragile(fit: Fit) -> list[tuple[str, tuple, float]]:
-    rows, margins = fit.rows, margins_of(fit)
+    rows = fit.rows
+    margins = margins_of(fit)
     handful = min(_HANDFUL, fit.candidates.cases // _CASES_FOR_EACH)
     chosen = np.flatnonzero(fit.terms).tolist()
     terms = [term for term in chosen if not len(containing(margins, fit.terms, np.array([term])))]
@@ -78,8 +82,10 @@ def _heaviest_rows(fit: Fit, whole: LinearModel, smaller: list[LinearModel], han
     # The null model's information serves for every term, and is not lost under separation.
     null = fit.family.null_model(fit.candidates.sample)
     information = fit.family.working(rows, null.intercept + rows.offset, null)[1]
-    totals, start = np.zeros(len(smaller)), 0
-    leaders, sizes = np.empty((len(smaller), 0), dtype=np.intp), np.empty((len(smaller), 0))
+    totals = np.zeros(len(smaller))
+    start = 0
+    leaders = np.empty((len(smaller), 0), dtype=np.intp)
+    sizes = np.empty((len(smaller), 0))
     for chunk, predictors in rows.predictors(LinearModel.stacked([whole, *smaller])):
         part = slice(start, start + len(chunk))
         squares = (predictors[1:] - predictors[0]) ** 2 * information[part]
@@ -87,12 +93,14 @@ def _heaviest_rows(fit: Fit, whole: LinearModel, smaller: list[LinearModel], han
         sizes = np.hstack([sizes, squares / counts[part]])
         leaders = np.hstack([leaders, np.broadcast_to(np.arange(part.start, part.stop), squares.shape)])
         best = np.argpartition(-sizes, min(handful, sizes.shape[1] - 1), axis=1)[:, : handful + 1]
-        leaders, sizes = np.take_along_axis(leaders, best, 1), np.take_along_axis(sizes, best, 1)
+        leaders = np.take_along_axis(leaders, best, 1)
+        sizes = np.take_along_axis(sizes, best, 1)
         start = part.stop
     found = []
     for members, own, total in zip(leaders, sizes, totals, strict=True):
         order = np.lexsort((members, -own))
-        members, own = members[order], own[order]
+        members = members[order]
+        own = own[order]
         # A row that holds little beside the first is not part of the cause.
         taken = (np.cumsum(counts[members]) <= handful) & (own >= 0.05 * own[0])
         found.append(np.sort(members[taken]) if own[taken] @ counts[members[taken]] > _HELD * total else members[:0])

@@ -20,7 +20,8 @@ _EQUATIONS_SHOWN = 25
 
 @kept
 def notices(analysis: Analysis) -> list[Notice]:
-    fit, search = analysis.fit, analysis.search
+    fit = analysis.fit
+    search = analysis.search
     return [
         *fit.design.notices,
         *fit.family.notices(fit.design, fit.classical),
@@ -36,7 +37,8 @@ def notices(analysis: Analysis) -> list[Notice]:
 
 def _about_the_fit(analysis: Analysis) -> Iterator[Notice]:
     fit = analysis.fit
-    df, cases = len(fit.estimates.columns), fit.candidates.cases
+    df = len(fit.estimates.columns)
+    cases = fit.candidates.cases
     if fit.family.from_cross_products and analysis.path.deviance[analysis.row] <= fit.candidates.floor:
         yield Notice(
             "exact",
@@ -50,7 +52,8 @@ def _about_the_fit(analysis: Analysis) -> Iterator[Notice]:
 
 
 def _about_the_search(search: Search) -> Iterator[Notice]:
-    proof, design = search.path.proof, search.design
+    proof = search.path.proof
+    design = search.design
     if not search.choice.proved:
         doubt = "some folds of the cross-validation were cut short"
         if proof and proof.gap and search.tuning is None:
@@ -75,7 +78,8 @@ def _about_the_search(search: Search) -> Iterator[Notice]:
 
 
 def _about_the_columns(analysis: Analysis) -> Iterator[Notice]:
-    fit, search = analysis.fit, analysis.search
+    fit = analysis.fit
+    search = analysis.search
     candidates = fit.candidates
     if not candidates.full_model_fits:
         size = f"{counted(candidates.columns, 'column')} and only {counted(candidates.cases, 'row')}"
@@ -93,7 +97,8 @@ def _about_the_columns(analysis: Analysis) -> Iterator[Notice]:
 
 
 def _about_inflation(fit: Fit) -> Iterator[Notice]:
-    design, estimates = fit.design, fit.classical
+    design = fit.design
+    estimates = fit.classical
     if estimates.shrunk or not fit.family.from_cross_products or not design.formula.intercept:
         return
     lengths = fit.candidates.sample.cross_products.norms()[0][estimates.columns]
@@ -108,7 +113,8 @@ def _about_inflation(fit: Fit) -> Iterator[Notice]:
 
 
 def _about_weights(fit: Fit) -> Iterator[Notice]:
-    design, name = fit.design, fit.design.roles.weights_column
+    design = fit.design
+    name = fit.design.roles.weights_column
     rows = counted(design.n_rows, "row")
     if design.weight_type == "count":
         yield Notice(
@@ -123,7 +129,8 @@ def _about_weights(fit: Fit) -> Iterator[Notice]:
 
 def _about_groups(analysis: Analysis) -> Iterator[Notice]:
     fit = analysis.fit
-    name, count = fit.design.roles.groups, fit.design.n_groups or 0
+    name = fit.design.roles.groups
+    count = fit.design.n_groups or 0
     if fit.cov_type == "cluster" and count < _FEW_CLUSTERS:
         text = (
             f"With only {counted(count, 'cluster')} in {name}, clustered standard errors run too small. "

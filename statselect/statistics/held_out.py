@@ -66,7 +66,8 @@ class HeldOut:
     @cached_property
     def repeats(self) -> float:
         """How often each case was held out."""
-        rows, positions = self.sample.rows, np.unique(self.predicted.positions)
+        rows = self.sample.rows
+        positions = np.unique(self.predicted.positions)
         once = len(positions) if rows.weights is None else rows.weights[positions].sum()
         return max(float(self.predicted.weights.sum() / once), 1.0)
 
@@ -93,7 +94,8 @@ class HeldOut:
     @cached_property
     def _units(self) -> tuple[np.ndarray, np.ndarray]:
         """The independent unit of each prediction, and the identical cases that each unit stands for."""
-        rows, positions = self.sample.rows, self.predicted.positions
+        rows = self.sample.rows
+        positions = self.predicted.positions
         if rows.times is not None:
             periods = np.unique(rows.times[positions], return_inverse=True)[1]
             keys = periods * _STRETCHES // (periods.max() + 1)

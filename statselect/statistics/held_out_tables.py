@@ -10,7 +10,8 @@ from statselect.statistics.held_out import HeldOut
 from statselect.statistics.validation import Validation
 
 _CURVE_POINTS = 400
-_CASES_PER_GROUP, _MOST_GROUPS = 25, 10
+_CASES_PER_GROUP = 25
+_MOST_GROUPS = 10
 _FLAGGED_SHARES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75)
 _RISK_GROUPS = ("low", "middle", "high")
 
@@ -25,11 +26,14 @@ def events(validation: Validation) -> tuple[float, float]:
 def roc_curve(validation: Validation) -> pd.DataFrame:
     """The mean of the folds' curves, whose area is the AUC. It is empty if no fold has both outcomes."""
     held_out = validation._held_out
-    predicted, rates = held_out.predicted, np.linspace(0, 1, _CURVE_POINTS + 1)
-    heights, pairs = np.zeros(len(rates)), 0.0
+    predicted = held_out.predicted
+    rates = np.linspace(0, 1, _CURVE_POINTS + 1)
+    heights = np.zeros(len(rates))
+    pairs = 0.0
     order = np.argsort(held_out.folds, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(held_out.folds[order])) + 1):
-        y, weights = predicted.y[rows], predicted.weights[rows]
+        y = predicted.y[rows]
+        weights = predicted.weights[rows]
         if y.min() < y.max():
             ranks = dense_ranks(-predicted.predictor[rows], np.zeros(len(rows), dtype=int))
             false, true = (np.append(0, np.bincount(ranks, weights * each).cumsum()) for each in (1 - y, y))
@@ -44,11 +48,14 @@ def calibration_groups(validation: Validation) -> pd.DataFrame:
     held_out = validation._held_out
     count = np.clip(held_out.cases.sum() / held_out.repeats // _CASES_PER_GROUP, 2, _MOST_GROUPS)
     groups = np.unique(_groups_by_risk(held_out, int(count), np.zeros_like(held_out.folds)), return_inverse=True)[1]
-    rows, y = [], held_out.predicted.y
+    rows = []
+    y = held_out.predicted.y
     for group in range(groups.max() + 1):
         weights = held_out.predicted.weights * (groups == group)
-        shares, cases = weights / weights.sum(), weights.sum() / held_out.repeats
-        observed, z = float(shares @ y), special.ndtri(0.975)
+        shares = weights / weights.sum()
+        cases = weights.sum() / held_out.repeats
+        observed = float(shares @ y)
+        z = special.ndtri(0.975)
         # Dependent rows are worth fewer independent ones.
         variance = (held_out.reach(shares * (y - observed)) / z) ** 2
         worth = min(cases, observed * (1 - observed) / variance) if 0 < observed < 1 and variance > 1e-20 else cases
@@ -67,16 +74,20 @@ def _groups_by_risk(held_out: HeldOut, count: int, folds: np.ndarray) -> np.ndar
 def thresholds(validation: Validation) -> pd.DataFrame:
     """What follows from flagging the cases at or above a round probability. `flagged` is their share."""
     held_out = validation._held_out
-    means, y, weights = held_out.means, held_out.predicted.y, held_out.predicted.weights
+    means = held_out.means
+    y = held_out.predicted.y
+    weights = held_out.predicted.weights
     cuts = np.quantile(means, 1 - np.array(_FLAGGED_SHARES), weights=weights, method="inverted_cdf")
     rounded = {round(cut * 20) / 20 if 0.1 < cut < 0.9 else _round_tail(cut) for cut in cuts}
     rate = np.average(y, weights=weights)
     rows: dict[float, tuple[float, ...]] = {}
     for threshold in sorted({*rounded, 0.5} - {0.0, 1.0}, reverse=True):
         flagged = weights * (means >= threshold) / weights.sum()
-        share, caught = flagged.sum(), flagged @ y
+        share = flagged.sum()
+        caught = flagged @ y
         if 0 < share < 1 - 1e-12 and 0 < rate < 1:
-            specificity, precision = 1 - (share - caught) / (1 - rate), caught / share
+            specificity = 1 - (share - caught) / (1 - rate)
+            precision = caught / share
             rows.setdefault(share, (threshold, share, caught / rate, specificity, precision, precision / rate))
     columns = ["threshold", "flagged", "sensitivity", "specificity", "precision", "lift"]
     return pd.DataFrame(list(rows.values()), columns=columns)
@@ -109,7 +120,8 @@ def survival_by_risk(validation: Validation) -> pd.DataFrame:
 
 def worst_rows(validation: Validation, count: int = 10) -> pd.DataFrame:
     """The rows with the largest held-out loss, in the response's own units. `miss` is the actual less the predicted."""
-    held_out, rows = validation._held_out, validation.rows.dropna()
+    held_out = validation._held_out
+    rows = validation.rows.dropna()
     predicted = held_out.predicted
     if held_out.family.has_times:
         # A hazard is not a prediction of the row's own outcome.

@@ -20,8 +20,10 @@ from statselect.statistics.anova import margins_of
 
 # Budgets are in seconds as they are reckoned from the sizes, and not by a clock, so that results repeat.
 _SECONDS = 0.4
-_ALWAYS_EXACT, _ALWAYS_REFITTED = 10, 5
-_MOST_ORDERS, _MOST_REFITTED_ROWS = 2000, 20_000
+_ALWAYS_EXACT = 10
+_ALWAYS_REFITTED = 5
+_MOST_ORDERS = 2000
+_MOST_REFITTED_ROWS = 20_000
 _MOST_SHRUNK_TERMS = 300
 
 
@@ -57,8 +59,10 @@ class _Game:
 
     @classmethod
     def of(cls, fit: Fit, names: list[str], seed: int) -> "_Game":
-        terms, margins = fit.design.layout.in_order(fit.terms), margins_of(fit)
-        places, needs = {name: place for place, name in enumerate(names)}, np.zeros((len(terms), len(names)), bool)
+        terms = fit.design.layout.in_order(fit.terms)
+        margins = margins_of(fit)
+        places = {name: place for place, name in enumerate(names)}
+        needs = np.zeros((len(terms), len(names)), bool)
         for row, term in enumerate(terms.tolist()):
             for each in (term, *margins.get(term, ())):
                 needs[row, [places[name] for name in fit.design.formula.terms[each].variables]] = True
@@ -74,7 +78,8 @@ class _Game:
     def squares(self, products: CrossProducts, owner: np.ndarray) -> Squares:
         """`owner` has the row of `needs` for each column. A bundle is freed of those that always come with it."""
         needs, bundle_of = np.unique(self.needs, axis=0, return_inverse=True)
-        bundle_of, bundles = bundle_of.ravel()[owner], []
+        bundle_of = bundle_of.ravel()[owner]
+        bundles = []
         for bundle, own in enumerate(needs):
             within = ~(needs & ~own).any(axis=1)[bundle_of]
             columns = np.flatnonzero(within)[np.argsort(bundle_of[within] == bundle, kind="stable")]
@@ -128,7 +133,8 @@ class _Refits:
     model: Model
 
     def worth(self, present: np.ndarray) -> float:
-        terms, model = self.game.terms, self.model
+        terms = self.game.terms
+        model = self.model
         wanted = ~(self.game.needs & ~present).any(axis=1)
         if len(leaving := terms[model.terms[terms] & ~wanted]):
             model.remove(leaving)

@@ -20,8 +20,10 @@ _OWN_LEVELS = "withheld: errors that are clustered by group cannot test the grou
 @kept
 def inference(analysis: Analysis) -> pd.DataFrame:
     """A `note` column appears if a p-value is withheld."""
-    fit, (names, chosen) = analysis.fit, stability.units(analysis)
-    names, terms = list(compress(names, chosen)), np.flatnonzero(fit.terms)
+    fit = analysis.fit
+    names, chosen = stability.units(analysis)
+    names = list(compress(names, chosen))
+    terms = np.flatnonzero(fit.terms)
     by_variable = stability.by_variable(analysis)
     tested = [terms_using(fit, name) for name in names] if by_variable else list(terms[:, None])
     classical = term_tests(fit, tested).p_value
@@ -66,6 +68,7 @@ def _untestable(fit: Fit) -> np.ndarray:
 
 
 def _reasons_to_withhold(fit: Fit, tested: list[np.ndarray]) -> np.ndarray:
-    wandering, untestable = wandering_terms(fit), _untestable(fit)
+    wandering = wandering_terms(fit)
+    untestable = _untestable(fit)
     notes = [_OWN_LEVELS if untestable[each].any() else _WANDERS if wandering[each].any() else "" for each in tested]
     return np.array(notes, dtype=object)

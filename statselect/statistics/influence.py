@@ -11,7 +11,9 @@ from statselect.fitting.analysis import Analysis, kept
 def influence(analysis: Analysis) -> pd.DataFrame:
     """As R defines them. A row of counts is taken whole."""
     fit = analysis.fit
-    rows, family, estimates = fit.rows, fit.family, fit.classical
+    rows = fit.rows
+    family = fit.family
+    estimates = fit.classical
     if estimates.shrunk:
         predictor = rows.predictor(fit.model)
         score, information = family.working(rows, predictor, fit.model)
@@ -40,7 +42,8 @@ def _deletion_measures(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The standardised and studentised residuals, and Cook's distance."""
     fit = analysis.fit
-    scale, parameters = fit.classical.scale, len(fit.coefficient_order)
+    scale = fit.classical.scale
+    parameters = len(fit.coefficient_order)
     residual_df = fit.design.n_rows - parameters
     room = np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
     with np.errstate(all="ignore"):

@@ -51,10 +51,12 @@ def _rmse(held_out: HeldOut) -> Interval:
 
 def _median(held_out: HeldOut, values: np.ndarray) -> Interval:
     """With Woodruff's interval: that of the share of the cases below the median, read off the distribution."""
-    order, cases = np.argsort(values), held_out.cases
+    order = np.argsort(values)
+    cases = held_out.cases
     whole = held_out.sample.weight_type != "sampling"
     median = weighted_quantiles(values[order], cases[order], np.array([0.5]), whole)[0]
-    shares, below = cases / cases.sum(), values <= median
+    shares = cases / cases.sum()
+    below = values <= median
     reach = held_out.reach(shares * (below - shares @ below))
     if np.isnan(reach):
         return median, np.nan, np.nan
@@ -84,15 +86,18 @@ def _share_of_pairs(held_out: HeldOut, right: np.ndarray, compared: np.ndarray) 
     reach = held_out.reach(weights * (right - share * compared) * 2 / twice_the_pairs)
     if not 1e-12 < share < 1 - 1e-12:
         return share, np.nan, np.nan
-    centre, reach = special.logit(share), reach / (share * (1 - share))
+    centre = special.logit(share)
+    reach = reach / (share * (1 - share))
     return share, special.expit(centre - reach), special.expit(centre + reach)
 
 
 def _auc(held_out: HeldOut) -> Interval:
     """DeLong's interval, where the rows are independent."""
-    predicted, folds = held_out.predicted, held_out.folds
+    predicted = held_out.predicted
+    folds = held_out.folds
     is_event = predicted.y > 0
-    events, others = predicted.weights * is_event, predicted.weights * ~is_event
+    events = predicted.weights * is_event
+    others = predicted.weights * ~is_event
     right = np.where(
         is_event, weight_below(predicted.predictor, folds, others), weight_below(-predicted.predictor, folds, events)
     )
@@ -102,7 +107,8 @@ def _auc(held_out: HeldOut) -> Interval:
 
 def _concordance(held_out: HeldOut) -> Interval:
     """Harrell's: each event is paired with the rows of its fold and stratum that are still at risk after it."""
-    rows, weights = held_out.rows, held_out.predicted.weights
+    rows = held_out.rows
+    weights = held_out.predicted.weights
     strata = rows.extras.get("strata", np.zeros(len(rows))).astype(np.int64)
     blocks = np.unique(held_out.folds * (strata.max() + 1) + strata, return_inverse=True)[1]
     sets = RiskSets(rows.extras["stop"], rows.y, weights, rows.extras.get("start"), blocks, rows.counts is not None)
@@ -111,7 +117,9 @@ def _concordance(held_out: HeldOut) -> Interval:
 
 
 def _calibration_slope(held_out: HeldOut) -> Interval:
-    predictor, weights, folds = held_out.predicted.predictor, held_out.predicted.weights, held_out.folds
+    predictor = held_out.predicted.predictor
+    weights = held_out.predicted.weights
+    folds = held_out.folds
     levels = (np.bincount(folds, weights * predictor) / np.bincount(folds, weights))[folds]
     if np.ptp(predictor - levels) < 1e-9:
         return _UNKNOWN
@@ -126,7 +134,8 @@ def _calibration_intercept(held_out: HeldOut) -> Interval:
 
 def _first_coefficient(held_out: HeldOut, x: np.ndarray, offset: np.ndarray | float) -> Interval:
     """Of a logistic regression of the outcomes, with a sandwich's interval. Unknown if it is infinite."""
-    y, weights = held_out.predicted.y, held_out.predicted.weights
+    y = held_out.predicted.y
+    weights = held_out.predicted.weights
     coefficients = np.zeros(len(x))
     for _ in range(_NEWTON_STEPS):
         means = special.expit(coefficients @ x + offset)

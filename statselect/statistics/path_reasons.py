@@ -52,7 +52,8 @@ def _by_tests(search: Search) -> str:
 
 def _by_cross_validation(search: Search) -> str:
     assert search.tuning is not None
-    errors, row = search.tuning.errors, search.row
+    errors = search.tuning.errors
+    row = search.row
     if search.criterion == "cv_1se" and errors[row] > (least := np.nanmin(errors)):
         return (
             f"Step {row} has the simplest model whose cross-validated error, {errors[row]:.4g}, is within one "
@@ -64,7 +65,9 @@ def _by_cross_validation(search: Search) -> str:
 
 def by_held_out_error(analysis: Analysis, term: int) -> str:
     """Cross-validation chooses a size, so a term is judged by the nearest model of the path that differs in it."""
-    search, path, row = analysis.search, analysis.path, analysis.row
+    search = analysis.search
+    path = analysis.path
+    row = analysis.row
     assert search is not None
     size = counted(int(path.models[row].sum()), "term")
     others = np.flatnonzero(path.models[:, term] != path.models[row, term])
@@ -74,7 +77,8 @@ def by_held_out_error(analysis: Analysis, term: int) -> str:
         return (
             f"cross-validation chose {size}, and {'every' if path.models[row, term] else 'no'} model of the path has it"
         )
-    other, errors = others[np.abs(others - row).argmin()], search.tuning.errors
+    other = others[np.abs(others - row).argmin()]
+    errors = search.tuning.errors
     return (
         f"cross-validation chose {size}, with an error of {errors[row]:.4g} against {errors[other]:.4g} for the "
         f"nearest model of the path {'without' if path.models[row, term] else 'with'} it"
@@ -82,7 +86,8 @@ def by_held_out_error(analysis: Analysis, term: int) -> str:
 
 
 def on_a_shrunk_path(analysis: Analysis, term: int) -> str:
-    path, row = analysis.path, analysis.row
+    path = analysis.path
+    row = analysis.row
     present = path.models[:, term]
     if "components" in path.columns:
         count = path.columns["components"][row]

@@ -33,7 +33,9 @@ def criterion_values(analysis: Analysis, name: str, deviance: np.ndarray, df: np
 
 @kept
 def path_table(analysis: Analysis) -> pd.DataFrame:
-    search, path, design = analysis.search, analysis.path, path_design(analysis)
+    search = analysis.search
+    path = analysis.path
+    design = path_design(analysis)
     candidates = analysis.fitted.candidates
     steps = search is not None and search.method.steps
     changes = [_change(design, path.models[row - 1], path.models[row]) for row in range(1, len(path))]
@@ -59,7 +61,8 @@ def path_table(analysis: Analysis) -> pd.DataFrame:
 
 def _change(design: Design, before: np.ndarray, after: np.ndarray) -> tuple[str, str]:
     """What a model has that the one before it lacks, and the reverse."""
-    added, removed = design.labels(after & ~before), design.labels(before & ~after)
+    added = design.labels(after & ~before)
+    removed = design.labels(before & ~after)
     if added and removed:
         return "swap", f"add {listing(added, 4)}; remove {listing(removed, 4)}"
     if added or removed:
@@ -69,7 +72,8 @@ def _change(design: Design, before: np.ndarray, after: np.ndarray) -> tuple[str,
 
 @kept
 def coefficient_path(analysis: Analysis) -> pd.DataFrame:
-    fitted, design = analysis.path.fitted, path_design(analysis)
+    fitted = analysis.path.fitted
+    design = path_design(analysis)
     if not (design.formula.intercept and analysis.fit.family.has_intercept):
         return pd.DataFrame(fitted.slopes, columns=design.column_names, copy=True)
     return pd.DataFrame(np.column_stack([fitted.intercept, fitted.slopes]), columns=["Intercept", *design.column_names])

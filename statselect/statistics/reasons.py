@@ -23,7 +23,9 @@ from statselect.statistics.path_reasons import by_held_out_error, on_a_shrunk_pa
 from statselect.statistics.path_table import criterion_values
 
 # Any but a plain test of a term that is out takes a refit, so only a table's nearest misses get one.
-_REFITS, _REFITS_OF_MANY_ROWS, _MANY_ROWS = 20, 3, 50_000
+_REFITS = 20
+_REFITS_OF_MANY_ROWS = 3
+_MANY_ROWS = 50_000
 
 
 @kept
@@ -31,7 +33,8 @@ def left_out(analysis: Analysis, most: int = 100) -> pd.DataFrame:
     """The candidates that are out, nearest miss first. `change` is that in the criterion, if one made the choice."""
     if analysis.path.built is not None:
         return VariableReasons(analysis).left_out(most)
-    reasons, fit = Reasons(analysis), analysis.fit
+    reasons = Reasons(analysis)
+    fit = analysis.fit
     terms = reasons.nearest_misses()[:most].tolist()
     tested = len(terms)
     if not _has_plain_tests(fit):
@@ -104,11 +107,13 @@ class Reasons:
 
     def nearest_misses(self) -> np.ndarray:
         """The terms that are out, in order. Those that could not enter by themselves come last."""
-        terms, path = np.flatnonzero(~self._fit.terms), self.analysis.path
+        terms = np.flatnonzero(~self._fit.terms)
+        path = self.analysis.path
         if self._fit.estimates.shrunk:
             later = np.vstack([path.models[self.analysis.row :, terms], np.ones(len(terms), dtype=bool)])
             return terms[np.argsort(later.argmax(axis=0), kind="stable")]
-        model, free = self._model, self._design.layout.addable(self._fit.terms)[terms]
+        model = self._model
+        free = self._design.layout.addable(self._fit.terms)[terms]
         if not free.any():
             return terms
         deviance, df, exact = model.trials(terms[free])
@@ -128,14 +133,17 @@ class Reasons:
         """The change in the criterion if it entered, its p-value, and the reason."""
         if self._fit.estimates.shrunk:
             return np.nan, np.nan, on_a_shrunk_path(self.analysis, term)
-        layout, chosen, model = self._design.layout, self._fit.terms, self._model
+        layout = self._design.layout
+        chosen = self._fit.terms
+        model = self._model
         entering = layout.in_order(layout.with_margins([term]) & ~chosen)
         if len(entering) == 1:
             deviance, df = model.trial(term)
         else:
             together = model.copy()
             together.add(entering)
-            deviance, df = together.deviance, together.df
+            deviance = together.deviance
+            df = together.df
         if df == model.df:
             return np.nan, np.nan, self._aliased(term)
         if self._candidates.residual_df(df) < 1:
@@ -188,11 +196,13 @@ class Reasons:
     def _change(self, deviance: float, df: int) -> float:
         if self._rule not in INFORMATION:
             return np.nan
-        deviances, dfs = np.array([self._model.deviance, deviance]), np.array([self._model.df, df])
+        deviances = np.array([self._model.deviance, deviance])
+        dfs = np.array([self._model.df, df])
         return float(np.diff(criterion_values(self.analysis, self._rule, deviances, dfs))[0])
 
     def _effect(self, deviance: float, df: int, p_value: float) -> str:
-        entering, change = df > self._model.df, self._change(deviance, df)
+        entering = df > self._model.df
+        change = self._change(deviance, df)
         test = spoken_test(self._fit, abs(df - self._model.df), p_value, robust=self._rule != "pvalue")
         if self._rule == "pvalue":
             option = "p_enter" if entering else "p_remove"
@@ -212,7 +222,9 @@ class Reasons:
 
     def _overruled(self, deviance: float, df: int, full: bool) -> str:
         """What stood in the way of a move that the rule would welcome."""
-        search, model, options = self.search, self._model, self.analysis.options
+        search = self.search
+        model = self._model
+        options = self.analysis.options
         if self._rule in INFORMATION:
             score = self._candidates.criteria.score
             welcome = bool(score(self._rule, deviance, df) < score(self._rule, model.deviance, model.df))
@@ -229,7 +241,8 @@ class Reasons:
         return ", but the search did not visit that model"
 
     def _aliased(self, term: int) -> str:
-        with_it, partners = self._model.copy(), []
+        with_it = self._model.copy()
+        partners = []
         with_it.add([term])
         inside = np.flatnonzero(self._model.terms)
         if len(inside):

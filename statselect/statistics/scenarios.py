@@ -19,7 +19,9 @@ from statselect.formula.values import Levels, Vector, as_levels, as_numbers, is_
 from statselect.statistics.variables import Variable, case_weights, terms_by_variable
 
 # Beyond these, an average is over rows that are spread evenly through the range of the predictions.
-_MOST_ROWS, _LEAST_ROWS, _MOST_WORK = 20_000, 200, 3e8
+_MOST_ROWS = 20_000
+_LEAST_ROWS = 200
+_MOST_WORK = 3e8
 _VALUES_AT_ONCE = 2**21
 # A relation among the columns is broken if it misses by this share of its parts.
 BREACH = 1e-6
@@ -111,7 +113,8 @@ class Scenarios:
             yield Averages(means @ weights, slope, gradient[fit.estimates.columns], self._breach(gradient))
 
     def _add_other_columns(self, gradient: np.ndarray, rows: RowSample, pulls: np.ndarray) -> None:
-        others, start = np.setdiff1d(self._used_columns, self.columns), 0
+        others = np.setdiff1d(self._used_columns, self.columns)
+        start = 0
         for chunk in rows.chunked(8192) if len(others) else ():
             gradient[others] += chunk.compact_columns(others) @ pulls[:, start : start + len(chunk)].T
             start += len(chunk)
@@ -160,13 +163,15 @@ class Scenarios:
         A house with no basement has no prediction for a basement of good quality, and a student of a kind that was
         never seen in one age group has none for that group.
         """
-        rows, own = self.fit.rows, self._relations[:, 1 + self.columns]
+        rows = self.fit.rows
+        own = self._relations[:, 1 + self.columns]
         everything = np.arange(len(rows))
         if not len(own := own[own.any(axis=1)]):
             return everything
         most = int(max(_MOST_WORK / self.points.shape[1] / max(own.shape), _LEAST_ROWS))
         members = everything[:: -(-len(rows) // most)]
-        some, weights = rows.subset(members), case_weights(rows)[members]
+        some = rows.subset(members)
+        weights = case_weights(rows)[members]
         as_they_are = (own @ some.some_columns(self.columns))[:, None]
         scorable = np.vstack(
             [(np.abs(np.tensordot(own, x, 1) - as_they_are) < BREACH).all(axis=0) for x, _ in self._blocks(some)]
@@ -195,7 +200,9 @@ class Scenarios:
 
     def _encoded(self, columns: dict[str, Vector], count: int) -> np.ndarray:
         """NaN where a value is one that the formula cannot take."""
-        encoder, vectors, unknown = self._encoder, [], np.zeros(count, dtype=bool)
+        encoder = self._encoder
+        vectors = []
+        unknown = np.zeros(count, dtype=bool)
         for index, expression in enumerate(encoder.expressions):
             vector = encoder.evaluator.vector(expression.node, columns, count)
             if index in encoder.level_sets:

@@ -18,7 +18,8 @@ _MOVED = 0.5
 def sensitivity(analysis: Analysis, text: str) -> pd.DataFrame:
     """For a term of one column, or one column of a wider term. `note` names what moves the estimate most."""
     term, column = _find(analysis, text)
-    selected, design = selected_with(analysis, term), analysis.frame.design
+    selected = selected_with(analysis, term)
+    design = analysis.frame.design
     alone = design.layout.with_margins([term])
     models = {
         "crude": alone,
@@ -42,7 +43,8 @@ def neighbours(analysis: Analysis, text: str) -> pd.DataFrame:
     """The estimate when one term is added to the selected model or removed from it, the largest `change` first."""
     term, column = _find(analysis, text)
     selected = selected_with(analysis, term)
-    layout, controls = selected.design.layout, controls_for(selected.design, term)
+    layout = selected.design.layout
+    controls = controls_for(selected.design, term)
     movable = np.flatnonzero(controls & (layout.addable(selected.terms) | layout.removable(selected.terms)))
     own = _estimate(selected, selected.terms, term, column)[0]
     rows = []
@@ -68,14 +70,16 @@ def kept_effects(analysis: Analysis) -> list[str]:
 
 def is_moved(table: pd.DataFrame) -> bool:
     """Whether selection has moved the estimate of a `sensitivity` table."""
-    selected, double = table.loc["selected"], table.loc["double_selection"]
+    selected = table.loc["selected"]
+    double = table.loc["double_selection"]
     return bool(abs(selected["estimate"] - double["estimate"]) > _MOVED * selected["std_error"])
 
 
 @kept
 def selected_with(analysis: Analysis, term: int) -> Fit:
     """The unpenalised fit of the chosen terms and this one. Built terms give way to their variables' own."""
-    fit, design = analysis.fit, analysis.frame.design
+    fit = analysis.fit
+    design = analysis.frame.design
     chosen = fit.terms
     if fit.frame is not analysis.frame:
         chosen = np.array([set(each.variables) <= set(fit.variables) for each in design.formula.terms], dtype=bool)
@@ -108,8 +112,10 @@ def _find(analysis: Analysis, text: str) -> tuple[int, str]:
 
 def _modifiers(analysis: Analysis, term: int) -> list[str]:
     """The chosen terms that use its variables, apart from itself and its margins."""
-    fit, design = analysis.fit, analysis.frame.design
-    own, alone = set(design.formula.terms[term].variables), design.labels(design.layout.with_margins([term]))
+    fit = analysis.fit
+    design = analysis.frame.design
+    own = set(design.formula.terms[term].variables)
+    alone = design.labels(design.layout.with_margins([term]))
     chosen = (fit.design.formula.terms[each] for each in np.flatnonzero(fit.terms))
     return [each.label for each in chosen if not own.isdisjoint(each.variables) and each.label not in alone]
 
@@ -120,7 +126,8 @@ def _estimate(like: Fit, terms: np.ndarray, term: int, column: str) -> list[floa
     if candidates.residual_df(candidates.layout.blocks.widths[terms].sum()) < 1 and not candidates.full_model_fits:
         return [np.nan] * len(_FIGURES)
     fit = like if (terms == like.terms).all() else Fit.given(like.frame, terms)
-    estimates, position = fit.estimates, fit.design.column_names.index(column)
+    estimates = fit.estimates
+    position = fit.design.column_names.index(column)
     if position not in estimates.columns:
         return [np.nan] * len(_FIGURES)
     if len(estimates.aliases) and estimates.relations[:, 1:][:, estimates.columns == position].any():

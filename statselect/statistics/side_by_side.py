@@ -14,7 +14,8 @@ from statselect.statistics.comparison import Compared
 from statselect.statistics.path_table import path_table
 
 # Models whose terms are spelled differently are compared column by column only up to this size.
-_MOST_COLUMNS, _MOST_ROWS = 200, 5000
+_MOST_COLUMNS = 200
+_MOST_ROWS = 5000
 
 
 def criteria(compared: Compared) -> pd.DataFrame:
@@ -52,7 +53,8 @@ def _parameters(fit: Fit) -> int:
 
 
 def _is_nested(smaller: Fit, larger: Fit) -> bool:
-    first, second = smaller.design.formula, larger.design.formula
+    first = smaller.design.formula
+    second = larger.design.formula
     fixed = [{each.key for each in (*formula.offsets, *formula.strata)} for formula in (first, second)]
     if fixed[0] != fixed[1] or _parameters(smaller) >= _parameters(larger):
         return False
@@ -60,7 +62,8 @@ def _is_nested(smaller: Fit, larger: Fit) -> bool:
         return True
     if _parameters(larger) > _MOST_COLUMNS:
         return False
-    inner, outer = _unit_columns(smaller), _unit_columns(larger)
+    inner = _unit_columns(smaller)
+    outer = _unit_columns(larger)
     return bool(np.abs(inner - outer @ np.linalg.lstsq(outer, inner, rcond=None)[0]).max(initial=0) < 1e-8)
 
 
@@ -71,14 +74,16 @@ def _unit_columns(fit: Fit) -> np.ndarray:
 
 
 def _test(smaller: Analysis, larger: Analysis) -> tuple[int, str, float, float]:
-    fit, df = larger.fit, _parameters(larger.fit) - _parameters(smaller.fit)
+    fit = larger.fit
+    df = _parameters(larger.fit) - _parameters(smaller.fit)
     if fit.cov_type != "nonrobust":
         shared = set(_keys(smaller.fit))
         extra = np.flatnonzero([key not in shared for key in _keys(fit)])
         tests = wald_tests(fit.estimates, fit.design.layout.blocks.owner, fit.terms, [extra], {})
         testable = tests.df[0] == df
         return df, "robust F", tests.statistic[0] if testable else np.nan, tests.p_value[0] if testable else np.nan
-    gain, estimates = max(smaller.path.deviance[0] - larger.path.deviance[0], 0.0), fit.estimates
+    gain = max(smaller.path.deviance[0] - larger.path.deviance[0], 0.0)
+    estimates = fit.estimates
     if np.isinf(estimates.test_df):
         return df, "likelihood-ratio", gain, float(np.exp(log_chi2_tail(gain, df)))
     statistic = gain / df / estimates.scale

@@ -17,7 +17,8 @@ from statselect.resampling.loop import repeat
 
 RESAMPLES = 200
 _SECONDS_FOR_RESAMPLES = 10
-_LEAST_ROWS, _LEAST_GROUPS = 6, 4
+_LEAST_ROWS = 6
+_LEAST_GROUPS = 4
 _LARGEST_SHARE = 0.75
 
 
@@ -30,7 +31,8 @@ def units(analysis: Analysis) -> tuple[list[str], np.ndarray]:
     """What the halves choose among, and a mask of those in the model."""
     if not by_variable(analysis):
         return analysis.fit.design.term_labels, analysis.fit.terms
-    variables, used = analysis.frame.design.variables(), set(analysis.fit.variables)
+    variables = analysis.frame.design.variables()
+    used = set(analysis.fit.variables)
     return list(variables), np.array([name in used for name in variables], dtype=bool)
 
 
@@ -44,7 +46,8 @@ def training_share(analysis: Analysis) -> float:
 
 def default_resamples(analysis: Analysis) -> int:
     """Fewer where each half is slow. That is reckoned from the sizes, not timed, so that results repeat."""
-    design, search = analysis.frame.design, analysis.search
+    design = analysis.frame.design
+    search = analysis.search
     widest = design.encoder.widest_factor
     columns = len(design.column_names) - (len(widest[2]) if widest else 0)
     searches = 11 if search and search.procedure.tunes else 1
@@ -62,7 +65,9 @@ def halves(analysis: Analysis, count: int) -> list[Half]:
 
 
 def _halving(analysis: Analysis, count: int) -> Halving:
-    design, procedure, scheme = analysis.frame.design, analysis.procedure, analysis.scheme(cv=10)
+    design = analysis.frame.design
+    procedure = analysis.procedure
+    scheme = analysis.scheme(cv=10)
     if design.n_cases < _LEAST_ROWS or (design.n_groups or _LEAST_GROUPS) < _LEAST_GROUPS:
         raise StatselectError(
             f"Halving the data needs at least {_LEAST_ROWS} rows, in at least {_LEAST_GROUPS} groups if grouped."
@@ -101,10 +106,13 @@ def stability(analysis: Analysis, resamples: int, by: str) -> pd.DataFrame:
         return pd.DataFrame(rows, columns=["terms", "n_terms", "frequency", "chosen"])
     table = {"frequency": np.mean([half.chosen for half in results], axis=0), "chosen": chosen.copy()}
     if by_variable(analysis):
-        spread, index = np.full((3, len(names)), np.nan), pd.Index(names, name="variable", dtype=object)
+        spread = np.full((3, len(names)), np.nan)
+        index = pd.Index(names, name="variable", dtype=object)
         return _with_spread(table, spread, index)
-    design, slopes = analysis.fit.design, np.array([half.slopes for half in results])
-    blocks, spread = design.layout.blocks, _quantiles_when_chosen(slopes)
+    design = analysis.fit.design
+    slopes = np.array([half.slopes for half in results])
+    blocks = design.layout.blocks
+    spread = _quantiles_when_chosen(slopes)
     if by == "column":
         table = {"term": np.array(names, dtype=object)[blocks.owner], "frequency": (slopes != 0).mean(axis=0)}
         return _with_spread(table, spread, pd.Index(design.column_names, name="column", dtype=object))
@@ -113,7 +121,8 @@ def stability(analysis: Analysis, resamples: int, by: str) -> pd.DataFrame:
 
 
 def _quantiles_when_chosen(slopes: np.ndarray) -> np.ndarray:
-    spread, ever = np.full((3, slopes.shape[1]), np.nan), slopes.any(axis=0)
+    spread = np.full((3, slopes.shape[1]), np.nan)
+    ever = slopes.any(axis=0)
     if ever.any():
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)

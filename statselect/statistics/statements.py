@@ -24,8 +24,11 @@ _PER_CENT_STEP = 10.0
 # A curve turns if it gives back this share of its range.
 _TURN = 0.1
 # A level can speak for its variable if it has this many cases, or this share of them.
-_LEAST_CASES, _LEAST_SHARE = 10, 0.05
-_MOST_VARIABLES, _MOST_LEVELS, _MOST_ROWS = 60, 200, 50_000
+_LEAST_CASES = 10
+_LEAST_SHARE = 0.05
+_MOST_VARIABLES = 60
+_MOST_LEVELS = 200
+_MOST_ROWS = 50_000
 
 
 @kept
@@ -41,9 +44,11 @@ def statements(analysis: Analysis) -> pd.DataFrame:
     With a `partner`, it is an average over that variable. `twins` are its near-duplicates in the model.
     `against_the_grain` marks an effect whose direction is not the one that the variable shows alone.
     """
-    fit, shares = analysis.fit, importance(analysis)["share"].head(_MOST_VARIABLES)
+    fit = analysis.fit
+    shares = importance(analysis)["share"].head(_MOST_VARIABLES)
     variables = [variable_named(analysis, name) for name in shares.index]
-    twins, fragile = _twins(variables), _fragile_variables(analysis)
+    twins = _twins(variables)
+    fragile = _fragile_variables(analysis)
     rows = []
     for variable in variables:
         said = _of_levels(analysis, variable) if variable.kind == "levels" else _of_numbers(analysis, variable)
@@ -68,7 +73,8 @@ def statements(analysis: Analysis) -> pd.DataFrame:
 def _of_levels(analysis: Analysis, variable: Variable) -> dict[str, Any]:
     """The level that differs most from the commonest, of those that have rows enough, weighing how many."""
     points, cases = variable.level_tally
-    against, least = variable.typical, min(_LEAST_CASES, _LEAST_SHARE * cases.sum())
+    against = variable.typical
+    least = min(_LEAST_CASES, _LEAST_SHARE * cases.sum())
     others = np.flatnonzero(points != against)
     if not len(others):
         return {"shape": "levels", "value": against, "against": against}
@@ -80,7 +86,8 @@ def _of_levels(analysis: Analysis, variable: Variable) -> dict[str, Any]:
 
 
 def _of_numbers(analysis: Analysis, variable: Variable) -> dict[str, Any]:
-    distinct, (low, high) = variable.tally[0], variable.spread_pair()
+    distinct = variable.tally[0]
+    low, high = variable.spread_pair()
     if len(distinct) <= 2:
         return {"shape": "levels", "value": high, "against": low}
     points = np.unique([*variable.quantiles(np.linspace(0.025, 0.975, 39)), low, high])
@@ -96,7 +103,8 @@ def _of_numbers(analysis: Analysis, variable: Variable) -> dict[str, Any]:
     if points[0] > 0 and _is_straight(np.log(points), heights):
         value = low * (1 + _PER_CENT_STEP / 100)
         return {"shape": "proportional", "step": _PER_CENT_STEP, "value": value, "against": low}
-    rise, fall = (heights - np.minimum.accumulate(heights)).max(), (np.maximum.accumulate(heights) - heights).max()
+    rise = (heights - np.minimum.accumulate(heights)).max()
+    fall = (np.maximum.accumulate(heights) - heights).max()
     if min(rise, fall) <= _TURN * np.ptp(heights):
         if abs(heights[points == high][0]) < _TURN * np.ptp(heights):
             # The curve is flat in the middle, and does its work in a tail.
@@ -142,8 +150,10 @@ def _rounded_pair(variable: Variable, low: float, high: float) -> dict[str, floa
 
 def _direction_alone(analysis: Analysis, variable: Variable, said: dict[str, Any]) -> float:
     """Which way the predictions go with the variable, when the others go with it as they do in the data."""
-    rows, points = analysis.fit.rows, variable.points
-    predictor, weights = linear_predictor(analysis) - rows.offset, case_weights(rows)
+    rows = analysis.fit.rows
+    points = variable.points
+    predictor = linear_predictor(analysis) - rows.offset
+    weights = case_weights(rows)
     if said["shape"] == "levels":
         upper = np.isnan(points) if np.isnan(said["value"]) else points == said["value"]
         lower = points == said["against"]

@@ -102,7 +102,9 @@ _kept_by_folds = kept(_by_folds)
 
 def on_test_rows(analysis: Analysis, test: Any) -> Validation:
     """The model as it stands, on other rows."""
-    fit, path, rows = analysis.fit, analysis.path, _curve_rows(analysis)
+    fit = analysis.fit
+    path = analysis.path
+    rows = _curve_rows(analysis)
     test, lacking = with_every_candidate(fit.design, fit.terms, test)
     sample = holdout_sample(fit.design, fit.rows, fit.terms, test, fit.frame.options.missing == "impute")
     _require_possible(analysis, sample)
@@ -140,7 +142,8 @@ def _curve_rows(analysis: Analysis) -> np.ndarray:
 def _summarised(
     analysis: Analysis, description: str, scored: Scored, predict: Callable[[], HeldOut], parts: float | None = None
 ) -> Validation:
-    path, rows = analysis.path, _curve_rows(analysis)
+    path = analysis.path
+    rows = _curve_rows(analysis)
     errors, std_errors = mean_and_error(scored.totals, scored.weights, parts)
     training = path.deviance / analysis.fitted.candidates.sample.total_weight
     curve = {
@@ -188,7 +191,8 @@ def _fold_table(analysis: Analysis, scored: Scored) -> pd.DataFrame:
 
 def _row_table(held_out: HeldOut) -> pd.DataFrame:
     """A row that was held out several times gets the mean of its predictions."""
-    sample, predicted = held_out.sample, held_out.predicted
+    sample = held_out.sample
+    predicted = held_out.predicted
     count = len(sample.rows.y)
     totals = np.bincount(predicted.positions, predicted.weights * held_out.means, count)
     weights = np.bincount(predicted.positions, predicted.weights, count)

@@ -150,7 +150,8 @@ def factors_using(analysis: Analysis, name: str) -> list[Expression]:
 @kept
 def variable_named(analysis: Analysis, name: str) -> Variable:
     rows = analysis.fit.rows
-    column, rule = rows.variable(name), analysis.fit.design.encoder.rules.get(name, ColumnRule())
+    column = rows.variable(name)
+    rule = analysis.fit.design.encoder.rules.get(name, ColumnRule())
     factors = [each.node for each in factors_using(analysis, name)]
     as_factor = any(
         isinstance(node, Call)

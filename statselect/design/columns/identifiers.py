@@ -41,7 +41,8 @@ class Count:
 
     @classmethod
     def merged(cls, parts: list["Count"]) -> "Count":
-        lows, highs = [part.low for part in parts], [part.high for part in parts]
+        lows = [part.low for part in parts]
+        highs = [part.high for part in parts]
         return cls(sum(part.rows for part in parts), min(lows), max(highs))
 
     def identifies_rows(self, name: str) -> bool:

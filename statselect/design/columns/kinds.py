@@ -15,7 +15,10 @@ from statselect.files.numbers import read_number
 from statselect.formula.values import LOGICAL, Levels, Vector, as_levels, label, levels_from, logical
 from statselect.missing_words import GAP_MARKERS
 
-NUMBER, DATE, FACTOR, TEXT = "number", "date", "factor", "text"
+NUMBER = "number"
+DATE = "date"
+FACTOR = "factor"
+TEXT = "text"
 MAX_LEVELS = 20_000
 
 _is_iso_date = re.compile(r"\s*[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]+(?:Z|[+-][0-9:]+)?)?\s*").fullmatch

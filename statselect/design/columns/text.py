@@ -18,7 +18,9 @@ _MANY_NAMES = 20
 
 # What a text is: (NUMBER, its unit), or one of these.
 Form = tuple[str, str]
-_DATE, _GAP, _WORD = (DATE, ""), ("gap", ""), ("word", "")
+_DATE = (DATE, "")
+_GAP = ("gap", "")
+_WORD = ("word", "")
 # A number with a decimal comma. It shows that the column is one of numbers, but a frame cannot settle the mark.
 _COMMA = ("comma", "")
 

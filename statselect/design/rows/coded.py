@@ -71,7 +71,8 @@ def shuffled(total: int, seed: int, start: int = 0, stop: int | None = None) -> 
 
     Rows are shuffled within long spans, so that a partition can work out its own part and agree with pandas.
     """
-    stop, first = total if stop is None else stop, start - start % _SHUFFLE_SPAN
+    stop = total if stop is None else stop
+    first = start - start % _SHUFFLE_SPAN
     spans = [
         low + np.random.default_rng([seed, low]).permutation(min(_SHUFFLE_SPAN, total - low))
         for low in range(first, stop, _SHUFFLE_SPAN)

@@ -24,7 +24,8 @@ class RowCoder:
     weight_scale: float
 
     def rows(self, part: Evaluated, start: int) -> Rows:
-        roles, frame = self.roles, part.marked.frame
+        roles = self.roles
+        frame = part.marked.frame
         vectors = part.vectors[: len(roles.predictors)]
         for index, level_set in self.level_sets.items():
             vectors[index] = level_set.code(as_levels(vectors[index]))

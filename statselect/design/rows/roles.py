@@ -10,7 +10,8 @@ from statselect.formula.syntax import Call, Chain, Name, Node, quote
 from statselect.formula.terms import Expression, Formula, expand_formula
 from statselect.options import Options
 
-TRIALS, SURVIVAL = "cbind", "Surv"
+TRIALS = "cbind"
+SURVIVAL = "Surv"
 
 
 @dataclass(frozen=True)

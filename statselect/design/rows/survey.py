@@ -94,7 +94,8 @@ class Survey:
         groups: str | None,
         part: Evaluated,
     ) -> "Survey":
-        used, frame = part.marked.used, part.marked.frame
+        used = part.marked.used
+        frame = part.marked.frame
         survey = cls([len(used)], part.marked.tally)
         cases = as_numbers(part.vectors[weights_index])[used] if has_counts and weights_index is not None else None
         for index, expression in checked.items():
@@ -139,7 +140,8 @@ class Survey:
     def level_sets(
         self, predictors: list[Expression], min_count: int | None
     ) -> tuple[dict[int, LevelSet], list[Notice]]:
-        level_sets, notices = {}, []
+        level_sets = {}
+        notices = []
         for index in sorted(index for index in self.labels if index < len(predictors)):
             level_sets[index], about_levels = self._level_set(index, predictors[index], min_count)
             notices += about_levels

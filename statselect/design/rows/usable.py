@@ -44,9 +44,11 @@ class RowRule:
 
     def mark(self, raw: RawColumns) -> Marked:
         columns = raw.vectors | {name: rule.apply(raw.vectors[name]) for name, rule in self.rules.items()}
-        count, tally = len(raw.frame), Counter[tuple[str, str]]()
+        count = len(raw.frame)
+        tally = Counter[tuple[str, str]]()
         usable = ~np.any([self._gaps(part, columns, count) for part in self.response_parts], axis=0)
-        tally["rows", "all"], tally["rows", "answered"] = count, int(usable.sum())
+        tally["rows", "all"] = count
+        tally["rows", "answered"] = int(usable.sum())
         weights = self.evaluator.vector(self.weights.node, columns, count) if self.weights else None
         if isinstance(weights, np.ndarray):
             tally["rows", "weightless"] = int((usable & (weights == 0)).sum())

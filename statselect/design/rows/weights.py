@@ -13,7 +13,8 @@ from statselect.formula.values import Levels
 # The types under which a row stands for that many cases.
 COUNTED = ("count", "trials")
 # A table of counts with this many rows has some small cells; a survey's weights do not.
-_MANY_ROWS, _SMALL = 100, 5
+_MANY_ROWS = 100
+_SMALL = 5
 
 
 def tally_weights(roles: Roles, evaluator: Evaluator, part: Marked) -> Counter[str]:

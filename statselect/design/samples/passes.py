@@ -153,7 +153,8 @@ def _mark_unusual(vector: Vector, unusual: np.ndarray) -> None:
         return
     for column in np.atleast_2d(vector.T):
         glimpse = column[:: max(1, len(column) // 2000)]
-        centre, variance = glimpse.mean(), glimpse.var()
+        centre = glimpse.mean()
+        variance = glimpse.var()
         if max(column.max() - centre, centre - column.min()) ** 2 > _ORDINARY * variance:
             squares = (column - column.mean()) ** 2
             np.fmax(unusual, squares / (squares.mean() or 1.0), out=unusual)

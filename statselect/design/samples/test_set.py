@@ -20,8 +20,10 @@ from statselect.formula.values import Levels, as_levels, as_numbers
 
 def with_every_candidate(design: Design, terms: np.ndarray, data: Any) -> tuple[Any, np.ndarray]:
     """The frame with an empty column for each that it lacks and the chosen `terms` do not use, and whose those are."""
-    frame, used = as_frame(data), [set(term.variables) for term in design.formula.terms]
-    names, absent = ColumnNames(frame.columns.tolist()), set()
+    frame = as_frame(data)
+    used = [set(term.variables) for term in design.formula.terms]
+    names = ColumnNames(frame.columns.tolist())
+    absent = set()
     essential = [design.formula.response, *design.formula.offsets]
     needed = set().union(*(used[term] for term in np.flatnonzero(terms)), *(each.columns for each in essential))
     for name in set().union(*used) - needed:
@@ -41,7 +43,8 @@ def holdout_sample(design: Design, training: RowSample, terms: np.ndarray, data:
     As in cross-validation, a level that was not fitted counts as the commonest one. The other candidates serve only
     the curve of error against size, and their gaps get a typical value.
     """
-    encoder, roles = design.encoder, design.roles
+    encoder = design.encoder
+    roles = design.roles
     response = design.formula.response
     fills = training.typical_values(encoder.numeric_columns) if imputing else None
     new = NewRows.read(data, encoder, design.formula.offsets, fills, _needed_beside_terms(design))
@@ -49,7 +52,8 @@ def holdout_sample(design: Design, training: RowSample, terms: np.ndarray, data:
     if design.outcomes:
         outcomes = as_levels(ColumnRule(FACTOR, design.outcomes).apply(as_levels(value)))
         value = outcomes.with_labels(design.outcomes).mapped(range(len(design.outcomes)), np.nan)
-    y, weights = as_numbers(value), None
+    y = as_numbers(value)
+    weights = None
     usable = np.isfinite(y)
     if roles.weights is not None:
         weights = _weights(design, new, training)
@@ -89,7 +93,8 @@ def _needed_beside_terms(design: Design) -> list[str]:
 
 def _weights(design: Design, new: NewRows, training: RowSample) -> np.ndarray:
     """A row without a weight of its own is one case, or has the training rows' mean weight."""
-    roles, weights = design.roles, np.ones(len(new.index))
+    roles = design.roles
+    weights = np.ones(len(new.index))
     if roles.weights_column is not None:
         usual = 1.0 if training.counts is not None else training.weights.mean()
         weights = np.nan_to_num(new.weights(roles.weights_column) * design.weight_scale, nan=usual)

@@ -12,14 +12,17 @@ from statselect.methods.subsets.stack import Stack, Subproblem
 from statselect.runtime import cores
 
 # In about the kernel's multiplications. The first turn settles most problems before a thread is worth starting.
-_FIRST_TURN, _TURN = 1_000_000, 30_000_000
+_FIRST_TURN = 1_000_000
+_TURN = 30_000_000
 # What returning to Python costs, in the same units.
 _PER_TURN = 100_000
 
 
 class Crew:
     def __init__(self, subproblem: Subproblem, incumbents: Incumbents, allowance: Allowance) -> None:
-        self.subproblem, self.incumbents, self.allowance = subproblem, incumbents, allowance
+        self.subproblem = subproblem
+        self.incumbents = incumbents
+        self.allowance = allowance
         self.needs = np.pad(subproblem.needs, (0, 1))
         self.depth = self.needs.sum(axis=1)
         self.stacks = [Stack(subproblem)]
@@ -73,12 +76,15 @@ class Crew:
 
     def _turn(self, stack: Stack, budget: int) -> int:
         """Search for a while, and return how many models were found. Under a criterion each one tightens all limits."""
-        subproblem, incumbents = self.subproblem, self.incumbents
+        subproblem = self.subproblem
+        incumbents = self.incumbents
         # Only a search that gets this far pays for importing numba.
         from statselect.methods.subsets.kernel import search
 
         room = 2 if incumbents.criterion else 16
-        inside, rss, df = np.empty((room, len(self.depth)), dtype=bool), np.empty(room), np.empty(room, dtype=np.intp)
+        inside = np.empty((room, len(self.depth)), dtype=bool)
+        rss = np.empty(room)
+        df = np.empty(room, dtype=np.intp)
         most_terms = incumbents.candidates.max_terms
         stack.level, count, spent = search(
             stack.arrays, stack.level, self.needs, self.depth, incumbents.limits, most_terms, budget, self.hungry,

@@ -20,7 +20,9 @@ class Incumbents:
     """
 
     def __init__(self, candidates: Candidates, criterion: str | None, count: int = 1) -> None:
-        self.candidates, self.criterion, self.count = candidates, criterion, count
+        self.candidates = candidates
+        self.criterion = criterion
+        self.count = count
         full = candidates.full if candidates.full_model_fits else None
         self.base = full.deviance if full and candidates.family.from_cross_products else 0.0
         most_df = min(candidates.max_df, full.df if full else candidates.columns)
@@ -32,17 +34,23 @@ class Incumbents:
         # A model is of interest if its deviance is at most this. The kernel's threads read it as it changes.
         self.limits = self.best.copy()
         self.held: dict[bytes, tuple[float, int]] = {}
-        self.score, self._to_hold, self._lock = np.inf, self.limits.copy(), threading.Lock()
+        self.score = np.inf
+        self._to_hold = self.limits.copy()
+        self._lock = threading.Lock()
 
     def offer(self, models: Iterable[np.ndarray], deviances: Iterable[float], dfs: Iterable[int]) -> None:
         with self._lock:
-            changed, floor, most = False, self.candidates.floor, self.candidates.max_terms
+            changed = False
+            floor = self.candidates.floor
+            most = self.candidates.max_terms
             for model, deviance, df in zip(models, deviances, dfs, strict=True):
                 if df < len(self.sizes) and deviance <= self._to_hold[df] and np.count_nonzero(model) <= most:
                     # A model that comes twice, rounded differently, must not evict itself.
-                    key, entry = model.tobytes(), (max(deviance, floor), df)
+                    key = model.tobytes()
+                    entry = (max(deviance, floor), df)
                     self.held[key] = min(self.held.get(key, entry), entry)
-                    self.best[df], changed = min(self.best[df], entry[0]), True
+                    self.best[df] = min(self.best[df], entry[0])
+                    changed = True
             if changed:
                 self._tighten()
 
@@ -56,7 +64,8 @@ class Incumbents:
         return [np.frombuffer(key, dtype=bool) for key in keys]
 
     def _tighten(self) -> None:
-        candidates, target = self.candidates, self.best
+        candidates = self.candidates
+        target = self.best
         if self.criterion:
             deviances, dfs = (self.best, self.sizes) if self.count == 1 else np.array(list(self.held.values())).T
             scores = candidates.criteria.score(self.criterion, deviances, dfs)
@@ -78,7 +87,8 @@ class Incumbents:
             self._forget()
 
     def _forget(self) -> None:
-        room, kept = np.full(len(self.sizes), _MOST_TIES + self.count), {}
+        room = np.full(len(self.sizes), _MOST_TIES + self.count)
+        kept = {}
         for key, (deviance, df) in sorted(self.held.items(), key=lambda item: item[1]):
             if deviance <= self._to_hold[df] and room[df]:
                 kept[key], room[df] = (deviance, df), room[df] - 1

@@ -20,10 +20,13 @@ _FEW = 3
 def _eliminate(source, stride, beta, pivot, size, out, out_stride, out_beta):  # type: ignore[no-untyped-def]
     """Drop one column from the leading `size` by a rank-one update, and return the rise in RSS."""
     row = uint64(pivot * stride)
-    inverse, coefficient = 1 / source[row + uint64(pivot)], beta[pivot]
+    inverse = 1 / source[row + uint64(pivot)]
+    coefficient = beta[pivot]
     for j in range(size):
         if j != pivot:
-            ratio, old, new = source[row + uint64(j)] * inverse, uint64(j * stride), uint64(j * out_stride)
+            ratio = source[row + uint64(j)] * inverse
+            old = uint64(j * stride)
+            new = uint64(j * out_stride)
             out_beta[j] = beta[j] - ratio * coefficient
             for k in range(uint64(size)):
                 out[new + k] = source[old + k] - ratio * source[row + k]
@@ -56,11 +59,15 @@ def _solve_block(matrix, stride, beta, first, width, scratch, out):  # type: ign
 def _sort(keys, order, count):  # type: ignore[no-untyped-def]
     """Insertion sort, which is fast because the terms are nearly in order already."""
     for j in range(1, count):
-        key, item, k = keys[j], order[j], j
+        key = keys[j]
+        item = order[j]
+        k = j
         while k > 0 and keys[k - 1] > key:
-            keys[k], order[k] = keys[k - 1], order[k - 1]
+            keys[k] = keys[k - 1]
+            order[k] = order[k - 1]
             k -= 1
-        keys[k], order[k] = key, item
+        keys[k] = key
+        order[k] = item
 
 
 @step
@@ -75,9 +82,12 @@ def _sweep(matrix, vector, size, rss, nested, pivot_row):  # type: ignore[no-unt
         for k in range(size):
             pivot_row[k] = matrix[p * size + k]
             matrix[p * size + k] = matrix[k * size + p] = 0.0
-        scale, coefficient = 1 / pivot_row[p], vector[p]
-        nested[p], rss = rss, rss - coefficient**2 * scale
-        pivot_row[p], vector[p] = -1.0, 0.0
+        scale = 1 / pivot_row[p]
+        coefficient = vector[p]
+        nested[p] = rss
+        rss = rss - coefficient**2 * scale
+        pivot_row[p] = -1.0
+        vector[p] = 0.0
         for j in range(size):
             ratio = pivot_row[j] * scale
             vector[j] -= ratio * coefficient
@@ -90,14 +100,19 @@ def _sweep(matrix, vector, size, rss, nested, pivot_row):  # type: ignore[no-unt
 def _few_can_win(inverse, beta, size, rss, ceiling, limits, room, work):  # type: ignore[no-untyped-def]
     """Whether the fixed terms and any k ≤ `room` of the free columns, taken freely, could meet `limits[k]`."""
     grams, products, lefts, nested, untried = work
-    gram, product, trace = grams[0], products[0], 0.0
+    gram = grams[0]
+    product = products[0]
+    trace = 0.0
     for k in range(uint64(size * size)):
         gram[k] = -inverse[k]
     for k in range(size):
-        product[k], trace = beta[k], trace + inverse[k * size + k]
+        product[k] = beta[k]
+        trace = trace + inverse[k * size + k]
     left = _sweep(gram, product, size, rss, nested, products[1])
     # Inverting loses digits as the variance inflation factors grow. The slack is in the models' favour.
-    lefts[0], untried[0], level = left - 1e-12 * trace * (left - rss), size, 0
+    lefts[0] = left - 1e-12 * trace * (left - rss)
+    untried[0] = size
+    level = 0
     if lefts[0] <= limits[0]:
         return True
     # Each set is built from its last column down. The last two columns need no matrix of their own.
@@ -106,7 +121,9 @@ def _few_can_win(inverse, beta, size, rss, ceiling, limits, room, work):  # type
         if a < 0 or nested[untried[0]] > ceiling:
             level -= 1
             continue
-        gram, product, row = grams[level], products[level], uint64(a * size)
+        gram = grams[level]
+        product = products[level]
+        row = uint64(a * size)
         scale = 1 / gram[a * size + a]
         left = lefts[level] - product[a] ** 2 * scale
         if left <= limits[level + 1]:
@@ -114,9 +131,12 @@ def _few_can_win(inverse, beta, size, rss, ceiling, limits, room, work):  # type
         if level + 2 < room:
             _eliminate(gram, size, product, a, a, grams[level + 1], size, products[level + 1])
             level += 1
-            lefts[level], untried[level] = left, a
+            lefts[level] = left
+            untried[level] = a
         elif level + 2 == room:
-            needed, slope, winners = min(left - limits[room], _NEVER), product[a] * scale, 0
+            needed = min(left - limits[room], _NEVER)
+            slope = product[a] * scale
+            winners = 0
             for k in range(uint64(a)):
                 pivot = gram[k * uint64(size + 1)] - gram[row + k] ** 2 * scale
                 winners += (product[k] - slope * gram[row + k]) ** 2 >= needed * pivot
@@ -128,7 +148,10 @@ def _few_can_win(inverse, beta, size, rss, ceiling, limits, room, work):  # type
 @step
 def _drop_dependants(needs, terms, starts, i, inside, matrix, end, beta):  # type: ignore[no-untyped-def]
     """Drop the free terms that need term i, and return the rise in RSS, and the columns and terms lost."""
-    rise, columns, count, size = 0.0, 0, 0, starts[i]
+    rise = 0.0
+    columns = 0
+    count = 0
+    size = starts[i]
     for j in range(i):
         if needs[terms[j], terms[i]]:
             inside[terms[j]] = False
@@ -173,7 +196,8 @@ def _overlap(starts, i, j, matrix, end, weights, sums):  # type: ignore[no-untyp
     for k in range(size):
         sums[k] = 0.0
     for column in range(starts[j], starts[j + 1]):
-        row, weight = uint64(column * end), weights[column]
+        row = uint64(column * end)
+        weight = weights[column]
         for k in range(uint64(size)):
             sums[k] += weight * matrix[row + k]
     total = 0.0
@@ -191,7 +215,9 @@ def _bound_by_shares(starts, i, single, matrix, end, cost, weights, order, free,
     for position in range(free):
         j = order[position]
         if single:
-            total, row, weight = 0.0, uint64(j * end), weights[j]
+            total = 0.0
+            row = uint64(j * end)
+            weight = weights[j]
             for k in range(uint64(i)):
                 total += max(weight * weights[k] * matrix[row + k], 0.0)
         else:
@@ -225,7 +251,9 @@ def _order_by_cost(needs, depth, hierarchy, terms, i, inside, cost, order, free,
 def _list_free_terms(stack, level, cost, beta, order, free, keys, rss, ceiling, columns):  # type: ignore[no-untyped-def]
     """Give the child its free terms, and return their number. Dropping t columns costs at least the t-th of them."""
     _, betas, costs, terms, starts, _, _, _, leasts = stack
-    child, slots, listed = level + 1, 0, 0
+    child = level + 1
+    slots = 0
+    listed = 0
     while listed < free and rss + keys[listed] <= ceiling and keys[listed] <= _NEVER / 2:
         j = order[listed]
         terms[child, listed] = terms[level, j]
@@ -251,7 +279,9 @@ def _live_sizes(starts, free, single, room, df, low, high, least, limits, fewest
         width = starts[position + 1] - starts[position]
         for d in range(starts[position + 1], width - 1, -1):
             fewest[d] = min(fewest[d], fewest[d - width] + 1)
-    fixed_df, first, last = df - slots, -1, -1
+    fixed_df = df - slots
+    first = -1
+    last = -1
     for d in range(max(low, fixed_df), high + 1):
         if fewest[d - fixed_df] <= min(room, free) and least[df - d] <= limits[d]:
             first = d if first < 0 else first
@@ -262,7 +292,8 @@ def _live_sizes(starts, free, single, room, df, low, high, least, limits, fewest
 @step
 def _gather(matrix, stride, columns, size, out):  # type: ignore[no-untyped-def]
     for a in range(size):
-        row, new = columns[a] * uint64(stride), uint64(a * size)
+        row = columns[a] * uint64(stride)
+        new = uint64(a * size)
         for b in range(uint64(size)):
             out[new + b] = matrix[row + columns[b]]
 
@@ -272,13 +303,20 @@ def search(stack, level, needs, depth, limits, max_terms, budget, hungry, found)
     """Go on from `level` until `budget` is spent or `found` is full. Return the level, the count and the work."""
     inverses, betas, costs, terms, starts, insides, states, rsses, leasts = stack
     found_inside, found_rss, found_df = found
-    most_terms, most_columns, most_values = terms.shape[1], betas.shape[1], inverses.shape[1]
+    most_terms = terms.shape[1]
+    most_columns = betas.shape[1]
+    most_values = inverses.shape[1]
     hierarchy = depth.max() > 0
     single = most_columns == most_terms
-    matrix, scratch = np.empty(most_values), np.empty(0 if single else most_values)
-    beta, weights, sums = np.empty(most_columns), np.empty(most_columns), np.empty(most_columns)
-    cost, keys = np.empty(most_terms), np.empty(most_terms)
-    order, fewest = np.empty(most_terms, np.intp), np.empty(most_columns + 1, np.intp)
+    matrix = np.empty(most_values)
+    scratch = np.empty(0 if single else most_values)
+    beta = np.empty(most_columns)
+    weights = np.empty(most_columns)
+    sums = np.empty(most_columns)
+    cost = np.empty(most_terms)
+    keys = np.empty(most_terms)
+    order = np.empty(most_terms, np.intp)
+    fewest = np.empty(most_columns + 1, np.intp)
     columns = np.empty(most_columns, np.uint64)
     work = np.empty((_FEW, most_values)), np.empty((_FEW, most_columns)), np.empty(_FEW), sums, np.empty(_FEW, np.intp)
     count_found = spent = 0
@@ -291,10 +329,12 @@ def search(stack, level, needs, depth, limits, max_terms, budget, hungry, found)
         states[level, NEXT] = i + 1
 
         # The child drops term i, which has the columns from `size` up to `end`.
-        size, end = starts[level, i], starts[level, i + 1]
+        size = starts[level, i]
+        end = starts[level, i + 1]
         df = states[level, DF] - (end - size)
         count = states[level, COUNT] - 1
-        low, high = max(states[level, LOW], df - size), min(states[level, HIGH], df)
+        low = max(states[level, LOW], df - size)
+        high = min(states[level, HIGH], df)
         rss = rsses[level] + costs[level, i]
         ceiling = -_NEVER
         for d in range(low, high + 1):
@@ -303,7 +343,10 @@ def search(stack, level, needs, depth, limits, max_terms, budget, hungry, found)
             continue
 
         child = level + 1
-        own_terms, own_starts, inside, least = terms[level], starts[level], insides[child], leasts[child]
+        own_terms = terms[level]
+        own_starts = starts[level]
+        inside = insides[child]
+        least = leasts[child]
         for j in range(most_terms):
             inside[j] = insides[level, j]
         inside[own_terms[i]] = False
@@ -356,9 +399,12 @@ def search(stack, level, needs, depth, limits, max_terms, budget, hungry, found)
             ):
                 continue
 
-        states[child, FREE], states[child, NEXT] = free, 0
-        states[child, DF], states[child, COUNT] = df, count
-        states[child, LOW], states[child, HIGH] = low, high
+        states[child, FREE] = free
+        states[child, NEXT] = 0
+        states[child, DF] = df
+        states[child, COUNT] = count
+        states[child, LOW] = low
+        states[child, HIGH] = high
         rsses[child] = rss
         level = child
     return level, count_found, spent

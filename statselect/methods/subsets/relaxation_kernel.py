@@ -12,7 +12,9 @@ import numpy as np
 
 from statselect.numerics.compiling import OPTIONS, compiled, step
 
-OUT, OPEN, IN = 0, 1, 2
+OUT = 0
+OPEN = 1
+IN = 2
 _MOST_SWEEPS = 60
 
 
@@ -29,13 +31,15 @@ def _price(limits, inside):  # type: ignore[no-untyped-def]
 def _sweep(q, d, state, price, b, g):  # type: ignore[no-untyped-def]
     """One pass of coordinate descent on the relaxation, keeping g = r − Qb."""
     for j in range(len(b)):
-        pull, new = g[j] + q[j, j] * b[j], 0.0
+        pull = g[j] + q[j, j] * b[j]
+        new = 0.0
         if state[j] != OUT:
             new = pull / (q[j, j] + d[j])
         if state[j] == OPEN and d[j] * new * new < price:
             new = np.sign(pull) * max(abs(pull) - np.sqrt(price * d[j]), 0.0) / q[j, j]
         if new != b[j]:
-            change, b[j] = new - b[j], new
+            change = new - b[j]
+            b[j] = new
             for k in range(len(b)):
                 g[k] -= change * q[j, k]
 
@@ -83,14 +87,17 @@ def search(q, d, r, limits, stack, top, budget):  # type: ignore[no-untyped-def]
     states, bs, gs = stack
     spent = 0
     while top >= 0 and spent < budget:
-        state, b, g = states[top], bs[top], gs[top]
+        state = states[top]
+        b = bs[top]
+        g = gs[top]
         inside = 0
         for j in range(len(b)):
             inside += state[j] == IN
         top -= 1
         if inside >= len(limits):
             continue
-        price, slack = _price(limits, inside), 0.0
+        price = _price(limits, inside)
+        slack = 0.0
         for sweep in range(_MOST_SWEEPS):
             _sweep(q, d, state, price, b, g)
             lower, upper = _bounds(r, d, state, price, b, g)
@@ -105,6 +112,9 @@ def search(q, d, r, limits, stack, top, budget):  # type: ignore[no-untyped-def]
             return top, spent, True
         top += 2
         for j in range(len(b)):
-            states[top, j], bs[top, j], gs[top, j] = state[j], b[j], g[j]
-        states[top - 1, column], states[top, column] = OUT, IN
+            states[top, j] = state[j]
+            bs[top, j] = b[j]
+            gs[top, j] = g[j]
+        states[top - 1, column] = OUT
+        states[top, column] = IN
     return top, spent, False

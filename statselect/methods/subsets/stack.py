@@ -26,12 +26,17 @@ class Subproblem:
 
 class Stack:
     def __init__(self, subproblem: Subproblem) -> None:
-        terms, columns = len(subproblem.terms) + 1, len(subproblem.beta) + 1
+        terms = len(subproblem.terms) + 1
+        columns = len(subproblem.beta) + 1
         levels = terms + 1
-        self.inverses, self.betas = np.empty((levels, columns**2)), np.zeros((levels, columns))
-        self.costs, self.terms = np.zeros((levels, terms)), np.empty((levels, terms), dtype=np.intp)
-        self.starts, self.insides = np.empty((levels, terms + 1), dtype=np.intp), np.empty((levels, terms), dtype=bool)
-        self.states, self.rsses = np.empty((levels, 6), dtype=np.intp), np.empty(levels)
+        self.inverses = np.empty((levels, columns**2))
+        self.betas = np.zeros((levels, columns))
+        self.costs = np.zeros((levels, terms))
+        self.terms = np.empty((levels, terms), dtype=np.intp)
+        self.starts = np.empty((levels, terms + 1), dtype=np.intp)
+        self.insides = np.empty((levels, terms), dtype=bool)
+        self.states = np.empty((levels, 6), dtype=np.intp)
+        self.rsses = np.empty(levels)
         # The least RSS that a node's subtree can have after dropping each number of columns.
         self.leasts = np.empty((levels, columns + 1))
         self.arrays = tuple(self.__dict__.values())
@@ -39,11 +44,15 @@ class Stack:
 
     def begin(self, subproblem: Subproblem, largest_df: int) -> None:
         """The first node has one more term, which costs nothing. Its only child drops that, and is the real root."""
-        terms, columns = len(subproblem.terms) + 1, len(subproblem.beta) + 1
+        terms = len(subproblem.terms) + 1
+        columns = len(subproblem.beta) + 1
         inverse = np.eye(columns)
         inverse[:-1, :-1] = subproblem.inverse
-        self.inverses[0], self.betas[0, :-1], self.terms[0] = inverse.ravel(), subproblem.beta, np.arange(terms)
-        self.starts[0], self.insides[0] = np.cumsum([0, *subproblem.widths, 1]), True
+        self.inverses[0] = inverse.ravel()
+        self.betas[0, :-1] = subproblem.beta
+        self.terms[0] = np.arange(terms)
+        self.starts[0] = np.cumsum([0, *subproblem.widths, 1])
+        self.insides[0] = True
         self.states[0] = terms, terms - 1, subproblem.df + 1, np.count_nonzero(subproblem.fixed) + terms, 0, largest_df
         self.rsses[0] = self.leasts[0] = subproblem.rss
         self.level = 0
@@ -59,7 +68,8 @@ class Stack:
             return False
         for mine, theirs in zip(self.arrays, idle.arrays, strict=True):
             theirs[0] = mine[levels[0]]
-        self.states[levels[0], NEXT], idle.level = self.states[levels[0], FREE], 0
+        self.states[levels[0], NEXT] = self.states[levels[0], FREE]
+        idle.level = 0
         return True
 
     def bound(self, least: np.ndarray) -> None:

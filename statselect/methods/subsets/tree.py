@@ -62,14 +62,17 @@ class Tree:
     def __init__(self, incumbents: Incumbents, allowance: Allowance, every: Path | None) -> None:
         """`every` is from `priced_at_once`."""
         self.every = every
-        self.incumbents, self.allowance = incumbents, allowance
-        self.candidates, self.layout = incumbents.candidates, incumbents.candidates.layout
+        self.incumbents = incumbents
+        self.allowance = allowance
+        self.candidates = incumbents.candidates
+        self.layout = incumbents.candidates.layout
         self.aliases = Aliases(self.candidates)
         self.unfinished = np.full(len(incumbents.limits), np.inf)
 
     def search(self) -> np.ndarray:
         """Return, by df, the least deviance that the part not searched could have. It is infinite if none is left."""
-        candidates, keep = self.candidates, self.layout.keep
+        candidates = self.candidates
+        keep = self.layout.keep
         if self.every is not None:
             self._offer_the_best_of(self.every)
             return self.unfinished
@@ -92,7 +95,8 @@ class Tree:
                 self._fit(every.models[row].copy(), None)
 
     def _children(self, node: _Node) -> list[_Node]:
-        candidates, widths = self.candidates, self.layout.blocks.widths
+        candidates = self.candidates
+        widths = self.layout.blocks.widths
         room = candidates.max_terms - int(np.count_nonzero(node.fixed))
         free = self.aliases.worth_adding(node.fixed, node.free)
         if room < 0 or free is None:
@@ -122,11 +126,9 @@ class Tree:
 
     def _cut_down(self, node: _Node, branchable: np.ndarray) -> list[_Node]:
         """Bound the node by its largest model, and branch on the candidate that would be missed most."""
-        candidates, upper, terms = (
-            self.candidates,
-            self._fit(node.fixed | node.free, node.upper),
-            np.flatnonzero(node.free),
-        )
+        candidates = self.candidates
+        upper = self._fit(node.fixed | node.free, node.upper)
+        terms = np.flatnonzero(node.free)
         without = node.without if upper is node.upper else None
         widths = self.layout.blocks.widths[terms]
         if not len(terms) or not self._alive(upper.deviance, upper.df - widths.sum(), upper.df + 1):
@@ -191,7 +193,8 @@ class Tree:
         return replace(node, fixed=node.fixed | entering, free=node.free & ~entering)
 
     def _without(self, node: _Node, term: int) -> _Node:
-        (needing, needed), free = self.layout.pairs, node.free.copy()
+        needing, needed = self.layout.pairs
+        free = node.free.copy()
         free[term] = free[needing[needed == term]] = False
         return replace(node, free=free)
 

@@ -72,7 +72,8 @@ class ByGroups(PenalisedQuadratic):
         self.gram = np.ascontiguousarray(gram)
         self.tolerance = tolerance
         # Gershgorin's bound on each group's greatest curvature, which is close for orthonormal columns.
-        starts, owner = penalty.groups.starts[:-1], penalty.groups.owner
+        starts = penalty.groups.starts[:-1]
+        owner = penalty.groups.owner
         row_sums = np.add.reduceat(np.abs(gram), starts, axis=1)[np.arange(len(gram)), owner]
         self._curvatures = np.maximum(np.maximum.reduceat(row_sums, starts), 1e-100)
 

@@ -18,7 +18,8 @@ def hazards(analysis: Analysis) -> Verdict:
     by_term = p_values.drop(-1, errors="ignore")
     if not min(p_values.get(-1, 1.0), by_term.min() * len(by_term)) < _LEVEL:
         return passed("Nothing shows that a hazard ratio changes over time.")
-    term, least = fit.design.term_labels[int(by_term.idxmin())], by_term.min()
+    term = fit.design.term_labels[int(by_term.idxmin())]
+    least = by_term.min()
     return failed(
         f"The hazard ratio of {term} changes over time ({'p < 0.0001' if least < 1e-4 else f'p = {least:.2g}'}), so "
         "its estimate is an average over the follow-up. Give a factor a baseline for each level with strata(), or "

@@ -8,9 +8,13 @@ from statselect.statistics.importance import importance
 from statselect.statistics.variables import Variable, variable_named
 
 # The share of the variation that is too much for one variable: of a yes-or-no response, and of any other.
-_OF_OUTCOMES, _OF_NUMBERS = 0.8, 0.98
-_LEAST_CASES, _CASES_PER_BIN, _MOST_BINS = 30, 5, 50
-_MOST_VARIABLES, _MOST_ROWS = 10, 50_000
+_OF_OUTCOMES = 0.8
+_OF_NUMBERS = 0.98
+_LEAST_CASES = 30
+_CASES_PER_BIN = 5
+_MOST_BINS = 50
+_MOST_VARIABLES = 10
+_MOST_ROWS = 50_000
 
 
 def leak(analysis: Analysis) -> Verdict:
@@ -18,7 +22,8 @@ def leak(analysis: Analysis) -> Verdict:
     if fit.design.n_cases < _LEAST_CASES:
         return passed(f"Not checked: it needs {_LEAST_CASES} rows.")
     some = slice(None, None, len(fit.rows) // _MOST_ROWS + 1)
-    rows, response = fit.rows.subset(some), fit.design.formula.response.label
+    rows = fit.rows.subset(some)
+    response = fit.design.formula.response.label
     # A row of trials varies within itself.
     within = rows.y * (1 - rows.y) if rows.weight_type == "trials" else np.zeros(len(rows))
     targets = [rows.y, *(values for name, values in rows.extras.items() if name == "stop")]
@@ -37,12 +42,15 @@ def leak(analysis: Analysis) -> Verdict:
 
 def _explained_by(variable: Variable, some: slice, y: np.ndarray, within: np.ndarray) -> float:
     """The better of a line through the ranks, and of the means of bins, adjusted for their number."""
-    points, cases = variable.points[some], variable.cases[some]
-    known, total_cases = ~np.isnan(points), cases.sum()
+    points = variable.points[some]
+    cases = variable.cases[some]
+    known = ~np.isnan(points)
+    total_cases = cases.sum()
     total = cases @ ((y - np.average(y, weights=cases)) ** 2 + within)
     if total <= 0:
         return 0.0
-    bins, by_ranks = np.unique(points, return_inverse=True)[1], 0.0
+    bins = np.unique(points, return_inverse=True)[1]
+    by_ranks = 0.0
     wanted = min(_MOST_BINS, total_cases // _CASES_PER_BIN)
     if variable.kind != "levels" and bins.max() > wanted:
         places = _places(points, cases)

@@ -14,14 +14,17 @@ from statselect.statistics.scenarios import linear_predictor
 from statselect.statistics.variables import case_weights
 
 # A logarithm must gain this much in -2 log-likelihood: in all, and for each case.
-_CLEAR_GAIN, _MATERIAL_GAIN = 20, 0.08
-_MATERIAL_SHARE, _MANY_ZEROS = 0.005, 0.1
+_CLEAR_GAIN = 20
+_MATERIAL_GAIN = 0.08
+_MATERIAL_SHARE = 0.005
+_MANY_ZEROS = 0.1
 _MOST_ROWS = 50_000
 
 
 def response(analysis: Analysis) -> Verdict:
     fit = analysis.fit
-    name, finding = fit.design.formula.response.label, None
+    name = fit.design.formula.response.label
+    finding = None
     if fit.family.additive_noise:
         finding = _beyond_least_squares(analysis)
     elif _is_an_overdispersed_count(fit):
@@ -41,8 +44,11 @@ def _is_an_overdispersed_count(fit: Fit) -> bool:
 
 def _beyond_least_squares(analysis: Analysis) -> str | None:
     fit = analysis.fit
-    y, expression, weights = fit.rows.y, fit.design.formula.response, case_weights(fit.rows)
-    name, predictions = expression.label, linear_predictor(analysis)
+    y = fit.rows.y
+    expression = fit.design.formula.response
+    weights = case_weights(fit.rows)
+    name = expression.label
+    predictions = linear_predictor(analysis)
     if y.min() < 0 or Logarithm.of(expression.node):
         return None
     outside = np.average((predictions < 0) | (predictions > 1), weights=weights)

@@ -14,10 +14,15 @@ from statselect.statistics.few_rows import can_be_examined, fragile_terms
 
 _TERMS_NAMED = 3
 # Dropped rows differ if a test says so at this level, and by this many standard deviations.
-_LEVEL, _MATERIAL, _LEAST_DROPPED = 0.004, 0.15, 5
+_LEVEL = 0.004
+_MATERIAL = 0.15
+_LEAST_DROPPED = 5
 # The least for each column: of rows in a search, of rows in a given model, and of events.
-_ROWS_TO_SEARCH, _ROWS_TO_FIT, _EVENTS = 5, 3, 10
-_BY_CHANCE, _LEAST_RESIDUAL_DF = 0.05, 3
+_ROWS_TO_SEARCH = 5
+_ROWS_TO_FIT = 3
+_EVENTS = 10
+_BY_CHANCE = 0.05
+_LEAST_RESIDUAL_DF = 3
 
 
 def few_rows(analysis: Analysis) -> Verdict:
@@ -51,7 +56,9 @@ def dropped_rows(analysis: Analysis) -> Verdict:
     values, weights, units = _responses(frame)
     known = np.isfinite(values) & (weights > 0)
     dropped = np.isin(np.arange(len(values)), frame.rows.positions, invert=True)[known]
-    values, weights, units = values[known], weights[known], units[known]
+    values = values[known]
+    weights = weights[known]
+    units = units[known]
     cases = weights if frame.rows.counts is not None else np.ones(len(weights))
     if cases[dropped].sum() < _LEAST_DROPPED:
         return passed("Too few of the dropped rows have a response to compare them with the rest.")
@@ -90,12 +97,15 @@ def _responses(frame: ModelFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _compared(frame: ModelFrame, dropped: float, used: float) -> str:
-    design, family = frame.design, frame.family
+    design = frame.design
+    family = frame.family
     name = design.formula.response.label
     if family.stratified:
         event = family.event(design)
         if event and design.outcomes and used > 0.5:
-            event, dropped, used = design.outcomes[0], 1 - dropped, 1 - used
+            event = design.outcomes[0]
+            dropped = 1 - dropped
+            used = 1 - used
         outcome = f"{name} is {event}" if event and design.weight_type != "trials" else "the event occurs"
         return f"{outcome} in {dropped:.0%} of them, against {used:.0%}"
     if frame.rows.rows.offset is not None:
@@ -115,7 +125,8 @@ def _has_little_noise(candidates: Candidates) -> bool:
     """Whether chance accounts for little of the R² of the model with every candidate, as in a good experiment."""
     if not (candidates.family.from_cross_products and candidates.full_model_fits):
         return False
-    full, residual_df = candidates.full, candidates.residual_df(candidates.full.df)
+    full = candidates.full
+    residual_df = candidates.residual_df(candidates.full.df)
     by_chance = full.df * full.deviance / residual_df
     return bool(
         residual_df >= _LEAST_RESIDUAL_DF and by_chance < _BY_CHANCE * (candidates.null_deviance - full.deviance)
@@ -123,14 +134,19 @@ def _has_little_noise(candidates: Candidates) -> bool:
 
 
 def sample_size(analysis: Analysis) -> Verdict:
-    fit, search, rows = analysis.fit, analysis.search, analysis.frame.rows
+    fit = analysis.fit
+    search = analysis.search
+    rows = analysis.frame.rows
     columns = len(analysis.frame.design.column_names) if search else len(fit.estimates.columns)
-    size, unit, least = effective_cases(fit.candidates.sample), "rows", _ROWS_TO_SEARCH if search else _ROWS_TO_FIT
+    size = effective_cases(fit.candidates.sample)
+    unit = "rows"
+    least = _ROWS_TO_SEARCH if search else _ROWS_TO_FIT
     if fit.family.stratified:
         rate = np.average(rows.y, weights=rows.weights)
         rarer_is_event = rate <= 0.5 or fit.family.has_times
         size *= rate if rarer_is_event else 1 - rate
-        unit, least = "events" if rarer_is_event else "non-events", _EVENTS
+        unit = "events" if rarer_is_event else "non-events"
+        least = _EVENTS
     figure = f"{size:,.0f} {unit} for {counted(columns, 'candidate column' if search else 'column')}"
     if size >= least * columns:
         return passed(f"There are {figure}.")

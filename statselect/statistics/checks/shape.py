@@ -21,12 +21,19 @@ from statselect.statistics.checks.verdict import Verdict, failed, passed
 from statselect.statistics.importance import importance
 from statselect.statistics.variables import Variable, variable_named
 
-_FOLDS, _STRETCHES, _MOST_ADDED = 5, 20, 8
-_LEAST_CASES, _MOST_ROWS, _MOST_OWN_COLUMNS = 50, 10_000, 300
-_MOST_CURVES, _ROWS_PER_CURVE = 40, 8
-_MOST_IN_PRODUCTS, _LEVELS_IN_PRODUCTS = 8, 3
+_FOLDS = 5
+_STRETCHES = 20
+_MOST_ADDED = 8
+_LEAST_CASES = 50
+_MOST_ROWS = 10_000
+_MOST_OWN_COLUMNS = 300
+_MOST_CURVES = 40
+_ROWS_PER_CURVE = 8
+_MOST_IN_PRODUCTS = 8
+_LEVELS_IN_PRODUCTS = 3
 # The error must fall by this share, and by this many standard errors.
-_MATERIAL, _CLEAR = 0.02, 2.0
+_MATERIAL = 0.02
+_CLEAR = 2.0
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,8 @@ def _additions(analysis: Analysis, members: np.ndarray) -> tuple[list[np.ndarray
 
     The variables that were left out are tried too, since a hump or a pure product hides from a straight line.
     """
-    fit, chosen = analysis.fit, list(importance(analysis).index)
+    fit = analysis.fit
+    chosen = list(importance(analysis).index)
     names = list(dict.fromkeys([*chosen, *fit.design.variables()]))[
         : min(_MOST_CURVES, len(members) // _ROWS_PER_CURVE)
     ]
@@ -119,10 +127,12 @@ def _held_out_gain(
     if not added or len(parts) < 2:
         return 0.0, []
     # What each fit adds to each row's deviance, to second order. Rows in time order are predicted from earlier ones.
-    losses, first = np.zeros((2, len(rows))), int(rows.times is not None)
+    losses = np.zeros((2, len(rows)))
+    first = int(rows.times is not None)
     for fold in range(first, len(parts)):
         training = CrossProducts.merged(parts[:fold] + ([] if first else parts[fold + 1 :]))
-        out, seen = folds == fold, folds < fold if first else folds != fold
+        out = folds == fold
+        seen = folds < fold if first else folds != fold
         plain, curved = _forward(training, blocks, training.rows, cases)[0].predictor(x[:-1])
         steps = np.array([plain, plain + _tamed(curved - plain, seen)])[:, out]
         losses[:, out] = information[out] * steps**2 - 2 * score[out] * steps
