@@ -102,3 +102,8 @@ def test_comparison_summary(comparison):
 
 def test_a_short_logarithmic_axis_keeps_its_ticks_apart():
     assert Ruler("", 0.99, 1.16, log=True).tick_labels == ["1.00", "1.05", "1.10", "1.15"]
+
+
+def test_levels_with_one_curve_share_a_label():
+    figure = ss.fit('y ~ a * I(g == "v")', small(90).assign(g=["u", "v", "w"] * 30)).plot("effect", "a")
+    assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == ["g:", "u, w", "v"]

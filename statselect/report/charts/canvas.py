@@ -25,6 +25,7 @@ SERIES = ((BLUE, "-"), (ORANGE, "--"), (GREEN, "-."), (PINK, ":"), (AMBER, "-"),
 FONT_SIZE = 8.5
 WIDTH, HEIGHT, ROW = 4.6, 3.2, 0.19
 MOST_ROWS = 30
+_HANDLE = 0.34
 Draw = Callable[[Figure], None]
 _BELOW, _ABOVE, _RIGHT, _LEGEND, _LONGEST_NAME = 0.48, 0.1, 0.25, 0.24, 2.15
 
@@ -194,7 +195,7 @@ def add_legend(axes: Axes, subject: str = "") -> None:
     if subject:
         # A label that starts with an underscore would be left out, so each of the data's starts with a space.
         subject = fitted(subject, 1.0)
-        room = (WIDTH - 0.7 - text_width(subject)) / len(labels) - 0.35
+        room = _longest_label([text_width(label[1:]) for label in labels], WIDTH - 0.6 - text_width(subject))
         handles = [Line2D([], [], linestyle=""), *handles]
         labels = [f"{subject}:", *(fitted(label[1:], room) for label in labels)]
     axes.legend(
@@ -209,6 +210,16 @@ def add_legend(axes: Axes, subject: str = "") -> None:
         handlelength=1.3,
         handletextpad=0.5,
     )
+
+
+def _longest_label(widths: list[float], line: float) -> float:
+    """What short labels leave of a legend's line goes to the long ones."""
+    left = line - _HANDLE * len(widths)
+    for place, width in enumerate(sorted(widths)):
+        if width > (share := left / (len(widths) - place)):
+            return share
+        left -= width
+    return max(widths)
 
 
 def size_of(axes: Axes) -> np.ndarray:

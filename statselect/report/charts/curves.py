@@ -48,7 +48,12 @@ def effect(context: Context, variable: str | None = None) -> Chart:
 def _series(found: EffectChart, curve: pd.DataFrame) -> _Series:
     if found.partner is None:
         return [("", curve)]
-    return [(f" {value_text(value)}", own) for value, own in curve.groupby("by", sort=False, dropna=False)]
+    # Levels that the model groups together have one curve, which would hide its copies.
+    shared: dict[bytes, tuple[list[str], pd.DataFrame]] = {}
+    for value, own in curve.groupby("by", sort=False, dropna=False):
+        key = own[["prediction", "low", "high"]].to_numpy(np.float32).tobytes()
+        shared.setdefault(key, ([], own))[0].append(value_text(value))
+    return [(f" {', '.join(values)}", own) for values, own in shared.values()]
 
 
 def _measure(context: Context, *values: pd.DataFrame | pd.Series | np.ndarray) -> Ruler:
