@@ -22,7 +22,7 @@ from measuring import print_header, print_row
 
 import statselect as ss
 
-# A table, its response, how that is taken, and the columns that would give it away. None was used to tune the search.
+# A table, its response, how that is taken, and the columns that would give it away. The charges were tuned on others.
 TASKS = """
 AER/CASchools read plain district school math
 AER/CPS1985 wage log
