@@ -138,7 +138,8 @@ def installed_peers() -> dict[str, Learner]:
 
 def cross_validated(learner: Learner, frame: pd.DataFrame, binary: bool) -> dict[str, float]:
     folds = np.random.RandomState(1).permutation(len(frame)) % FOLDS
-    y, predicted = frame["y_"].to_numpy(), np.empty(len(frame))
+    y = frame["y_"].to_numpy()
+    predicted = np.empty(len(frame))
     sizes = []
     for fold in range(FOLDS):
         predicted[folds == fold], *size = learner(frame[folds != fold], frame[folds == fold], binary)

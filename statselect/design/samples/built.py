@@ -44,7 +44,8 @@ class BuiltTerms:
             index: replace(each, stand_in=int(np.argmax([survey.counts[index][text] for text in each.labels])))
             for index, each in survey.level_sets(expressions, None)[0].items()
         }
-        indexed, intercept = indexed_terms(terms, expressions), sample.layout.intercept
+        indexed = indexed_terms(terms, expressions)
+        intercept = sample.layout.intercept
         codings, names = code_terms(indexed, expressions, level_sets, survey.widths, intercept)
         margins = find_margins(indexed, expressions, level_sets, hierarchy=False)
         layout = Layout(Blocks(np.array(list(map(len, names)))), margins, np.zeros(len(terms), bool), intercept)

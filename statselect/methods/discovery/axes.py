@@ -96,7 +96,8 @@ def number_axes(variable: str, values: np.ndarray, counts: np.ndarray, support: 
         yield from _calendar_axes(variable, values, counts)
     values = values if fill is None else np.where(known, values, fill)
     ranks = _Ranks(values, counts)
-    knots, centre = ranks.knots(support), ranks.middle()
+    knots = ranks.knots(support)
+    centre = ranks.middle()
     for shift in [None] if is_date else [None, *ranks.log_shifts()]:
         tails = ranks.tails(shift)
         low, high = ranks.ends(tails > FENCE)

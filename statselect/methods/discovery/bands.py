@@ -36,7 +36,8 @@ def banded(model: list[Term], slopes: np.ndarray, axes: list[Axis], support: int
 
     `slopes` are those of the standardised terms.
     """
-    replaced, nested = set(), []
+    replaced = set()
+    nested = []
     for index, positions in groups_by_axis(model).items():
         axis = axes[index]
         assert isinstance(axis, LevelAxis)

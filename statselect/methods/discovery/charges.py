@@ -69,7 +69,8 @@ class Charges:
     def of(self, term: Term) -> float:
         if term in self.paid:
             return self.discount * (self.by_kind[PLAIN] + FOR_BAND)
-        kind, pieces = _kind(term), pieces_of(term)
+        kind = _kind(term)
+        pieces = pieces_of(term)
         charge = self.by_kind[kind] + sum(self._for_piece(piece, len(pieces) > 1) for piece in pieces)
         if kind == PRODUCT:
             itself = int(term in self.model)
@@ -94,7 +95,8 @@ class Charges:
         return self.discount * PER_LOG_GROUP
 
     def _for_piece(self, piece: Piece, in_product: bool) -> float:
-        axis, charge = self.axes[piece.axis], FOR_SHAPE[in_product][piece.shape]
+        axis = self.axes[piece.axis]
+        charge = FOR_SHAPE[in_product][piece.shape]
         if piece.shape == shapes.RAMP:
             # The narrower a ramp, the more it is a step.
             charge += (FOR_SHAPE[in_product][shapes.STEP] - charge) / (piece.high - piece.low)

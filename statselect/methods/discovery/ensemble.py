@@ -19,7 +19,7 @@ from statselect.numerics.linear_model import LinearModel
 MOST_EFFORT = 2.5
 MEMBERS = 60
 # A chain has this many batches of sweeps, and the first few are not averaged.
-BATCHES = 36
+BATCHES = 72
 BURNT = 0.3
 _SWEEPS = 5
 # Between batches the likelihood is linearised afresh, at a point that moves no further than this.
@@ -123,7 +123,8 @@ def _chain(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The chain's mean, and a draw from each batch."""
     scales, _, _, starts = inputs
-    members, batches = round(MEMBERS * effort), round(BATCHES * effort)
+    members = round(MEMBERS * effort)
+    batches = round(BATCHES * effort)
     # Every member starts as a straight line with no slope.
     first_axes = rng.integers(len(scales), size=members)
     ramps = np.tile([[0.0, 0, 1, 0], [-1, 0, 1, 0]], (members, 1, 1))
@@ -132,7 +133,8 @@ def _chain(
     state = State(ramps, scales[first_axes], np.zeros(members), np.ones(members), np.zeros(starts[-1]), variances)
     current = point = np.zeros(scales.shape[1])
     reach = _LONGEST_STEP / likelihood.unit
-    means, draws = [], []
+    means = []
+    draws = []
     for _ in range(batches):
         response, weights = likelihood.at(point)
         residual = (response - current).astype(np.float32)

@@ -27,7 +27,8 @@ class Noise:
         self.copies = cases.copies
         self.scarcity = (self.copies / cases.counts).astype(np.float32)
         self.handful = min(HANDFUL, cases.counts.sum() / 10)
-        groups, times = cases.sample.groups, cases.sample.times
+        groups = cases.sample.groups
+        times = cases.sample.times
         self.clusterings = [] if groups is None else [np.unique(groups[cases.first], return_inverse=True)[1]]
         self.periods = None if times is None else np.unique(times[cases.first], return_inverse=True)[1]
         if self.periods is not None:
@@ -66,16 +67,21 @@ class Noise:
 @compiled("jackknife of terms", **OPTIONS)
 def _row_by_row(own, inside, weights, residual, leverage, per_copy, scarcity, result):  # type: ignore[no-untyped-def]
     """Each column's jackknife variance, what that would be under equal variances, and its effective number of rows."""
-    one, least = np.float32(1), np.float32(0.01)
+    one = np.float32(1)
+    least = np.float32(0.01)
     for index in range(len(own)):
         column = own[index]
-        square, score = np.float32(1e-20), np.float32(0)
+        square = np.float32(1e-20)
+        score = np.float32(0)
         for row in range(len(column)):
             square += weights[row] * column[row] * column[row]
             score += weights[row] * column[row] * residual[row]
         outside = np.float32(index >= inside)
-        slope, per_square = outside * score / square, one / square
-        sandwich, classical, concentration = np.float32(0), np.float32(0), np.float32(1e-20)
+        slope = outside * score / square
+        per_square = one / square
+        sandwich = np.float32(0)
+        classical = np.float32(0)
+        concentration = np.float32(1e-20)
         for row in range(len(column)):
             share = weights[row] * column[row] * column[row] * per_square
             left_out = one / max(one - leverage[row] - outside * share * per_copy[row], least)
@@ -83,7 +89,9 @@ def _row_by_row(own, inside, weights, residual, leverage, per_copy, scarcity, re
             sandwich += share * weights[row] * per_copy[row] * error * error
             classical += share * left_out * left_out
             concentration += share * share * per_copy[row] * scarcity[row]
-        result[0, index], result[1, index], result[2, index] = sandwich, max(classical, one), 1 / concentration
+        result[0, index] = sandwich
+        result[1, index] = max(classical, one)
+        result[2, index] = 1 / concentration
 
 
 def _totals(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -98,7 +106,8 @@ def _by_cluster(
     scores = _totals(own * (weights * residual), clusters)
     scores[inside:] -= shares[inside:] * scores[inside:].sum(axis=1, keepdims=True)
     jackknife = ((scores / np.maximum(1 - shares, 0.01)) ** 2).sum(axis=1)
-    sizes, sums = np.bincount(clusters, weights), np.bincount(clusters, weights * residual)
+    sizes = np.bincount(clusters, weights)
+    sums = np.bincount(clusters, weights * residual)
     between = max((sums**2 / np.maximum(sizes, 1e-30) - 1).sum() / sizes.sum(), 0)
     random_effect = 1 + between * (_totals(own * weights, clusters) ** 2).sum(axis=1)
     return np.maximum(jackknife, random_effect) * (1 + FEW_ROWS * (shares**2).sum(axis=1))

@@ -30,10 +30,12 @@ class Offers:
 
     @classmethod
     def of(cls, sample: RowSample) -> "Offers":
-        encoder, layout = sample.encoder, sample.layout
+        encoder = sample.encoder
+        layout = sample.layout
         indices = [[index for index, _ in max(coding, key=len)] for coding in encoder.codings]
         terms = [Term(encoder.expressions[index] for index in each) for each in indices]
-        single, wide = [], {}
+        single = []
+        wide = {}
         for position, term in enumerate(terms):
             width = layout.blocks.widths[position]
             if layout.keep[position] or width > _WIDEST or (len(term) == 1 and isinstance(term[0].node, Name)):

@@ -71,7 +71,8 @@ class Proposer:
         scores = interaction_scores(self.grid, columns * score.astype(np.float32)[:, None], columns**2 * weights)
         scanned: Counter[frozenset[str]] = Counter()
         for position in np.argsort(-scores, axis=None, kind="stable")[: 6 * SCANNED_PRODUCTS].tolist():
-            axis, parent = position // len(parents), parents[position % len(parents)]
+            axis = position // len(parents)
+            parent = parents[position % len(parents)]
             variables = frozenset(self.axes[each].variable for each in [axis, *(piece.axis for piece in parent)])
             if scanned[variables] < _SCANS_OF_A_PAIR and scanned.total() < SCANNED_PRODUCTS:
                 scanned[variables] += 1
@@ -113,7 +114,8 @@ class Proposer:
         dropped[:-1, :size] = directions
         dropped[:-1, -1] = directions @ (current.weighted @ current.aim) / np.sqrt(current.dispersion)
         bins = self.grid[2].max()
-        gains, found = np.empty(len(jobs)), np.zeros((len(jobs), 4), dtype=np.intp)
+        gains = np.empty(len(jobs))
+        found = np.zeros((len(jobs), 4), dtype=np.intp)
         levels = np.zeros((len(jobs), bins), dtype=bool)
         scan(
             np.array([(parents[parent], axis, position) for parent, axis, position in jobs]),
@@ -129,14 +131,16 @@ class Proposer:
         )
         for job in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > -1e20)].tolist():
             parent, index, position = jobs[job]
-            piece, axis = Piece(index, *found[job].tolist()), self.axes[index]
+            piece = Piece(index, *found[job].tolist())
+            axis = self.axes[index]
             if isinstance(axis, LevelAxis):
                 piece = _smaller_side(piece, axis, levels[job, : axis.bins])
             yield gains[job], position >= 0, product(*parent, piece)
 
     def _relatives(self, term: Product) -> Iterator[Product]:
         """Simpler terms, which may serve as well for less: a product's margins, and a piece's line or parabola."""
-        piece, axis = term[0], self.axes[term[0].axis]
+        piece = term[0]
+        axis = self.axes[term[0].axis]
         if len(term) > 1:
             yield from map(product, term)
         elif isinstance(axis, NumberAxis):
@@ -166,7 +170,8 @@ def _grid(axes: list[Axis]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndar
     )
     for index, axis in enumerate(axes):
         if isinstance(axis, NumberAxis):
-            centre, scaled = axis.scaled(axis.centre), axis.scaled(axis.edges)
+            centre = axis.scaled(axis.centre)
+            scaled = axis.scaled(axis.edges)
             span = scaled[-1] - scaled[0]
             values[index] = (axis.between(0, axis.bins) - centre) / span
             edges[index, : axis.bins + 1] = (scaled - centre) / span

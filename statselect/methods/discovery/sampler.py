@@ -14,7 +14,8 @@ from statselect.numerics.compiling import OPTIONS, compiled, step
 
 _AXIS, _START, _STOP, _ZERO_AT_TOP = range(4)
 # The shares of offers that move a knot and that change a member's second ramp. The rest are wholly new.
-_MOVED, _REPAIRED = 0.3, 0.3
+_MOVED = 0.3
+_REPAIRED = 0.3
 _KNOT_STEP = 0.15
 # How often a new ramp reaches an end of its axis, and how often it takes an axis that another member uses.
 _TO_THE_END = 0.4
@@ -23,7 +24,13 @@ _BORROWED = 0.5
 _PRIOR_DF = 3.0
 _SINGLE = np.float32
 # Where a member's random numbers lie: uniform ones first.
-_MOVE, _SIDE, _PAIR, _ACCEPT, _FIRST_RAMP, _SECOND_RAMP, _UNIFORMS = 0, 1, 2, 3, 4, 12, 20
+_MOVE = 0
+_SIDE = 1
+_PAIR = 2
+_ACCEPT = 3
+_FIRST_RAMP = 4
+_SECOND_RAMP = 12
+_UNIFORMS = 20
 _KNOT_NORMAL, _SLOPE_NORMAL, _CHI_SQUARE = range(_UNIFORMS, _UNIFORMS + 3)
 
 
@@ -42,7 +49,8 @@ def sweep(
     count: int, inputs: tuple, rows: tuple, state: State, least_noise: float, products: bool, rng: np.random.Generator
 ) -> np.ndarray:
     """Run `count` sweeps, which change the state and the residual among `rows`. Return the mean residual."""
-    levels, members = np.diff(inputs[-1]), len(state.ramps)
+    levels = np.diff(inputs[-1])
+    members = len(state.ramps)
     # Random numbers are drawn here, since numba takes seconds to compile its own.
     of_members = rng.random((count, members, _UNIFORMS + 3))
     of_members[..., _KNOT_NORMAL : _SLOPE_NORMAL + 1] = rng.standard_normal((count, members, 2))
@@ -59,7 +67,8 @@ def _sweeps(inputs, rows, state, luck, space, least_noise, products, residual_su
     axes, quantiles, codes, starts = inputs
     weights, copies, residual = rows
     ramps, _, slopes, scales, effects, variances = state
-    members, total = len(ramps), _SINGLE(0)
+    members = len(ramps)
+    total = _SINGLE(0)
     for row in range(len(weights)):
         total += weights[row]
     for turn in range(len(luck[0])):
@@ -73,7 +82,8 @@ def _sweeps(inputs, rows, state, luck, space, least_noise, products, residual_su
             variances[factor] = (squares + 0.3 * variances[-1]) / luck[2][turn, factor]
         noise = max(_centre(weights, copies, residual, total), least_noise)
         # The share of products, and the members' variance, are learnt from the members.
-        pairs, squares = 0, 0.0
+        pairs = 0
+        squares = 0.0
         for member in range(members):
             pairs += ramps[member, 1, _AXIS] >= 0
         for member in range(members):
@@ -91,7 +101,8 @@ def _sweeps(inputs, rows, state, luck, space, least_noise, products, residual_su
 def _redraw_member(member, offered, new, state, weights, residual, total, noise, draws):  # type: ignore[no-untyped-def]
     """Accept or refuse the `offered` ramps, whose column is `new`, and draw the member's slope."""
     ramps, columns, slopes, scales, _, variances = state
-    old, slope = columns[member], _SINGLE(slopes[member])
+    old = columns[member]
+    slope = _SINGLE(slopes[member])
     variance = variances[-1] * scales[member]
     mean, precision, score = _evidence(old, old, _SINGLE(0), _SINGLE(0), weights, residual, total)
     score += slope * precision
@@ -99,7 +110,8 @@ def _redraw_member(member, offered, new, state, weights, residual, total, noise,
     odds = _log_marginal(new_precision, new_score, variance, noise) - _log_marginal(precision, score, variance, noise)
     accepted = math.log(draws[_ACCEPT]) < odds
     if accepted:
-        precision, score = new_precision, new_score
+        precision = new_precision
+        score = new_score
     posterior = precision / noise + 1 / variance
     drawn = _SINGLE(score / noise / posterior + draws[_SLOPE_NORMAL] / math.sqrt(posterior))
     if accepted:
@@ -140,7 +152,8 @@ def _redraw_factor(codes, rows, effects, variance, noise, normals, sums):  # typ
 @step
 def _centre(weights, copies, residual, total):  # type: ignore[no-untyped-def]
     """Refit the intercept, and return the dispersion."""
-    mean, squares = _SINGLE(0), _SINGLE(0)
+    mean = _SINGLE(0)
+    squares = _SINGLE(0)
     for row in range(len(residual)):
         mean += weights[row] * residual[row]
     mean /= total
@@ -153,7 +166,9 @@ def _centre(weights, copies, residual, total):  # type: ignore[no-untyped-def]
 @step
 def _evidence(column, old, old_mean, old_slope, weights, residual, total):  # type: ignore[no-untyped-def]
     """A column's mean, its centred sum of squares, and its product with the residual once `old` is taken out."""
-    first, second, score = _SINGLE(0), _SINGLE(0), _SINGLE(0)
+    first = _SINGLE(0)
+    second = _SINGLE(0)
+    score = _SINGLE(0)
     for row in range(len(column)):
         weighted = weights[row] * column[row]
         first += weighted
@@ -219,7 +234,8 @@ def _evaluate(member, axes, quantiles, out):  # type: ignore[no-untyped-def]
         low = min(first, second, quantiles[axis, last] - _SINGLE(1e-4))
         high = max(first, second, low + _SINGLE(1e-4))
         zero = high if member[side, _ZERO_AT_TOP] else low
-        values, slope = axes[axis], _SINGLE(1) / (high - low)
+        values = axes[axis]
+        slope = _SINGLE(1) / (high - low)
         if side == 0:
             for row in range(len(out)):
                 out[row] = (min(max(values[row], low), high) - zero) * slope

@@ -32,16 +32,21 @@ def scan(jobs, grid, parents, rows, basis, dropped, charges, support, space, res
     gains, pieces, levels = results
     by_shape, per_log_choice = charges
     for job in range(len(jobs)):
-        parent, axis, direction = jobs[job, 0], jobs[job, 1], dropped[jobs[job, 2]]
+        parent = jobs[job, 0]
+        axis = jobs[job, 1]
+        direction = dropped[jobs[job, 2]]
         is_number = not math.isnan(edges[axis, 0])
         # A last, empty bin follows the axis's own.
-        flat, sloped, moments = space[0][: bins[axis] + 1], space[1][: bins[axis] + 1], space[2][: bins[axis] + 1]
+        flat = space[0][: bins[axis] + 1]
+        sloped = space[1][: bins[axis] + 1]
+        moments = space[2][: bins[axis] + 1]
         if job == 0 or parent != jobs[job - 1, 0] or axis != jobs[job - 1, 1]:
             _sum_by_bin(codes[axis], values[axis], is_number, parents[parent], rows, basis, flat, sloped, moments)
             if is_number:
                 _accumulate(flat, sloped, moments, edges[axis])
         in_product = parent > 0
-        charge, piece = by_shape[1 if in_product else 0], pieces[job]
+        charge = by_shape[1 if in_product else 0]
+        piece = pieces[job]
         if is_number:
             gains[job] = _best_ramp(flat, sloped, moments, edges[axis], direction, charge, in_product, support, piece)
         else:
@@ -71,7 +76,8 @@ def _sum_by_bin(codes, values, is_number, parent, rows, basis, flat, sloped, mom
         factor = parent[row]
         if factor == 0:
             continue
-        code, x = codes[row], values[row]
+        code = codes[row]
+        x = values[row]
         weight = weights[row] * factor * factor
         moments[code, _WEIGHT] += weight
         moments[code, _CASES] += counts[row]
@@ -99,7 +105,9 @@ def _accumulate(flat, sloped, moments, edges):  # type: ignore[no-untyped-def]
 @step
 def _gain(upper, lower, whole, shift, square, dropped):  # type: ignore[no-untyped-def]
     """The gain of the column whose sums are `upper` − `lower` − `shift` × `whole`."""
-    explained, along, last = np.float32(0), np.float32(0), len(upper) - 1
+    explained = np.float32(0)
+    along = np.float32(0)
+    last = len(upper) - 1
     for vector in range(last):
         coordinate = upper[vector] - lower[vector] - np.float32(shift) * whole[vector]
         explained += coordinate * coordinate
@@ -112,8 +120,10 @@ def _gain(upper, lower, whole, shift, square, dropped):  # type: ignore[no-untyp
 @step
 def _best_ramp(steps, hinges, moments, edges, dropped, charges, in_product, support, piece):  # type: ignore[no-untyped-def]
     """The axis is centred on 0. An axis of two bins has only its line."""
-    bins, best = len(steps) - 1, _NONE
-    whole, nothing = steps[0], steps[bins]
+    bins = len(steps) - 1
+    best = _NONE
+    whole = steps[0]
+    nothing = steps[bins]
     for low in range(bins):
         for high in range(low, bins + 1):
             if min(moments[low, _CASES], moments[0, _CASES] - moments[high, _CASES]) < support:
@@ -136,7 +146,10 @@ def _best_ramp(steps, hinges, moments, edges, dropped, charges, in_product, supp
                 gain = _gain(upper, lower, whole, shift, square, dropped) - charge
                 if gain > best + 1e-3:
                     best = gain
-                    piece[0], piece[1], piece[2], piece[3] = shape, low, high, zero
+                    piece[0] = shape
+                    piece[1] = low
+                    piece[2] = high
+                    piece[3] = zero
     return best
 
 
@@ -146,7 +159,8 @@ def _ramp_moments(moments, edges, low, high):  # type: ignore[no-untyped-def]
     above = moments[high, _WEIGHT]
     if low == high:
         return 1.0, above, above
-    start, rise = edges[low], edges[high] - edges[low]
+    start = edges[low]
+    rise = edges[high] - edges[low]
     weight = moments[low, _WEIGHT] - above
     first = moments[low, _FIRST] - moments[high, _FIRST]
     second = moments[low, _SECOND] - moments[high, _SECOND]
@@ -172,10 +186,14 @@ def _may_be_zero(shape, zero, low, bins, in_product):  # type: ignore[no-untyped
 @step
 def _best_group(sums, zeros, moments, dropped, group_charge, in_product, support, piece, order):  # type: ignore[no-untyped-def]
     """The best single level, or the best split of the levels in order of their effects, as a stretch of `order`."""
-    whole, group, nothing = zeros[0], zeros[1], zeros[2]
+    whole = zeros[0]
+    group = zeros[1]
+    nothing = zeros[2]
     for vector in range(len(whole)):
         whole[vector] = group[vector] = 0
-    weight, cases, present = 0.0, 0.0, 0
+    weight = 0.0
+    cases = 0.0
+    present = 0
     for level in range(len(sums) - 1):
         for vector in range(len(whole)):
             whole[vector] += sums[level, vector]
@@ -183,7 +201,10 @@ def _best_group(sums, zeros, moments, dropped, group_charge, in_product, support
         cases += moments[level, _CASES]
         present += moments[level, _CASES] > 0
     _order_by_effect(sums, moments, dropped, weight, cases, order)
-    best, group_weight, group_cases, log_choices = _NONE, 0.0, 0.0, -math.log(2)
+    best = _NONE
+    group_weight = 0.0
+    group_cases = 0.0
+    log_choices = -math.log(2)
     for size in range(1, present + 1):
         level = order[size - 1]
         for vector in range(len(whole)):
@@ -202,15 +223,20 @@ def _best_group(sums, zeros, moments, dropped, group_charge, in_product, support
                 gain = _gain(sums[level] if single else group, nothing, whole, float(zero), own, dropped) - charge
                 if gain > best + 1e-3:
                     best = gain
-                    piece[0], piece[1], piece[2], piece[3] = GROUP, size - 1 if single else 0, size, zero
+                    piece[0] = GROUP
+                    piece[1] = size - 1 if single else 0
+                    piece[2] = size
+                    piece[3] = zero
     return best
 
 
 @step
 def _order_by_effect(sums, moments, dropped, weight, cases, order):  # type: ignore[no-untyped-def]
     """Effects are shrunk as if by three more cases. Levels that the parent never meets come last."""
-    count, last = len(sums) - 1, len(dropped) - 1
-    effects, total = moments[:, _EFFECT], 0.0
+    count = len(sums) - 1
+    last = len(dropped) - 1
+    effects = moments[:, _EFFECT]
+    total = 0.0
     for level in range(count):
         effects[level] = sums[level, last]
         for vector in range(last):
@@ -231,7 +257,8 @@ def _argsort(values, order):  # type: ignore[no-untyped-def]
     while gap > 1:
         gap = (gap + 1) // 3
         for position in range(gap, len(values)):
-            moving, place = order[position], position
+            moving = order[position]
+            place = position
             while place >= gap and values[order[place - gap]] > values[moving]:
                 order[place] = order[place - gap]
                 place -= gap

@@ -11,7 +11,8 @@ _MOST_LEVELS_AT_FULL_WEIGHT = 12
 
 def interaction_scores(grid: tuple[np.ndarray, ...], scores: np.ndarray, information: np.ndarray) -> np.ndarray:
     """`scores` and `information` have a column for each centred parent. The result has a row for each axis."""
-    bins, parents = grid[2], scores.shape[1]
+    bins = grid[2]
+    parents = scores.shape[1]
     result = np.empty((len(bins), parents))
     sums = np.empty((2, bins.max(), parents), dtype=np.float32)
     _score_axes(grid, scores, information, sums, np.empty((2, bins.max())), result)
@@ -23,7 +24,10 @@ def _score_axes(grid, scores, information, sums, by_bin, result):  # type: ignor
     codes, values, bins, edges = grid
     parents = scores.shape[1]
     for axis in range(len(codes)):
-        score, weight, means, sizes = sums[0][: bins[axis]], sums[1][: bins[axis]], by_bin[0], by_bin[1]
+        score = sums[0][: bins[axis]]
+        weight = sums[1][: bins[axis]]
+        means = by_bin[0]
+        sizes = by_bin[1]
         for code in range(bins[axis]):
             means[code] = sizes[code] = 0
             for parent in range(parents):
@@ -39,7 +43,8 @@ def _score_axes(grid, scores, information, sums, by_bin, result):  # type: ignor
         for code in range(bins[axis]):
             means[code] = means[code] / sizes[code] if sizes[code] else edges[axis, code]
         for parent in range(parents):
-            total_score, total = 0.0, 1e-30
+            total_score = 0.0
+            total = 1e-30
             for code in range(bins[axis]):
                 total_score += score[code, parent]
                 total += weight[code, parent]
@@ -54,7 +59,8 @@ def _score_axes(grid, scores, information, sums, by_bin, result):  # type: ignor
 @step
 def _among_levels(score, weight, slope, total):  # type: ignore[no-untyped-def]
     """The best level's gain, or about what the best group would gain."""
-    best, together = 0.0, 0.0
+    best = 0.0
+    together = 0.0
     for level in range(len(score)):
         square = (score[level] - slope * weight[level]) ** 2
         best = max(best, square / (weight[level] * (1 - weight[level] / total) + 1e-3 * total))
@@ -67,7 +73,11 @@ def _along_bins(score, weight, slope, total, means):  # type: ignore[no-untyped-
     """The best gain of a step or a hinge, from either end, with each bin's rows put at their mean."""
     best = 0.0
     for direction in (1, -1):
-        step_score, step_weight, hinge_score, hinge_sum, hinge_square = 0.0, 0.0, 0.0, 0.0, 0.0
+        step_score = 0.0
+        step_weight = 0.0
+        hinge_score = 0.0
+        hinge_sum = 0.0
+        hinge_square = 0.0
         for passed in range(len(score) - 1):
             code = passed if direction == 1 else len(score) - 1 - passed
             gap = abs(means[code + direction] - means[code])

@@ -60,7 +60,8 @@ class TermSearch:
 
     def _left_out(self, model: list[Term]) -> float:
         """The leave-one-out misfit. It flatters terms that were searched for, and in a tiny sample by far."""
-        cases, charges = self.noise.copies.sum(), self._charges(model)
+        cases = self.noise.copies.sum()
+        charges = self._charges(model)
         flattery = (FEW_CASES / cases) ** 2 * sum(map(charges.of, model))
         return float(cases * np.log(self._current(model).press + 1e-300) + flattery)
 
@@ -105,7 +106,8 @@ class TermSearch:
         dropped: list[Term] = []
         visited = set()
         for number in numbers:
-            current, charges = self._current(model), self._charges(model, plain_only=number == 0)
+            current = self._current(model)
+            charges = self._charges(model, plain_only=number == 0)
             proposed = self.proposer.proposals(model, current, charges, products=number > 1)
             chosen, gained = self._best(model, [*proposed, *dropped, *self.proposer.columns.written], current, charges)
             dropped = [term for term in model if term not in chosen]
@@ -120,7 +122,8 @@ class TermSearch:
         # The ensemble smooths too little where rows are not independent, or are few beside the variables.
         if not self.noise.independent or 2 * len(self.proposer.axes_of) > self.noise.copies.sum():
             return False
-        current, charges = self._current(model), self._charges(model)
+        current = self._current(model)
+        charges = self._charges(model)
         # A term flatters the fit by 2 dispersions, and by what it pays over a line for having been searched for.
         optimism = sum(2 + charges.of(term) - charges.by_kind[PLAIN] for term in model) - benefit_of_doubt
         return bool(current.weights @ current.residual**2 + optimism * current.dispersion > self.target.risk)
@@ -136,7 +139,8 @@ class TermSearch:
             chosen, _ = self._best(model, others, self._current(model), self._charges(model, paid=cuts))
             if chosen == model:
                 break
-            model, others = chosen, []
+            model = chosen
+            others = []
         return bands.disjoint(model, axes)
 
     def _current(self, model: list[Term]) -> Current:
@@ -152,7 +156,8 @@ class TermSearch:
         pool = list(dict.fromkeys([*model, *others]))
         if not pool:
             return model, 0.0
-        kept, columns = self.proposer.columns.kept, self.proposer.columns.standardised(pool)
+        kept = self.proposer.columns.kept
+        columns = self.proposer.columns.standardised(pool)
         due = self.noise.of(columns, len(kept), len(model), current) * [charges.of(term) for term in pool]
         products = _cross_products(np.vstack([columns, current.aim / np.sqrt(current.dispersion)]), current.weights)
         chosen, gained = best_set(products, len(model), len(kept), due, self.most)

@@ -40,9 +40,11 @@ def _as_factor(piece: Piece, axis: Axis) -> str:
         return f"({_threshold(piece, axis)})"
     low, high = _limits(piece, axis)
     zero = (axis.edges[piece.low], axis.edges[piece.high], axis.centre)[piece.zero]
-    held, subject = _held(axis, low, high), _subject(axis)
+    held = _held(axis, low, high)
+    subject = _subject(axis)
     if axis.shift is not None:
-        top, bottom = _plus(held, axis.shift), _number(zero + axis.shift)
+        top = _plus(held, axis.shift)
+        bottom = _number(zero + axis.shift)
         if bottom == "1":
             return f"log({top})"
         top = f"({top})" if axis.shift else top
