@@ -177,10 +177,11 @@ def test_dates_give_thresholds_and_weekdays():
     assert 'weekdays(day) %in% c("Saturday", "Sunday")' in formula and 'as.Date("2021-0' in formula
 
 
-def test_no_term_rests_on_a_handful_of_rows():
+@pytest.mark.parametrize("seed", range(5))
+def test_no_term_rests_on_a_handful_of_rows(seed):
     frame = bent(300)
     frame.loc[:2, ["g", "e", "y"]] = ["rare", 50.0, 40.0]
-    fit = discover(f"y ~ {RIGHT}", frame)
+    fit = discover(f"y ~ {RIGHT}", frame, seed=seed)
     assert (fit.predict(frame)[:3] < 15).all()
 
 
