@@ -53,10 +53,12 @@ def _levels(fit: Fit, encoder: Encoder, name: str, rule: ColumnRule) -> Sequence
 
 def _candidates(fit: Fit, rules: Mapping[str, ColumnRule], levels: Mapping[str, Sequence[str | float]]) -> pd.DataFrame:
     """Each variable's median or commonest level. Real rows follow, in case the model cannot score that mixture."""
-    typical, real = fit.rows.typical_values(rules), fit.rows.subset(slice(_ROWS_TO_TRY))
+    typical = fit.rows.typical_values(rules)
+    real = fit.rows.subset(slice(_ROWS_TO_TRY))
     columns = {}
     for name, rule in rules.items():
-        column, value = real.variable(name), typical[name]
+        column = real.variable(name)
+        value = typical[name]
         if isinstance(column, Levels):
             columns[name] = pd.Series([value, *column.mapped(column.labels, np.array(None))], dtype=object)
             continue

@@ -21,7 +21,8 @@ _COLUMNS = ("Term", "Estimate", "Std. error", "Ratio", "95% low", "95% high", "S
 
 
 def coefficient_table(context: Context, most: int, note: str) -> Table:
-    fit, scale = context.fit, context.scale
+    fit = context.fit
+    scale = context.scale
     slopes = fit.coefficients.iloc[len(fit.coefficients) - len(fit.estimates.columns) :]
     slopes = slopes.assign(column=np.sort(fit.estimates.columns))
     summaries = {term: text for term in np.flatnonzero(fit.terms).tolist() if (text := summary_of(fit.design, term))}
@@ -87,7 +88,8 @@ def _largest(context: Context, listed: pd.DataFrame, most: int) -> pd.DataFrame:
 
 
 def _lines(context: Context, shown: pd.DataFrame, summaries: Mapping[int, str]) -> Iterator[_Line]:
-    fit, design = context.fit, context.design
+    fit = context.fit
+    design = context.design
     blocks = design.layout.blocks
     if len(fit.coefficients) > len(fit.estimates.columns):
         yield "plain", {"Term": "Intercept", **_numbers(context, fit.coefficients.iloc[0].to_dict(), is_slope=False)}
@@ -96,7 +98,8 @@ def _lines(context: Context, shown: pd.DataFrame, summaries: Mapping[int, str]) 
         rows.setdefault(blocks.owner[row["column"]], []).append(row)
     estimated = np.bincount(blocks.owner[fit.estimates.columns], minlength=len(blocks))
     for term in np.flatnonzero(fit.terms).tolist():
-        label, own = design.term_labels[term], rows.get(term, [])
+        label = design.term_labels[term]
+        own = rows.get(term, [])
         if not estimated[term]:
             yield "plain", {"Term": label, "Estimate": "aliased"}
         elif term in summaries:
@@ -131,7 +134,8 @@ def _levels(context: Context, term: int, shown: list[dict], estimated: int) -> I
 
 def reference_levels(fit: Fit, term: int) -> Iterator[str]:
     """The level of a factor that no column stands for. An interaction's are shown with its margins."""
-    design, encoder = fit.design, fit.design.encoder
+    design = fit.design
+    encoder = fit.design.encoder
     pieces = [piece for product in encoder.codings[term] for piece in product]
     if len(pieces) > 1:
         return
@@ -158,7 +162,8 @@ def _numbers(context: Context, row: Mapping[str, float], is_slope: bool = True) 
             "Statistic": fixed(row["statistic"]),
             "p": p_value(row["p_value"]),
         }
-    logarithm, logs = context.scale.logarithm, {"Ratio": row["estimate"], **ends}
+    logarithm = context.scale.logarithm
+    logs = {"Ratio": row["estimate"], **ends}
     if not (logarithm or context.scale.words.ratio):
         return cells | dict(zip(ends, apart(ends.values()) if ends else (), strict=True))
     if not is_slope:

@@ -44,7 +44,9 @@ def searches(compared: Compared) -> list[str]:
 
 
 def comparison_table(compared: Compared) -> Table:
-    ranked, scale, noun = ranking(compared), scale_of(compared), compared.noun
+    ranked = ranking(compared)
+    scale = scale_of(compared)
+    noun = compared.noun
     columns = {
         capitalised(noun): ranked.index,
         "Terms": ["" if np.isnan(count) else whole(count) for count in ranked["n_terms"]],
@@ -84,7 +86,8 @@ def paper_table(compared: Compared) -> Table:
     first = "Term" if "Term" not in compared.analyses else "Term "
     columns = {first: [label for _, label, _ in lines]}
     columns |= {name: [cells[place] for _, _, cells in lines] for place, name in enumerate(compared.analyses)}
-    scale, fits = scale_of(compared), [each.fit for each in compared.analyses.values()]
+    scale = scale_of(compared)
+    fits = [each.fit for each in compared.analyses.values()]
     references = dict.fromkeys(
         f"{level} for {plain(fit.design.term_labels[term])}"
         for fit in fits

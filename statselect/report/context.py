@@ -26,7 +26,8 @@ from statselect.statistics.validation import Validation, validation
 
 Value = TypeVar("Value")
 # Half of the cases must be this many, and this many more than the model's columns, to choose or to test anything.
-_SMALLEST_HALF, _SPARE_CASES = 15, 5
+_SMALLEST_HALF = 15
+_SPARE_CASES = 5
 
 
 def optional(compute: Callable[[], Value]) -> Value | None:

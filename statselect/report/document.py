@@ -141,7 +141,8 @@ class Document:
     @classmethod
     def of(cls, title: str, subtitle: str, sections: Iterable[Section]) -> "Document":
         """Number the tables and charts, and leave out the sections that have nothing to say."""
-        tables, charts = count(1), count(1)
+        tables = count(1)
+        charts = count(1)
         kinds = Counter[str]()
 
         def placed(chart: Chart) -> Chart:

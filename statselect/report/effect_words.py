@@ -10,7 +10,8 @@ from statselect.report.scales import Scale
 from statselect.report.words import fixed, number, plain, shortened
 
 # Beyond these, "3.5 times as high" reads better than "250% higher".
-_SMALL_RATIO, _LARGE_RATIO = 0.05, 2
+_SMALL_RATIO = 0.05
+_LARGE_RATIO = 2
 
 
 def value_text(value: Any) -> str:
@@ -58,7 +59,8 @@ def _comparison(statement: Any) -> str:
 def _change(statement: Any, scale: Scale) -> str:
     is_ratio = statement.scale == "ratio"
     none = 1.0 if is_ratio else 0.0
-    estimate, ends = statement.estimate, [statement.low, statement.high]
+    estimate = statement.estimate
+    ends = [statement.low, statement.high]
     if math.isclose(estimate, none, abs_tol=1e-9 if is_ratio else 0):
         return "no difference"
     subject = scale.changed

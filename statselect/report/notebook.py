@@ -17,7 +17,8 @@ _MOST_NOTICES = 8
 
 
 def selection_summary(analysis: Analysis) -> str:
-    context, fit = Context(analysis), analysis.fit
+    context = Context(analysis)
+    fit = analysis.fit
     blocks: list[Block] = [
         Paragraph(sentences(headline(analysis), fit_in_words(analysis)), "lead"),
         Code([shortened(fit.formula, 1000)]),

@@ -39,7 +39,9 @@ class PythonCall:
 
 def selection_call(analysis: Analysis) -> PythonCall:
     """Names the method and the criterion that ran, so that the call does not depend on what "auto" means."""
-    options, search, source = analysis.options, analysis.search, analysis.frame.source
+    options = analysis.options
+    search = analysis.search
+    source = analysis.frame.source
     if search is None and not analysis.fit.terms.all():
         arguments = _without(_arguments(options), "method", "criterion", *Options.scoped(METHOD))
         return PythonCall("fit", "compare", source, {"methods": [], **arguments}, '["null"]')
@@ -78,7 +80,8 @@ def report_arguments(request: Request, title: str | None, has_test: bool = False
 
 
 def reproduction(call: PythonCall, frame: ModelFrame, report: Mapping[str, Any]) -> Iterator[Block]:
-    imports, reading = ["import statselect as ss"], _reading(frame)
+    imports = ["import statselect as ss"]
+    reading = _reading(frame)
     arguments = {name: _written(name, value, imports) for name, value in call.arguments.items()}
     asked = {name: _written(name, value, imports) for name, value in report.items()}
     needed = [name for name, text in (arguments | asked).items() if text == name]

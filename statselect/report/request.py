@@ -21,7 +21,8 @@ SECTIONS = {
     "data": "Data",
     "methods": "Methods",
 }
-WORD, WORKBOOK = "docx", "xlsx"
+WORD = "docx"
+WORKBOOK = "xlsx"
 _FORMATS = {".html": HTML, ".htm": HTML, ".md": MARKDOWN, ".markdown": MARKDOWN, ".docx": WORD, ".xlsx": WORKBOOK}
 
 

@@ -39,7 +39,9 @@ class Scale:
     @classmethod
     def of(cls, analysis: Analysis) -> "Scale":
         fit = analysis.fit
-        design, words, response = fit.design, fit.family.words, fit.design.formula.response
+        design = fit.design
+        words = fit.family.words
+        response = fit.design.formula.response
         label = shortened(plain(response.label), _LONGEST)
         logarithm = Logarithm.of(response.node) if fit.family.link_name == "identity" else None
         outcome, changed = _under_the_logarithm(response.node) if logarithm else (label, label)

@@ -18,8 +18,10 @@ from statselect.formula.logs import Logarithm
 from statselect.report.words import shortened, visible
 
 NAME = "Score"
-_LOOKUPS, _LISTS = "Lookups", "Lists"
-ACCENT, GREY = "#1F4E79", "#595959"
+_LOOKUPS = "Lookups"
+_LISTS = "Lists"
+ACCENT = "#1F4E79"
+GREY = "#595959"
 HEADER = {"bold": True, "bottom": 1, "bg_color": "#F2F2F2", "text_wrap": True}
 _INPUT = {"bg_color": "#FFF9E5", "border": 1, "border_color": "#D9D9D9"}
 _OUTPUT = {"bold": True, "bg_color": "#E2EEF9", "align": "right"}
@@ -95,7 +97,8 @@ def _formulas(calculator: Calculator) -> Iterator[spreadsheet.Formulas]:
 
 
 def _write_outputs(book: Book, sheet: Any, calculator: Calculator, rows: Sequence[spreadsheet.Formulas]) -> None:
-    first_step, steps = _first_step(calculator), len(rows[0].steps)
+    first_step = _first_step(calculator)
+    steps = len(rows[0].steps)
     sheet.set_column(0, len(calculator.undone), 18)
     for column, title in enumerate(["prediction", *calculator.undone]):
         book.text(sheet, _HEADER_ROW, column, visible(title), **HEADER, align="right")

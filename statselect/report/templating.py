@@ -12,7 +12,8 @@ from markupsafe import Markup
 from statselect.errors import StatselectError, listing
 from statselect.report.words import visible
 
-HTML, MARKDOWN = "html", "md"
+HTML = "html"
+MARKDOWN = "md"
 # A wheel has the templates inside the package, and a checkout has them beside it.
 _PACKAGE = Path(__file__).resolve().parents[1]
 _OURS = (_PACKAGE / "templates", _PACKAGE.parent / "templates")
@@ -25,7 +26,8 @@ class Templates:
     """Ours, under any that the user's folder replaces. The prefix `statselect/` always reaches ours."""
 
     def __init__(self, format_: str, folder: Path | None = None) -> None:
-        self.format, self.folder = format_, folder
+        self.format = format_
+        self.folder = folder
         ours = jinja2.FileSystemLoader(_OURS)
         loaders: list[jinja2.BaseLoader] = [jinja2.PrefixLoader({"statselect": ours})]
         loaders += [ours] if folder is None else [jinja2.FileSystemLoader(folder), ours]

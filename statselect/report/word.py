@@ -214,7 +214,8 @@ def _unbroken_row(grid: Any) -> Any:
 
 def _widths(table: Table, size: float) -> tuple[np.ndarray, np.ndarray]:
     """Each column's width in points: when all that may wrap does, and when nothing does."""
-    least, natural = [], []
+    least = []
+    natural = []
     for position, column in enumerate(table.columns):
         cells = [row.cells[position] for row in table.rows]
         lengths = [len(cell.text) + cell.padding for cell in cells]

@@ -17,7 +17,9 @@ from statselect.errors import StatselectError
 
 TABLE = "Report Table"
 BULLET = "List Bullet"
-_ACCENT, _GREY, _AMBER = "1F4E79", "595959", "8A4B00"
+_ACCENT = "1F4E79"
+_GREY = "595959"
+_AMBER = "8A4B00"
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ from statselect.report.document import (
 from statselect.report.score_sheet import ACCENT, GREY, HEADER, Calculator
 from statselect.report.words import ABSENT, shortened, visible
 
-_ANSWER, _NOTES = "Answer", "Notes"
+_ANSWER = "Answer"
+_NOTES = "Notes"
 _TEXT_WIDTH = 82
 _WIDEST_COLUMN = 60
 _FONT_SIZE = 11

@@ -28,7 +28,8 @@ class Image:
 
 def write(document: Document, request: Request, analysis: Analysis | None = None) -> Path:
     """`analysis` is the model that a workbook scores with."""
-    path, templates = request.path, request.templates
+    path = request.path
+    templates = request.templates
     if isinstance(templates, Templates):
         (_write_html if request.format == HTML else _write_markdown)(document, path, templates)
     elif request.format == WORD:
@@ -57,7 +58,8 @@ def _write_html(document: Document, path: Path, templates: Templates) -> None:
 def _write_markdown(document: Document, path: Path, templates: Templates) -> None:
     """A figure is named by its content, so new ones never overwrite those that the old report shows."""
     folder = path.with_name(f"{path.stem}_files")
-    files, images = {}, {}
+    files = {}
+    images = {}
     for chart in document.charts:
         png = as_png(chart)
         name = f"{chart.kind}-{_digest(png)}.png"

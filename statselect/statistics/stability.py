@@ -17,6 +17,8 @@ from statselect.resampling.loop import repeat
 
 RESAMPLES = 200
 _SECONDS_FOR_RESAMPLES = 10
+# In rows times terms.
+_CHEAP_TO_BUILD_FROM = 5000
 _LEAST_ROWS = 6
 _LEAST_GROUPS = 4
 _LARGEST_SHARE = 0.75
@@ -48,6 +50,8 @@ def default_resamples(analysis: Analysis) -> int:
     """Fewer where each half is slow. That is reckoned from the sizes, not timed, so that results repeat."""
     design = analysis.frame.design
     search = analysis.search
+    if by_variable(analysis) and design.n_rows * len(design.term_labels) > _CHEAP_TO_BUILD_FROM:
+        return SPLITS
     widest = design.encoder.widest_factor
     columns = len(design.column_names) - (len(widest[2]) if widest else 0)
     searches = 11 if search and search.procedure.tunes else 1

@@ -23,7 +23,8 @@ def rule_in_words(search: Search) -> str:
     if search.by_hand:
         return f"at step {search.row}"
     if search.criterion == "pvalue":
-        entry, removal = f"p ≤ {options.p_enter:g} to enter", f"p > {options.p_remove:g} to leave"
+        entry = f"p ≤ {options.p_enter:g} to enter"
+        removal = f"p > {options.p_remove:g} to leave"
         if "start" in search.method.options:
             return f"by {entry} and {removal}"
         return f"by {removal if search.method.starts_full else entry}"
@@ -34,18 +35,22 @@ def rule_in_words(search: Search) -> str:
 
 
 def rows_in_words(fit: Fit) -> str:
-    design, rows = fit.design, counted(fit.design.n_rows, "row")
+    design = fit.design
+    rows = counted(fit.design.n_rows, "row")
     if design.n_cases == design.n_rows:
         return rows
     return f"{counted(design.n_cases, 'trial' if design.weight_type == 'trials' else 'case')} in {rows}"
 
 
 def headline(analysis: Analysis) -> str:
-    fit, search = analysis.fit, analysis.search
-    count, rows = len(fit.labels), rows_in_words(fit)
+    fit = analysis.fit
+    search = analysis.search
+    count = len(fit.labels)
+    rows = rows_in_words(fit)
     if search is None:
         return f"The given model of {counted(count, 'term')} was fitted to {rows}."
-    terms, tuned = counted(len(search.design.term_labels), "term"), search.path.columns
+    terms = counted(len(search.design.term_labels), "term")
+    tuned = search.path.columns
     if search.method.builds_terms:
         offered = counted(len(search.frame.design.variables()), "variable")
         choice = f"{counted(count, 'term')} in {len(fit.variables):,} of {offered}"
@@ -90,7 +95,9 @@ def p_value_caveat(analysis: Analysis) -> str:
 
 
 def fit_in_words(analysis: Analysis) -> str:
-    fit, path, row = analysis.fit, analysis.path, analysis.row
+    fit = analysis.fit
+    path = analysis.path
+    row = analysis.row
     deviance = path.deviance[row]
     explained = 1 - deviance / analysis.fitted.candidates.null_deviance
     parts = fit.family.describe(deviance, explained, fit.classical, fit.design)
@@ -99,7 +106,8 @@ def fit_in_words(analysis: Analysis) -> str:
 
 
 def summary(analysis: Analysis) -> str:
-    fit, search = analysis.fit, analysis.search
+    fit = analysis.fit
+    search = analysis.search
     opening = [headline(analysis)]
     closing = [fit_in_words(analysis), robustness(fit), p_value_caveat(analysis)]
     if search:

@@ -1,4 +1,5 @@
 import _thread
+import signal
 import subprocess
 import sys
 import threading
@@ -135,14 +136,17 @@ def test_at_the_time_limit_the_gap_covers_the_optimum():
 
 
 @pytest.mark.parametrize("least_terms", [50, 999], ids=["relaxation", "main kernel"])
-def test_an_interrupt_stops_every_thread(least_terms, monkeypatch):
+def test_an_interrupt_stops_every_thread(least_terms, monkeypatch, request):
+    # A run in the background ignores interrupts.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     monkeypatch.setattr(relaxation, "_LEAST_TERMS", least_terms)
     frame, _ = simulate(300, 150, 0)
     ss.select("y ~ .", frame, method="best_subset", criterion="aic", time_limit=0.05)
     before, timer = threading.active_count(), threading.Timer(0.5, _thread.interrupt_main)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
-        ss.select("y ~ .", frame, method="best_subset", criterion="aic", time_limit=3600)
+        ss.select("y ~ .", frame, method="best_subset", criterion="aic", time_limit=60)
     timer.join()
     assert threading.active_count() <= before
 

@@ -127,8 +127,11 @@ class _Ranks:
         self.reached = np.cumsum(np.bincount(codes, counts))
         self.cases = float(self.reached[-1])
         self.tail = int(np.clip(TAIL * self.cases, *_CLIPPED_CASES))
-        self.gaps = np.diff(self.distinct, append=self.distinct[-1])
-        self.resolution = self.gaps[:-1].min(initial=np.inf)
+        gaps = np.diff(self.distinct, append=self.distinct[-1])
+        self.resolution = gaps[:-1].min(initial=np.inf)
+        # Rounding may go into the gap after a value, but not far along one that leads to an outlier.
+        middle = np.ptp(self.at(self.cases * np.array([0.1, 0.9])))
+        self.gaps = np.minimum(gaps, middle or np.inf)
 
     def at(self, ranks: np.ndarray | float) -> np.ndarray:
         return self.distinct[self._positions(ranks)]

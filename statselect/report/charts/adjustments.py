@@ -36,14 +36,16 @@ def across_models(context: Context, variable: str | None = None) -> Chart:
     """Of the first kept term, unless one is named."""
     if variable is None and not (variable := next(iter(kept_effects(context.analysis)), None)):
         raise NotApplicable('Name the term, as in plot("sensitivity", "age").')
-    own, near = sensitivity(context.analysis, variable), neighbours(context.analysis, variable).head(_MOST_NEIGHBOURS)
+    own = sensitivity(context.analysis, variable)
+    near = neighbours(context.analysis, variable).head(_MOST_NEIGHBOURS)
     labels = [ADJUSTMENTS[name] for name in own.index]
     labels += [
         f"{'with' if action == 'add' else 'without'} {plain(str(term))}" for term, action in near["action"].items()
     ]
     ends = ["estimate", "conf_low", "conf_high"]
     shown = as_effect(context, pd.DataFrame(np.vstack([own[ends], near[ends]]).astype(float), columns=ends))
-    is_ratio, name = bool(context.scale.words.ratio), plain(variable)
+    is_ratio = bool(context.scale.words.ratio)
+    name = plain(variable)
     selected = shown["estimate"][own.index.get_loc("selected")]
 
     def draw(figure: Figure) -> None:

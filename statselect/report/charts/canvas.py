@@ -18,16 +18,30 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from statselect.report.words import fixed, shortened, visible
 
 # Okabe and Ito's colours, which stay distinct under every common colour blindness.
-BLUE, ORANGE, GREEN, SKY, PINK, AMBER = "#0072b2", "#d55e00", "#009e73", "#56b4e9", "#cc79a7", "#e69f00"
-INK, GREY, PALE, RULE = "#1f2933", "#66717e", "#b4bcc6", "#e8ebef"
+BLUE = "#0072b2"
+ORANGE = "#d55e00"
+GREEN = "#009e73"
+SKY = "#56b4e9"
+PINK = "#cc79a7"
+AMBER = "#e69f00"
+INK = "#1f2933"
+GREY = "#66717e"
+PALE = "#b4bcc6"
+RULE = "#e8ebef"
 # A colour and a kind of line for each of several curves, so that they also differ in grey.
 SERIES = ((BLUE, "-"), (ORANGE, "--"), (GREEN, "-."), (PINK, ":"), (AMBER, "-"), (INK, "--"), (SKY, "-."))
 FONT_SIZE = 8.5
-WIDTH, HEIGHT, ROW = 4.6, 3.2, 0.19
+WIDTH = 4.6
+HEIGHT = 3.2
+ROW = 0.19
 MOST_ROWS = 30
 _HANDLE = 0.34
 Draw = Callable[[Figure], None]
-_BELOW, _ABOVE, _RIGHT, _LEGEND, _LONGEST_NAME = 0.48, 0.1, 0.25, 0.24, 2.15
+_BELOW = 0.48
+_ABOVE = 0.1
+_RIGHT = 0.25
+_LEGEND = 0.24
+_LONGEST_NAME = 2.15
 
 
 def text_width(text: str) -> float:
@@ -110,12 +124,15 @@ class Ruler:
         return [_tick(tick, ticks[1] - ticks[0], np.abs(ticks).max()) + unit for tick in ticks]
 
     def apply(self, axes: Axes, name: str, room: float) -> None:
-        axis, ticks, labels = getattr(axes, f"{name}axis"), self.ticks, self.tick_labels
+        axis = getattr(axes, f"{name}axis")
+        ticks = self.ticks
+        labels = self.tick_labels
         if self.log:
             getattr(axes, f"set_{name}scale")("log")
             axis.set_minor_locator(NullLocator())
         while name == "x" and len(ticks) > 2 and len(ticks) * (max(map(text_width, labels)) + 0.06) > room + 0.3:
-            ticks, labels = ticks[::2], labels[::2]
+            ticks = ticks[::2]
+            labels = labels[::2]
         axis.set_ticks(ticks, labels)
         getattr(axes, f"set_{name}lim")(self.low, self.high)
 
@@ -145,7 +162,8 @@ def plane(
 ) -> Axes:
     figure.set_size_inches(WIDTH, tall)
     left = 0.36 + max(map(text_width, y.tick_labels), default=0)
-    width, height = WIDTH - left - right, tall - _BELOW - _ABOVE - _LEGEND * legend
+    width = WIDTH - left - right
+    height = tall - _BELOW - _ABOVE - _LEGEND * legend
     axes = place(figure, left, _BELOW, width, height)
     x.apply(axes, "x", width)
     y.apply(axes, "y", height)

@@ -37,9 +37,12 @@ def _intervals(
     ranked: pd.DataFrame, column: str, reach: pd.Series, label: str, from_zero: bool
 ) -> tuple[Callable[[Figure], None], str]:
     """The drawing, and a sentence on the methods that are so much worse that they would squeeze the rest."""
-    values, margins = ranked[column].to_numpy(), np.nan_to_num(reach.to_numpy())
-    low, high = values - margins, values + margins
-    tied, is_ranked = ranked["tied"].to_numpy(), ranked["n_terms"].notna().to_numpy()
+    values = ranked[column].to_numpy()
+    margins = np.nan_to_num(reach.to_numpy())
+    low = values - margins
+    high = values + margins
+    tied = ranked["tied"].to_numpy()
+    is_ranked = ranked["n_terms"].notna().to_numpy()
     kinds = (
         (tied, BLUE, "o", "Best, or tied with it"),
         (~tied & is_ranked, GREY, "s", "Worse"),
@@ -51,7 +54,8 @@ def _intervals(
 
     def draw(figure: Figure) -> None:
         ruler = Ruler.around(label, low[near], high[near], margin=0.07)
-        axes, rows = named_rows(figure, list(ranked.index), ruler, legend=True), np.arange(len(values))
+        axes = named_rows(figure, list(ranked.index), ruler, legend=True)
+        rows = np.arange(len(values))
         if from_zero:
             axes.axvline(0, color=GREY, linewidth=0.8)
         for own, colour, marker, name in kinds:

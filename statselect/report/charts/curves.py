@@ -19,7 +19,8 @@ from statselect.statistics.importance import importance
 
 _MOST_LEVELS = 16
 # The shares of the chart's height that the histogram takes, and of the rows that may fall off each end.
-_HISTOGRAM, _OFF_SCALE = 0.12, 0.01
+_HISTOGRAM = 0.12
+_OFF_SCALE = 0.01
 _YEAR = 365.2425
 _Series = list[tuple[str, pd.DataFrame]]
 
@@ -29,7 +30,8 @@ def effect(context: Context, variable: str | None = None) -> Chart:
     if not context.fit.variables:
         raise NotApplicable("The model uses no variable.")
     variable = importance(context.analysis).index[0] if variable is None else variable
-    found, name = effect_chart(context.analysis, variable), shortened(plain(str(variable)), 60)
+    found = effect_chart(context.analysis, variable)
+    name = shortened(plain(str(variable)), 60)
     known = found.curve["prediction"].dropna()
     if known.empty:
         raise NotApplicable(f"These rows cannot estimate the effect of {name}.")
@@ -72,7 +74,8 @@ def _legend(axes: Axes, found: EffectChart) -> None:
 
 
 def _by_number(context: Context, found: EffectChart, name: str) -> tuple[canvas.Draw, str]:
-    curve, dots = found.curve.dropna(subset="value"), found.residuals
+    curve = found.curve.dropna(subset="value")
+    dots = found.residuals
     x = _positions(curve["value"])
     # A band that flares where the data are thin must not flatten the curve.
     middle = curve["prediction"].dropna()

@@ -17,12 +17,14 @@ _MOST_FOLDS_AS_BARS = 40
 
 def curve(context: Context) -> Chart:
     context.require_path()
-    table, validation = error_curve(context.analysis), context.validation
+    table = error_curve(context.analysis)
+    validation = context.validation
     everywhere, across = along(context, by_size=True)
     least, simplest = best_steps(context.analysis)
     error, training = (without_rounding(table[name], validation) for name in ("error", "training_error"))
     training = training if context.training_compares else error
-    x, margin = everywhere[table.index], np.nan_to_num(table["std_error"].to_numpy())
+    x = everywhere[table.index]
+    margin = np.nan_to_num(table["std_error"].to_numpy())
     at = dict(zip(table.index, error, strict=True))
     # A model far worse than guessing is of no interest, and would flatten the others.
     top = min(np.nanmax(error + margin), 2.5 * max(error[0], at[least], at.get(context.search.row, 0)))
@@ -56,7 +58,8 @@ def folds(context: Context) -> Chart:
     table = validation.folds
     if len(table) < 2:
         raise NotApplicable("There is only one set of held-out rows.")
-    x, error = table.index.to_numpy(), without_rounding(table["error"], validation)
+    x = table.index.to_numpy()
+    error = without_rounding(table["error"], validation)
     few = len(table) <= _MOST_FOLDS_AS_BARS
     if not error.any():
         raise NotApplicable("Every fold is predicted exactly.")

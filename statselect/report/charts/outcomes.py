@@ -31,7 +31,8 @@ def predictions(context: Context, on_test: bool = False) -> Chart:
     otherwise = 'This response has "roc" and "calibration", or "survival", instead.'
     found, where = _source(context, on_test, "rmse", otherwise)
     rows = held_out_rows(found)
-    actual, predicted = rows["actual"].to_numpy(), rows["prediction"].to_numpy()
+    actual = rows["actual"].to_numpy()
+    predicted = rows["prediction"].to_numpy()
     worst = largest(np.abs(actual - predicted))[: 0 if context.exact else None]
 
     def draw(figure: Figure) -> None:
@@ -62,7 +63,8 @@ def _with_two_outcomes(context: Context, on_test: bool) -> tuple[Validation, str
 
 def roc(context: Context, on_test: bool = False) -> Chart:
     found, where = _with_two_outcomes(context, on_test)
-    curve, area = held_out_tables.roc_curve(found), found.metrics["estimate"]["auc"]
+    curve = held_out_tables.roc_curve(found)
+    area = found.metrics["estimate"]["auc"]
     if curve.empty:
         raise NotApplicable("No fold holds both outcomes, so none has a curve.")
 
@@ -110,7 +112,8 @@ def survival(context: Context, on_test: bool = False) -> Chart:
         across = Ruler("Time", min(0, table["time"].min()), 1.02 * table["time"].max())
         axes = plane(figure, across, Ruler("Still without the event", 0, 1.02, percent=True), legend=True)
         for (name, curve), (colour, dashes) in zip(curves, SERIES, strict=False):
-            times, shares = np.append(across.low, curve["time"]), np.append(1, curve["survival"])
+            times = np.append(across.low, curve["time"])
+            shares = np.append(1, curve["survival"])
             axes.step(times, shares, where="post", color=colour, linestyle=dashes, label=str(name).capitalize())
         add_legend(axes)
 

@@ -73,7 +73,8 @@ def drawn(chart: Chart) -> Figure:
 def as_svg(chart: Chart) -> tuple[bytes, int, int]:
     """The file, and its width and height in CSS pixels."""
     with _styled():
-        figure, output = drawn(chart), io.StringIO()
+        figure = drawn(chart)
+        output = io.StringIO()
         figure.savefig(output, format="svg", dpi=_DPI, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     text = output.getvalue()
     text = re.sub(r"(<text [^>]*?)'DejaVu Sans'", rf"\1{_BROWSER_FONTS}", text[text.index("<svg") :])
@@ -87,7 +88,8 @@ def as_png(chart: Chart) -> bytes:
         figure = drawn(chart)
         figure.set_dpi(_DPI)
         pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-    image, output = Image.frombytes("RGBA", size, pixels).convert("RGB"), io.BytesIO()
+    image = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    output = io.BytesIO()
     image.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(output, "PNG", dpi=(_DPI, _DPI))
     return output.getvalue()
 

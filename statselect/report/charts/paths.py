@@ -31,13 +31,17 @@ def along(context: Context, by_size: bool = False) -> tuple[np.ndarray, Ruler]:
         ruler = Ruler.around("Penalty (log scale)", path.columns["penalty"], margin=0.02, log=True)
         return path.columns["penalty"], replace(ruler, low=ruler.high, high=ruler.low)
     if "components" in path.columns:
-        label, x = "Components", path.columns["components"]
+        label = "Components"
+        x = path.columns["components"]
     elif context.search.method.exhaustive:
-        label, x = "Columns in the model", path.df
+        label = "Columns in the model"
+        x = path.df
     elif by_size and not context.shrunk:
-        label, x = "Terms in the model", path.size
+        label = "Terms in the model"
+        x = path.size
     else:
-        label, x = "Step", np.arange(len(path))
+        label = "Step"
+        x = np.arange(len(path))
     return x, Ruler.around(label, x, margin=0.03, whole=True, intervals=7)
 
 
@@ -48,7 +52,8 @@ def mark_choice(axes: Axes, x: float) -> None:
 def terms_by_model(context: Context) -> Chart:
     context.require_selection()
     context.require_path()
-    models, row = context.search.path.models, context.search.row
+    models = context.search.path.models
+    row = context.search.row
     order = np.lexsort((-models.sum(axis=0), ~models[row]))[: min(_MOST_TERMS, models.any(axis=0).sum())]
     if not len(order):
         raise NotApplicable("No model of the path has a term.")
@@ -58,7 +63,8 @@ def terms_by_model(context: Context) -> Chart:
         axes = canvas.named_rows(figure, labels, Ruler("Step", -0.5, len(models) - 0.5, whole=True), legend=True)
         # One bar for each run of models keeps a long path small.
         changes = np.diff(models[:, order].T.astype(int), axis=1, prepend=0, append=0)
-        (rows, starts), ends = np.nonzero(changes > 0), np.nonzero(changes < 0)[1]
+        rows, starts = np.nonzero(changes > 0)
+        ends = np.nonzero(changes < 0)[1]
         for inside, colour, label in ((True, BLUE, "In the chosen model"), (False, PALE, "Left out")):
             own = models[row, order[rows]] == inside
             canvas.bars(axes, rows[own], starts[own] - 0.5, ends[own] - 0.5, colour, label)
@@ -80,7 +86,8 @@ def criteria(context: Context) -> Chart:
     context.require_path()
     if context.shrunk or context.unit == "variable":
         raise NotApplicable('This method uses none of the criteria. Use "cv".')
-    path, best = path_table(context.analysis), by_criterion(context.analysis)["step"]
+    path = path_table(context.analysis)
+    best = by_criterion(context.analysis)["step"]
     shown = {name: name for name in INFORMATION if name in best} | ({"cv": "cv_error"} if "cv" in best else {})
     x, across = along(context)
     lines = -(-len(shown) // 2)
@@ -90,7 +97,8 @@ def criteria(context: Context) -> Chart:
         curves = {name: path[column].to_numpy() for name, column in shown.items()}
         rulers = [_near_the_best(curves[name], best[name], context.search.row) for name in shown]
         left = 0.12 + max(canvas.text_width(text) for ruler in rulers for text in [*ruler.tick_labels, "0"])
-        width, height = WIDTH / 2 - left - 0.12, _PANEL - 0.32
+        width = WIDTH / 2 - left - 0.12
+        height = _PANEL - 0.32
         for place, (name, up) in enumerate(zip(shown, rulers, strict=True)):
             bottom = 0.48 + (lines - 1 - place // 2) * _PANEL
             axes = canvas.place(figure, left + place % 2 * WIDTH / 2, bottom, width, height)
@@ -135,7 +143,8 @@ def coefficient_path(context: Context) -> Chart:
     order = np.lexsort((-reach, -np.abs(values[row])))[: min(_MOST_LINES, np.count_nonzero(reach))]
     if not len(order):
         raise NotApplicable("Every coefficient is zero along the whole path.")
-    named, others = order[: len(_COLOURS)], order[len(_COLOURS) :]
+    named = order[: len(_COLOURS)]
+    others = order[len(_COLOURS) :]
     # Near least squares, collinear columns can run so far that they would flatten the rest.
     limit = 1.5 * reach[named].max()
     labels = [canvas.fitted(column_title(context.search.design, column), 1.35) for column in named]
@@ -168,7 +177,8 @@ def coefficient_path(context: Context) -> Chart:
 
 def _apart(wanted: np.ndarray, gap: float) -> np.ndarray:
     """Heights between 0 and 1, close to the wanted ones and in their order, at least `gap` apart."""
-    order, steps = np.argsort(wanted, kind="stable"), gap * np.arange(len(wanted))
+    order = np.argsort(wanted, kind="stable")
+    steps = gap * np.arange(len(wanted))
     slack = wanted[order] - steps
     level = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
     return (np.clip(level, 0, 1 - steps[-1]) + steps)[order.argsort()]
@@ -178,7 +188,8 @@ def variance(context: Context) -> Chart:
     context.require_path()
     if "variance_explained" not in context.search.path.columns:
         raise NotApplicable("Only pcr and pls have components.")
-    path, row = path_table(context.analysis), context.search.row
+    path = path_table(context.analysis)
+    row = context.search.row
     x, across = along(context)
 
     def draw(figure: Figure) -> None:

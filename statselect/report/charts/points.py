@@ -31,13 +31,15 @@ def trend_note(rows: int) -> str:
 
 def scatter(axes: Axes, x: np.ndarray, y: np.ndarray, across: Ruler, up: Ruler) -> None:
     real = np.isfinite(x) & np.isfinite(y)
-    x, y = x[real], y[real]
+    x = x[real]
+    y = y[real]
     if len(x) > _MOST_DRAWN:
         # A seeded sample shows the density, and a row from each occupied cell of a grid keeps the outliers.
         cells = (across.share(x) * _CELLS).astype(int) * _CELLS + (up.share(y) * _CELLS).astype(int)
         sample = np.random.default_rng(0).choice(len(x), _MOST_DRAWN, replace=False)
         shown = np.union1d(sample, np.unique(cells, return_index=True)[1])
-        x, y = x[shown], y[shown]
+        x = x[shown]
+        y = y[shown]
     dense = len(x) > _MOST_AS_SHAPES
     size, alpha = (2.6, 0.35) if len(x) > 1000 else (4, 0.6)
     axes.plot(x, y, "o", color=BLUE, markersize=size, markeredgewidth=0, alpha=alpha, rasterized=dense)
@@ -46,7 +48,8 @@ def scatter(axes: Axes, x: np.ndarray, y: np.ndarray, across: Ruler, up: Ruler) 
 def trend(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
     """The means of equal groups of rows, in order of x."""
     real = np.isfinite(x) & np.isfinite(y)
-    x, y = x[real], y[real]
+    x = x[real]
+    y = y[real]
     if len(x) >= _LEAST_FOR_A_TREND and np.ptp(x) > 1e-9 * np.abs(x).max():
         edges = np.unique(np.quantile(x, np.linspace(0, 1, min(len(x) // 60 + 2, 14) + 2)[1:-1]))
         group = np.searchsorted(edges, x)
@@ -63,7 +66,9 @@ def name_points(axes: Axes, x: np.ndarray, y: np.ndarray, labels: Sequence[objec
     axes.plot(x, y, "o", color=ORANGE, markersize=4, markeredgewidth=0)
     for point, label in zip(points, labels, strict=True):
         text = fitted(label, 1.4)
-        width, inward, places = text_width(text), 1 if point[0] < size[0] / 2 else -1, []
+        width = text_width(text)
+        inward = 1 if point[0] < size[0] / 2 else -1
+        places = []
         for side, lift in ((side, lift) for lift in (0, 1, -1, 2, -2, 3, -3, 4, -4) for side in (inward, -inward)):
             start = point + np.array([side * (0.06 + 0.05 * bool(lift)), lift * _LINE])
             left, right = sorted([start[0], start[0] + side * width])
@@ -77,7 +82,8 @@ def name_points(axes: Axes, x: np.ndarray, y: np.ndarray, labels: Sequence[objec
         _, side, lift, start, box = min(places, key=lambda place: place[0])
         taken.append(box)
         backing = {"facecolor": "white", "alpha": 0.75, "pad": 0.6, "linewidth": 0}
-        (left, height), align = start / size, "left" if side > 0 else "right"
+        left, height = start / size
+        align = "left" if side > 0 else "right"
         axes.text(left, height, text, transform=axes.transAxes, ha=align, va="center", bbox=backing)
         if lift:
             axes.plot(*(np.array([point, start]) / size).T, transform=axes.transAxes, color=GREY, linewidth=0.5)

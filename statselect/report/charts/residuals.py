@@ -45,7 +45,8 @@ def quantiles(context: Context) -> Chart:
     normal[real[np.argsort(values[real], kind="stable")]] = ndtri((np.arange(len(real)) + 0.5) / len(real))
 
     def guide(axes: Axes) -> None:
-        ends, (low, high) = np.array(axes.get_xlim()), np.quantile(values[real], [0.25, 0.75])
+        ends = np.array(axes.get_xlim())
+        low, high = np.quantile(values[real], [0.25, 0.75])
         axes.plot(ends, (low + high) / 2 + ends * (high - low) / (2 * ndtri(0.75)), color=GREY, linewidth=0.8)
 
     caption = "Normal errors follow the line through the quartiles."
@@ -55,7 +56,8 @@ def quantiles(context: Context) -> Chart:
 
 
 def scale_location(context: Context) -> Chart:
-    across, sizes = _fitted(context), np.sqrt(np.abs(_standardised(context)[1]))
+    across = _fitted(context)
+    sizes = np.sqrt(np.abs(_standardised(context)[1]))
     reading = "Events and non-events make two bands" if context.has_events else "A slope means uneven variance"
     caption = sentences(f"The size of each residual. {reading}.", trend_note(len(sizes)))
     up = ("√|standardised residual|", sizes)
@@ -65,8 +67,10 @@ def scale_location(context: Context) -> Chart:
 def leverage(context: Context) -> Chart:
     if context.shrunk:
         raise NotApplicable("Shrunk estimates have no leverage.")
-    table, parameters = context.influence, len(context.fit.coefficients)
-    hat, distance = table["leverage"].to_numpy(), table["cooks_distance"].to_numpy()
+    table = context.influence
+    parameters = len(context.fit.coefficients)
+    hat = table["leverage"].to_numpy()
+    distance = table["cooks_distance"].to_numpy()
     if not np.ptp(hat) > 1e-12:
         raise NotApplicable("Every row has the same leverage.")
     # Cook's distance is a function of the two axes only for least squares.
@@ -109,7 +113,8 @@ def _chart(
     oddness: np.ndarray,
     guide: Callable[[Axes], None],
 ) -> Chart:
-    (x_label, x), (y_label, y) = across, up
+    x_label, x = across
+    y_label, y = up
     real = np.isfinite(x) & np.isfinite(y)
     odd = largest(np.where(real, oddness, np.nan))
     labels = list(context.influence.index[odd])

@@ -31,7 +31,8 @@ _MOST_FREQUENCIES = 45
 
 
 def column_title(design: Design, column: int) -> str:
-    term, name = design.term_labels[design.layout.blocks.owner[column]], design.column_names[column]
+    term = design.term_labels[design.layout.blocks.owner[column]]
+    name = design.column_names[column]
     if not name.startswith(f"{term}["):
         return plain(name)
     return f"{shortened(plain(term), 24)}: {column_label(term, name)}"
@@ -78,7 +79,8 @@ def effects(context: Context) -> Chart:
 
     def draw(figure: Figure) -> None:
         ruler = Ruler.around("Standardised effect", shown[["estimate", "conf_low", "conf_high"]], 0)
-        axes, rows = named_rows(figure, labels, ruler), np.arange(len(shown))
+        axes = named_rows(figure, labels, ruler)
+        rows = np.arange(len(shown))
         axes.axvline(0, color=GREY, linewidth=0.8)
         if 0 < singles < len(shown):
             axes.axhline(singles - 0.5, color=PALE, linewidth=0.8, linestyle="--")
@@ -126,13 +128,15 @@ def stability(context: Context) -> Chart:
 
 
 def loadings(context: Context) -> Chart:
-    every, path = path_table.loadings(context.analysis), context.analysis.path
+    every = path_table.loadings(context.analysis)
+    path = context.analysis.path
     if every is None or path.loadings is None or every.empty:
         raise NotApplicable("Only pcr and pls have loadings.")
     table = every.iloc[:, :2]
     rows = largest(table.abs().max(axis=1).to_numpy(), 20)
     columns = path.loadings[0]
-    shown, labels = table.iloc[rows], [column_title(context.design, columns[row]) for row in rows]
+    shown = table.iloc[rows]
+    labels = [column_title(context.design, columns[row]) for row in rows]
 
     def draw(figure: Figure) -> None:
         axes = named_rows(figure, labels, Ruler.around("Loading", shown, 0), legend=True)

@@ -48,7 +48,8 @@ def in_words(context: Context, found: Validation, rows: str) -> str:
         return f"On {rows}, it ranks a case with the event above one without it {percent(known['auc'])} of the time."
     if context.fit.variables and "concordance" in known:
         return f"On {rows}, it tells which of two has the event first {percent(known['concordance'])} of the time."
-    loss, guess = context.scale.loss, context.scale.guess
+    loss = context.scale.loss
+    guess = context.scale.guess
     return f"On {rows}, its {loss} is {number(found.error)}, against {number(found.baseline_error)} for {guess}."
 
 
@@ -57,7 +58,8 @@ def _known(found: Validation) -> pd.DataFrame:
 
 
 def _figures(context: Context, found: Validation) -> Iterator[tuple[str, str]]:
-    known, scale = _known(found), context.scale
+    known = _known(found)
+    scale = context.scale
     exact = not without_rounding(found.error, found)
     if "median_error" not in found.metrics.index:
         yield _events(context)
@@ -86,12 +88,14 @@ def _events(context: Context) -> tuple[str, str]:
 
 
 def _variables(context: Context) -> tuple[str, str]:
-    used, offered = len(context.fit.variables), len(context.analysis.frame.design.variables())
+    used = len(context.fit.variables)
+    offered = len(context.analysis.frame.design.variables())
     if context.selects:
         return f"{used:,} of {offered:,}", "variables used"
     return whole(used), "variable used" if used == 1 else "variables used"
 
 
 def _interval(metrics: pd.DataFrame, name: str) -> str:
-    low, high = metrics["low"][name], metrics["high"][name]
+    low = metrics["low"][name]
+    high = metrics["high"][name]
     return f" ({fixed(low)} to {fixed(high)})" if np.isfinite(low) and np.isfinite(high) else ""

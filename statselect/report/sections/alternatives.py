@@ -29,7 +29,8 @@ def criterion_cells(name: str, values: pd.Series) -> list[str]:
 
 def against_chosen(terms: Iterable[str], chosen: Iterable[str]) -> str:
     """A model as its difference from the chosen one, which is shorter to read than its terms."""
-    own, other = dict.fromkeys(terms), dict.fromkeys(chosen)
+    own = dict.fromkeys(terms)
+    other = dict.fromkeys(chosen)
     changes = {
         "adds": [term for term in own if term not in other],
         "drops": [term for term in other if term not in own],
@@ -44,7 +45,8 @@ def runners_up(context: Context) -> Iterator[Block]:
     if len(ranked) < 2:
         return
     name = ranked.columns[2]
-    title, is_likelihood = TITLES.get(name, "CV error"), name in _LIKELIHOOD_SCALE
+    title = TITLES.get(name, "CV error")
+    is_likelihood = name in _LIKELIHOOD_SCALE
     columns = {
         "Rank": map(whole, ranked.index),
         "Against the chosen model": [against_chosen(terms, context.fit.labels) for terms in ranked["terms"]],
@@ -68,7 +70,8 @@ def runners_up(context: Context) -> Iterator[Block]:
 
 
 def _nearest(ranked: pd.DataFrame, title: str, is_likelihood: bool) -> str:
-    own, rivals = ranked["difference"][ranked["chosen"]], ranked["difference"][~ranked["chosen"]]
+    own = ranked["difference"][ranked["chosen"]]
+    rivals = ranked["difference"][~ranked["chosen"]]
     if own.empty or own.iloc[0] > TIE:
         by = f" by {number(own.iloc[0])}" if len(own) else ""
         return f"A runner-up beats the chosen model's {title}{by}, but the search did not reach it."
@@ -109,7 +112,8 @@ def agreement(context: Context) -> Iterator[Block]:
     others = searches.drop(search.method.title, errors="ignore")
     # A step that was picked by hand is not what this search or any criterion chose.
     own = "" if search.by_hand else TITLES[search.criterion]
-    rivals, last = criteria.drop(own, errors="ignore"), len(search.path) - 1
+    rivals = criteria.drop(own, errors="ignore")
+    last = len(search.path) - 1
     stops = "start" in search.method.options or search.options.stop_early
     yield Heading("Do other searches and criteria agree?")
     yield Paragraph(

@@ -36,7 +36,8 @@ def answer(context: Context) -> Iterator[Block]:
 
 
 def _purpose(context: Context) -> str:
-    fit, predicted = context.fit, context.scale.predicted
+    fit = context.fit
+    predicted = context.scale.predicted
     if context.family.has_times and fit.variables:
         predicted = "how soon the event comes,"
     if fit.variables:
@@ -55,7 +56,8 @@ def _leading(context: Context) -> Iterator[Block]:
     ranked = _with_twins_together(every[~every["few_rows"]], context)
     if ranked.empty:
         return
-    shown, has_shares = ranked.head(_MOST_VARIABLES), len(every) > 1
+    shown = ranked.head(_MOST_VARIABLES)
+    has_shares = len(every) > 1
     columns = {
         "Variable": shown["names"],
         "Share": [percent(share, 1) for share in shown["share"]] if has_shares else [],
@@ -76,7 +78,8 @@ def _leading(context: Context) -> Iterator[Block]:
 
 def _with_twins_together(ranked: pd.DataFrame, context: Context) -> pd.DataFrame:
     """A row for each variable, or for each set of near-duplicates, with its `names`, `share` and `text`."""
-    rows, done = [], set[str]()
+    rows = []
+    done = set[str]()
     for statement in ranked.itertuples():
         if statement.Index in done:
             continue

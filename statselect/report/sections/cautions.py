@@ -25,7 +25,8 @@ _LESSER_CHECKS = ("spread", "order")
 
 
 def cautions(context: Context) -> Iterator[str]:
-    found, has_terms = optional(lambda: context.validation), bool(context.fit.labels)
+    found = optional(lambda: context.validation)
+    has_terms = bool(context.fit.labels)
     if found and has_terms and not found.r2 > 0:
         yield (
             f"On {unseen(context.analysis)} the model does no better than {context.scale.guess}, "
@@ -78,8 +79,10 @@ def _about_the_error(context: Context, found: Validation) -> Iterator[str]:
     if context.by_hand:
         yield f"Step {row:,} was picked by hand. If these rows guided that choice, the error on new rows may be larger."
     if len(context.analysis.path) > 1:
-        steps, best = error_by_step(context.analysis), best_steps(context.analysis)[0]
-        own, least = steps["error"][row], steps["error"][best]
+        steps = error_by_step(context.analysis)
+        best = best_steps(context.analysis)[0]
+        own = steps["error"][row]
+        least = steps["error"][best]
         if own > _MUCH_WORSE * least + steps["std_error"][best]:
             yield (
                 f"Another size of model may predict much better: the held-out {loss} is {number(least)} at step "

@@ -66,7 +66,8 @@ def _evidence(context: Context) -> Iterator[Block]:
     tests, test_notes = _tests(context, terms)
     if by_variable:
         yield from _table("The evidence for each variable", "Variable", units, resampled, notes)
-        resampled, notes = {}, []
+        resampled = {}
+        notes = []
     inflation, inflation_notes = _inflation(context, terms)
     notes = [*test_notes, *notes, *inflation_notes, first_of(len(terms), len(context.fit.labels), "terms")]
     yield from _table("The evidence for each term", "Term", terms, tests | resampled | inflation, notes)
@@ -92,7 +93,8 @@ def _tests(context: Context, terms: list[str]) -> tuple[_Columns, list[str]]:
 
 
 def _from_subsamples(context: Context, units: list[str], adjusted: pd.DataFrame | None) -> tuple[_Columns, list[str]]:
-    columns, notes = {}, []
+    columns = {}
+    notes = []
     if adjusted is not None:
         reasons = adjusted.get("note", pd.Series("", adjusted.index))
         columns["p adjusted"] = [
@@ -130,7 +132,8 @@ def _inflation(context: Context, terms: list[str]) -> tuple[_Columns, list[str]]
 
 
 def _reading(context: Context) -> Iterator[str]:
-    fit, scale = context.fit, context.scale
+    fit = context.fit
+    scale = context.scale
     if not fit.labels:
         return
     used = [name for term in np.flatnonzero(fit.terms) for name in fit.design.formula.terms[term].variables]

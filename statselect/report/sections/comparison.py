@@ -22,7 +22,8 @@ from statselect.statistics.summary import rows_in_words, rule_in_words
 
 
 def comparison_document(compared: Compared, request: Request, title: str | None) -> Document:
-    frame, is_of_methods = compared.frame, compared.formulas is None
+    frame = compared.frame
+    is_of_methods = compared.formulas is None
     errors = [comparison_table(compared), *charts(COMPARISON_CHARTS, compared, "errors", "differences")]
     sections = [
         Section("answer", "Answer", list(_answer(compared))),
@@ -38,7 +39,8 @@ def comparison_document(compared: Compared, request: Request, title: str | None)
 
 
 def _answer(compared: Compared) -> Iterator[Block]:
-    ranked, simplest = ranking(compared), compared.simplest
+    ranked = ranking(compared)
+    simplest = compared.simplest
     context = Context(compared.analyses[simplest])
     variables = context.fit.variables
     yield Paragraph(compared.verdict(), "lead")
@@ -100,7 +102,8 @@ def _models(compared: Compared) -> Iterator[Block]:
 
 
 def _methods(compared: Compared, asked: Mapping[str, Any]) -> Iterator[Block]:
-    scale, noun = scale_of(compared), compared.noun
+    scale = scale_of(compared)
+    noun = compared.noun
     fit = compared.analyses[compared.best].fit
     if compared.formulas:
         opening = f"We fitted {len(compared.names)} given models of {scale.response} to the same {rows_in_words(fit)}"

@@ -62,7 +62,8 @@ def _parameters(search: Search) -> Iterator[str]:
 
 
 def _size(search: Search) -> str:
-    criteria, design = search.candidates.criteria, search.frame.design
+    criteria = search.candidates.criteria
+    design = search.frame.design
     if search.frame.family.has_times:
         what = "number of events"
     elif design.weight_type == "sampling":

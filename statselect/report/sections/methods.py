@@ -37,7 +37,8 @@ def _finished(context: Context) -> bool:
 
 
 def _model(context: Context) -> Iterator[str]:
-    design, options = context.analysis.frame.design, context.options
+    design = context.analysis.frame.design
+    options = context.options
     model = context.family.words.model + ("" if design.formula.intercept else " without an intercept")
     yield f"We modelled {context.scale.response} by {model} on {rows_in_words(context.fit)}."
     if dropped := design.n_data_rows - design.n_rows:
@@ -62,7 +63,9 @@ def _choice(context: Context) -> Iterator[str]:
     if not context.searched:
         yield f"The model, of {chosen}, was given and not selected."
         return
-    search, design, options = context.search, context.analysis.frame.design, context.options
+    search = context.search
+    design = context.analysis.frame.design
+    options = context.options
     if search.method.builds_terms:
         offered = counted(len(design.variables()), "variable")
         yield f"From {offered}, {search.method.title} built {chosen}, chosen {rule_in_words(search)}."
@@ -81,7 +84,8 @@ def _choice(context: Context) -> Iterator[str]:
 
 
 def _chosen(context: Context) -> Iterator[str]:
-    columns, row = context.search.path.columns, context.search.row
+    columns = context.search.path.columns
+    row = context.search.row
     if "penalty" in columns:
         yield f"a penalty of {number(columns['penalty'][row])}"
     if "components" in columns:

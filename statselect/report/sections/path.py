@@ -62,7 +62,8 @@ def _overview(context: Context) -> Iterator[str]:
 
 
 def _steps(context: Context) -> Table:
-    every, row = path_table.path_table(context.analysis), context.search.row
+    every = path_table.path_table(context.analysis)
+    row = context.search.row
     reach, most = (0, _MOST_PENALTIES) if context.shrunk else (3, _MOST_STEPS)
     shown = every.iloc[spread_over(len(every), most, range(max(row - reach, 0), min(row + reach + 1, len(every))))]
     columns = {"Step": list(map(whole, shown["step"])), **_sizes(context, shown), **_scores(context, shown)}
@@ -128,7 +129,8 @@ def _loadings(context: Context) -> Iterator[Block]:
 
 
 def _left_out(context: Context) -> Iterator[Block]:
-    design, unit = context.analysis.frame.design, context.unit
+    design = context.analysis.frame.design
+    unit = context.unit
     shown = reasons.left_out(context.analysis, _MOST_REASONS)["reason"].to_dict()
     early = [(name, f"left out before the search: {why}") for name, why in design.left_out.items()]
     shown |= dict(early[:_MOST_REASONS])

@@ -50,7 +50,8 @@ def _residuals(context: Context) -> Iterator[Block]:
             "Leverage": alike(worst["leverage"]),
             "Cook's distance": alike(worst["cooks_distance"]),
         }
-        caption, note = "The most influential rows", context.sampling_note or "fit.influence() has every row."
+        caption = "The most influential rows"
+        note = context.sampling_note or "fit.influence() has every row."
         yield Folded(caption, [table(caption, columns, note=note)])
 
 

@@ -39,7 +39,8 @@ def too_few(context: Context) -> str:
 
 
 def subsamples(context: Context) -> str:
-    share, scheme = statistics.training_share(context.analysis), context.analysis.scheme(cv=10)
+    share = statistics.training_share(context.analysis)
+    scheme = context.analysis.scheme(cv=10)
     part = "half" if share == 0.5 else percent(share)
     if scheme.timed and scheme.groups is None:
         return f"{context.resamples} subsamples, each with {part} of the periods, in unbroken stretches"
@@ -55,7 +56,8 @@ def frequency(context: Context, name: str, share: float) -> str:
 
 
 def _findings(context: Context, ranked: pd.DataFrame, models: pd.DataFrame) -> Iterator[str]:
-    unit, free = context.unit, ranked[~ranked.index.isin(context.kept)]
+    unit = context.unit
+    free = ranked[~ranked.index.isin(context.kept)]
     yield f"The whole procedure was repeated on {subsamples(context)}."
     if context.kept:
         yield f"Each had to keep {term_names(context.kept, 5)}."

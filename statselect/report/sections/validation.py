@@ -57,7 +57,8 @@ def _topic(detail: Table) -> str:
 
 
 def _on_the_test_set(context: Context, test: Validation) -> Iterator[Block]:
-    loss, guess = context.scale.loss, context.scale.guess
+    loss = context.scale.loss
+    guess = context.scale.guess
     error = number(float(without_rounding(test.error, test)))
     yield Paragraph(
         sentences(
@@ -97,7 +98,8 @@ def _metrics(context: Context, found: Validation, caption: str) -> Iterator[Tabl
 
 
 def _errors(context: Context) -> Table:
-    found, scale = context.validation, context.scale
+    found = context.validation
+    scale = context.scale
     fixed_part = "tuning" if context.shrunk else "terms"
     rows = {
         "Training": (found.training_error, "The rows that fitted the model"),
@@ -168,7 +170,8 @@ def _worst_rows(context: Context, found: Validation, where: str) -> list[Table]:
         return []
     worst = held_out_tables.worst_rows(found, _WORST_ROWS)
     columns = {"Row": [shortened(str(label), 80) for label in worst.index]}
-    event, design = context.fit.event, context.design
+    event = context.fit.event
+    design = context.design
     if event is not None and design.weight_type != "trials":
         columns["Outcome"] = [(design.outcomes or ("0", "1"))[int(each)] for each in worst["actual"]]
         columns[f"Predicted probability of {shortened(event, 40)}"] = [fixed(each, 3) for each in worst["prediction"]]
