@@ -63,7 +63,8 @@ def _write_markdown(document: Document, path: Path, templates: Templates) -> Non
     for chart in document.charts:
         png = as_png(chart)
         name = f"{chart.kind}-{_digest(png)}.png"
-        files[folder / name], images[chart.number] = png, Image(_link(f"{folder.name}/{name}"))
+        files[folder / name] = png
+        images[chart.number] = Image(_link(f"{folder.name}/{name}"))
     text = templates.render("report", document=document, images=images)
     old = _our_figures(folder)
     try:

@@ -8,7 +8,8 @@ import numpy as np
 from statselect.methods.discovery.axes import Axis, NumberAxis, roundest
 from statselect.methods.discovery.pieces import GROUP, HINGE, LINE, OPEN_LINE, Piece, Term, pieces_of
 
-# A variable is intricate if it has this many pieces, a square, or a hinge across so few bins that it may be steep.
+# A variable is intricate if it has this many pieces, a square, a hinge across so few bins that it may be steep, or a
+# part in a long formula's product.
 _INTRICATE = 3
 _FEW_BINS = 5
 
@@ -46,7 +47,7 @@ def with_ends(model: list[Term], axes: list[Axis], short: bool) -> list[Axis]:
     for pieces in map(pieces_of, model):
         for piece in pieces:
             is_steep = piece.shape == HINGE and piece.high - piece.low <= min(_FEW_BINS, axes[piece.axis].bins // 4)
-            is_wild = is_steep or pieces.count(piece) > 1
+            is_wild = is_steep or pieces.count(piece) > 1 or (len(pieces) > 1 and not short)
             intricacy[axes[piece.axis].variable] += _INTRICATE if is_wild else int(piece.shape != LINE or not short)
     ended = []
     for axis in axes:
