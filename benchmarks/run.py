@@ -117,6 +117,9 @@ def others(seed: int, limit: float) -> None:
     for name, problem, options, task, peer_name, target in OTHERS:
         frame = data(problem, seed)
         work = partial(ss.select, "y ~ .", frame, **options) if options else partial(whole_report, frame)
+        # A first run of over five seconds would be the only one timed, with the report's imports in it.
+        if not options:
+            work()
         ours, fit = timed(work)
         row = chosen(fit)
         answer = fit.path["rss"][1:].sum() if task == "leaps" else row["rss"]
