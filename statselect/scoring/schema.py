@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
 VERSION = 2
 
-_as_list = PlainSerializer(np.ndarray.tolist)
+_as_list = PlainSerializer(lambda array: array.tolist())
 Numbers = Annotated[np.ndarray, PlainValidator(partial(np.asarray, dtype=float)), _as_list]
 Positions = Annotated[np.ndarray, PlainValidator(partial(np.asarray, dtype=np.intp)), _as_list]
 
