@@ -4,24 +4,17 @@ Each is timed from a frame and a formula to the chosen model's coefficients, in 
 """
 
 import argparse
-import json
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import duration, print_header, print_row, simulate, timed
+from measuring import USUAL, duration, print_header, print_row, simulate, timed
+from peers import in_r
 
 import statselect as ss
 
-USUAL = (5000, 50, 10, 0.35, 2)
 LONG_ROWS = 1_000_000
-_NOT_INSTALLED = 3
-
 # A peer's time and its coefficients.
 Peer = tuple[float, pd.Series]
 
@@ -52,19 +45,9 @@ def long_frame(seed: int) -> pd.DataFrame:
     return frame.assign(y=1.0 * (frame["y"] > 0))
 
 
-def in_r(family: str, frame: pd.DataFrame) -> Peer | None:
-    if not shutil.which("Rscript"):
-        return None
-    with tempfile.TemporaryDirectory() as folder:
-        frame.to_csv(path := Path(folder, "data.csv"), index=False)
-        command = ["Rscript", Path(__file__).with_suffix(".R"), family, path]
-        done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode == _NOT_INSTALLED:
-        return None
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    result = json.loads(done.stdout)
-    return result["seconds"], pd.Series(result["slopes"])
+def stepped_in_r(family: str, frame: pd.DataFrame) -> Peer | None:
+    found = in_r("likelihoods.R", frame, family)
+    return None if found is None else (found["seconds"], pd.Series(found["slopes"]))
 
 
 def in_glum(frame: pd.DataFrame) -> Peer | None:
@@ -91,7 +74,7 @@ def main(seed: int) -> None:
     print_header("work", "data", "peer", "statselect", "peer's time", "ratio", "agree", "target")
     for family, response, frame, peer, target in searches(seed):
         search = partial(ss.select, f"{response} ~ .", frame, family=family, method="mixed", criterion="bic")
-        cells = compared(*timed(search), in_r(family, frame))
+        cells = compared(*timed(search), stepped_in_r(family, frame))
         print_row([f"`{family}` mixed, BIC", USUAL, peer, *cells, f"{target}×"])
     frame = long_frame(seed)
     glum = in_glum(frame)

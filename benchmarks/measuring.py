@@ -12,7 +12,11 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
 from support import simulate
 
-__all__ = ["duration", "peak_bytes", "print_header", "print_row", "simulate", "timed"]
+__all__ = ["USUAL", "WIDE", "duration", "peak_bytes", "print_header", "print_row", "simulate", "timed"]
+
+# Arguments of `simulate`: rows, columns, true terms, their correlation and the noise.
+USUAL = (5000, 50, 10, 0.35, 2)
+WIDE = (200, 5000, 10, 0.35, 1)
 
 
 def timed(work: Callable[[], Any], warm: bool = True) -> tuple[float, Any]:

@@ -1,13 +1,10 @@
-# Rscript peers.R TASK FOLDER [NUMBER]: time one peer from a data frame and a formula, and print JSON.
-arguments <- commandArgs(trailingOnly = TRUE)
+# Arguments: TASK [NUMBER]. Time one peer from a data frame and a formula, or give one of R's data sets.
+source("common.R")
 task <- arguments[1]
-folder <- arguments[2]
-number <- as.numeric(arguments[3])
-
+number <- as.numeric(arguments[2])
 packages <- c(leaps = "leaps", glmnet = "glmnet", plsr = "pls", lmSubsets = "lmSubsets", lmSelect = "lmSubsets",
               innsbruck = "lmSubsets", diabetes64 = "lars", dredge = "MuMIn")
-for (package in c("jsonlite", na.omit(packages[task])))
-  if (!suppressMessages(require(package, character.only = TRUE, quietly = TRUE))) quit(status = 3)
+need(na.omit(packages[task]))
 
 if (task %in% c("innsbruck", "diabetes64")) {
   if (task == "innsbruck") {
@@ -18,18 +15,11 @@ if (task %in% c("innsbruck", "diabetes64")) {
     data("diabetes")
     d <- data.frame(unclass(diabetes$x2), y = diabetes$y)
   }
-  write.csv(d, file.path(folder, "data.csv"), row.names = FALSE)
-  cat("{}")
+  answer(as.list(d))
   quit()
 }
 
-if (file.exists(file.path(folder, "data.bin"))) {
-  names <- readLines(file.path(folder, "names.txt"))
-  values <- readBin(file.path(folder, "data.bin"), "double", file.size(file.path(folder, "data.bin")) / 8)
-  d <- as.data.frame(matrix(values, ncol = length(names), dimnames = list(NULL, names)))
-} else {
-  d <- read.csv(file.path(folder, "data.csv"), stringsAsFactors = TRUE, na.strings = "")
-}
+d <- given_frame()
 scope <- reformulate(setdiff(names(d), "y"), "y")
 stepped <- function(model, direction) step(model, scope, direction = direction, k = log(nrow(d)), trace = 0)
 columns <- function() model.matrix(y ~ ., d)[, -1]
@@ -52,12 +42,5 @@ tasks <- list(
   lmSelect = list(function() lmSelect(y ~ ., d, penalty = "BIC"), function(found) unname(deviance(found)))
 )
 
-# As for statselect: the first run warms up, unless it is the only one.
-seconds <- c()
-while (length(seconds) < 16 && sum(seconds[-1]) < 2 && sum(seconds[1], na.rm = TRUE) < 5) {
-  begun <- Sys.time()
-  found <- tasks[[task]][[1]]()
-  seconds <- c(seconds, as.numeric(Sys.time() - begun, units = "secs"))
-}
-cat(toJSON(list(seconds = median(if (length(seconds) > 1) seconds[-1] else seconds), answer = tasks[[task]][[2]](found)),
-           auto_unbox = TRUE, digits = NA))
+run <- timed(tasks[[task]][[1]])
+answer(list(seconds = run$seconds, answer = tasks[[task]][[2]](run$found)))

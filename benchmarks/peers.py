@@ -23,35 +23,42 @@ class Timing:
     finished: bool = True
 
 
-def _rscript(task: str, folder: str, number: float = 0, limit: float | None = None) -> dict | None:
+def in_r(script: str, frame: pd.DataFrame | None, *arguments: object, limit: float | None = None) -> dict | None:
+    """What a script of this folder answers, or None if R or one of its packages is missing. See `common.R`."""
     if not shutil.which("Rscript"):
         return None
-    command = ["Rscript", str(Path(__file__).with_suffix(".R")), task, folder, repr(float(number))]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=limit)
+    with tempfile.TemporaryDirectory() as folder:
+        if frame is not None:
+            _hand_over(frame, Path(folder))
+        command = ["Rscript", script, folder, *map(str, arguments)]
+        done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=limit)
     if done.returncode not in (0, _NOT_INSTALLED):
         raise RuntimeError(done.stderr)
     return None if done.returncode else json.loads(done.stdout)
 
 
+def _hand_over(frame: pd.DataFrame, folder: Path) -> None:
+    """Floats go as they are, since a large table is slow to write and to read as text."""
+    if all(dtype.kind == "f" for dtype in frame.dtypes):
+        frame.to_numpy().T.tofile(folder / "data.bin")
+        (folder / "names.txt").write_text("\n".join(frame.columns) + "\n")
+    else:
+        frame.to_csv(folder / "data.csv", index=False)
+
+
 def data_from_r(name: str) -> pd.DataFrame | None:
-    with tempfile.TemporaryDirectory() as folder:
-        return None if _rscript(name, folder) is None else pd.read_csv(Path(folder, "data.csv"))
+    columns = in_r("peers.R", None, name)
+    return None if columns is None else pd.DataFrame(columns)
 
 
 def run_peer(peer: str, frame: pd.DataFrame, number: float, limit: float) -> Timing | None:
     """None if the peer is not installed. `number` is the penalty or the components at which to compare answers."""
     if peer in ("abess", "LassoCV"):
         return _in_python(peer, frame)
-    with tempfile.TemporaryDirectory() as folder:
-        if all(dtype.kind == "f" for dtype in frame.dtypes):
-            frame.to_numpy().T.tofile(Path(folder, "data.bin"))
-            Path(folder, "names.txt").write_text("\n".join(frame.columns) + "\n")
-        else:
-            frame.to_csv(Path(folder, "data.csv"), index=False)
-        try:
-            result = _rscript(peer, folder, number, limit + _SECONDS_TO_START)
-        except subprocess.TimeoutExpired:
-            return Timing(limit, finished=False)
+    try:
+        result = in_r("peers.R", frame, peer, float(number), limit=limit + _SECONDS_TO_START)
+    except subprocess.TimeoutExpired:
+        return Timing(limit, finished=False)
     return None if result is None else Timing(**result)
 
 

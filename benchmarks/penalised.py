@@ -5,20 +5,14 @@ glmnet, at the penalty that statselect chose, gives every slope to within a thou
 """
 
 import argparse
-import json
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import duration, print_header, print_row, simulate, timed
+from measuring import USUAL, WIDE, duration, print_header, print_row, simulate, timed
+from peers import in_r
 
 import statselect as ss
 
-USUAL = (5000, 50, 10, 0.35, 2)
-WIDE = (200, 5000, 10, 0.35, 1)
 CORRELATED = (2000, 500, 10, 0.9, 2)
 # The work, its family, its data and the target.
 WORKLOADS = [
@@ -28,7 +22,6 @@ WORKLOADS = [
     ("lasso", "gaussian", CORRELATED, 2),
     ("lasso", "gaussian", WIDE, None),
 ]
-_NOT_INSTALLED = 3
 
 
 def data(family: str, shape: tuple, seed: int) -> tuple[str, pd.DataFrame]:
@@ -40,20 +33,6 @@ def data(family: str, shape: tuple, seed: int) -> tuple[str, pd.DataFrame]:
     return "y ~ .", frame.assign(y=1.0 * (frame["y"] > 0)) if family == "binomial" else frame
 
 
-def glmnet(frame: pd.DataFrame, family: str, penalty: float) -> dict | None:
-    """None if it is not installed."""
-    if not shutil.which("Rscript"):
-        return None
-    with tempfile.TemporaryDirectory() as folder:
-        frame.to_numpy().T.tofile(Path(folder, "data.bin"))
-        Path(folder, "names.txt").write_text("\n".join(frame.columns) + "\n")
-        command = ["Rscript", str(Path(__file__).with_suffix(".R")), folder, family, repr(penalty)]
-        done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode not in (0, _NOT_INSTALLED):
-        raise RuntimeError(done.stderr)
-    return None if done.returncode else json.loads(done.stdout)
-
-
 def cells(family: str, shape: tuple, seed: int) -> list[str]:
     formula, frame = data(family, shape, seed)
 
@@ -63,7 +42,7 @@ def cells(family: str, shape: tuple, seed: int) -> list[str]:
 
     work()
     ours, (fit, coefficients) = timed(work)
-    peer = glmnet(frame, family, float(fit.path["penalty"][fit.path["chosen"]].item()))
+    peer = in_r("penalised.R", frame, family, float(fit.path["penalty"][fit.path["chosen"]].item()))
     if peer is None:
         return [duration(ours), "not run", "", "", ""]
     slopes = coefficients["estimate"].reindex(frame.columns[: shape[1]], fill_value=0).to_numpy()

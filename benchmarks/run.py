@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import duration, peak_bytes, print_header, print_row, simulate, timed
+from measuring import USUAL, duration, peak_bytes, print_header, print_row, simulate, timed
 from peers import Timing, data_from_r, run_peer
 
 import statselect as ss
@@ -28,9 +28,7 @@ SUBSET_PROBLEMS = [
     (1000, 60, 30, 0, 1),
     "diabetes64",
 ]
-USUAL = (5000, 50, 10, 0.35, 2)
 LARGE = (500_000, 100, 20, 0.35, 2)
-WIDE = (200, 5000, 10, 0.35, 1)
 MANY_TERMS = (1000, 150, 10, 0.5, 3)
 AVERAGED = (1000, 14, 5, 0.35, 4)
 # The work, its data, its options, the peer's task and name, and the target.

@@ -4,9 +4,6 @@ Each is timed from a frame and a formula to the coefficients, in a warm process.
 """
 
 import argparse
-import json
-import shutil
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -15,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import duration, print_header, print_row, simulate, timed
-from peers import Timing, run_peer
-from run import USUAL, WIDE, chosen, compared
+from measuring import USUAL, WIDE, duration, print_header, print_row, simulate, timed
+from peers import Timing, in_r, run_peer
+from run import chosen, compared
 from shapes import with_factors
 
 import statselect as ss
@@ -25,22 +22,12 @@ import statselect as ss
 _PEER_LIMIT = 20
 
 
-def fixest(frame: pd.DataFrame) -> Timing | None:
-    """None if R or fixest is not installed."""
-    if not shutil.which("Rscript"):
-        return None
-    with tempfile.TemporaryDirectory() as folder:
-        frame.to_csv(path := Path(folder, "data.csv"), index=False)
-        command = ["Rscript", Path(__file__).with_suffix(".R"), path]
-        printed = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
-    return Timing(**json.loads(printed)) if printed else None
-
-
 def levels(seed: int) -> None:
     text = with_factors(200_000, 10, 2000, 50, seed=seed)
     # R holds its factors as codes too.
     frame = text.astype({"g2000": "category", "g50": "category"})
-    peer = fixest(frame)
+    found = in_r("wide.R", frame)
+    peer = None if found is None else Timing(**found)
     data = "200,000 rows, 10 numbers, 2,000 and 50 levels"
     fitting, fit = timed(partial(ss.fit, "y ~ .", frame))
     rss = float(np.sum((frame["y"] - fit.predict(frame)) ** 2))
