@@ -10,6 +10,7 @@ import numpy as np
 
 from statselect.design.samples.passes import DaskSample, pilot_of, pilot_rows, summed
 from statselect.design.samples.rows import RowSample
+from statselect.numerics.compiled_matrix import CompiledMatrix
 from statselect.numerics.fitter import DirectFitter, Fitter
 from statselect.numerics.matrix import Dense, Matrix
 from statselect.numerics.objective import Objective
@@ -22,6 +23,8 @@ Part = tuple[Objective, Matrix]
 # A pilot pays once the rows are this many times its own.
 _WORTH_A_PILOT = 3
 _ROWS_IN_A_PART = 2**15
+# With fewer, even a long search saves less in its passes than it takes to load numba.
+_ROWS_WORTH_COMPILING = 500_000
 _NARROW = 32
 _NARROW_PILOT = 80
 
@@ -34,7 +37,8 @@ def fitter_for(
     objective_of: ObjectiveOf, sample: RowSample | DaskSample, centre: np.ndarray, spread: np.ndarray
 ) -> Fitter:
     """For independent rows, whose deviance is a sum over any parts."""
-    part_of = partial(_part, objective_of, centre, spread)
+    compiling = isinstance(sample, RowSample) and len(sample) >= _ROWS_WORTH_COMPILING
+    part_of = partial(_compiled_part if compiling else _part, objective_of, centre, spread)
     if isinstance(sample, DaskSample):
         # A copy, so that a model which is kept for as long as its sample lives does not keep that alive.
         total = partial(_over_partitions, replace(sample), part_of)
@@ -44,7 +48,7 @@ def fitter_for(
         return DirectFitter(*part_of(sample), len(centre) + 1)
     pilot, chances = pilot_of(sample)
     objective, matrix = part_of(pilot)
-    if sample.width <= _NARROW_PILOT:
+    if sample.width <= _NARROW_PILOT and not compiling:
         # Previews take a few columns at a time, which is quickest from plain rows of numbers.
         matrix = Dense(matrix.dense())
     return PilotedFitter(objective, matrix, len(centre) + 1, chances, total, isinstance(sample, DaskSample))
@@ -52,6 +56,11 @@ def fitter_for(
 
 def _part(objective_of: ObjectiveOf, centre: np.ndarray, spread: np.ndarray, sample: RowSample) -> Part:
     return objective_of(sample), sample.matrix(centre, spread)
+
+
+def _compiled_part(objective_of: ObjectiveOf, centre: np.ndarray, spread: np.ndarray, sample: RowSample) -> Part:
+    coded = sample.coded_matrix(centre, spread)
+    return objective_of(sample), CompiledMatrix(coded.numbers, coded.factors, coded.recipe)
 
 
 def _pieces(sample: RowSample) -> list[RowSample]:

@@ -70,23 +70,31 @@ class CodedMatrix:
             return replace(self, recipe=recipe)
         numbers = self.numbers if used[:count].all() else self.numbers.compress(used[:count], axis=1)
         factors = [factor for factor, span in zip(self.factors, self._spans, strict=True) if used[span.start]]
-        return CodedMatrix(numbers, factors, recipe[:, np.flatnonzero(used)])
+        return type(self)(numbers, factors, recipe[:, np.flatnonzero(used)])
 
     def combine(self, coefficients: np.ndarray) -> np.ndarray:
         """Xβ. A row of coefficients for each of several models gives a row for each."""
-        base = (self._transposed_recipe @ coefficients.T).T
-        total = base[..., : self.numbers.shape[1]] @ self.numbers.T
-        for factor, span in zip(self.factors, self._spans, strict=True):
-            effects = base[..., span].take(factor.codes, axis=-1)
-            total += effects if factor.values is None else effects * factor.values
-        return total
+        return self._base_combination((self._transposed_recipe @ coefficients.T).T)
 
     def dot(self, values: np.ndarray) -> np.ndarray:
         """X'r."""
-        return self.recipe @ np.concatenate([values @ self.numbers, *(factor.sums(values) for factor in self.factors)])
+        return self.recipe @ self._base_dot(values)
 
     def gram(self, weights: np.ndarray | None) -> np.ndarray:
         """X'WX, for weights that are not negative."""
+        return self.recipe @ (self.recipe @ self._base_gram(weights)).T
+
+    def _base_combination(self, coefficients: np.ndarray) -> np.ndarray:
+        total = coefficients[..., : self.numbers.shape[1]] @ self.numbers.T
+        for factor, span in zip(self.factors, self._spans, strict=True):
+            effects = coefficients[..., span].take(factor.codes, axis=-1)
+            total += effects if factor.values is None else effects * factor.values
+        return total
+
+    def _base_dot(self, values: np.ndarray) -> np.ndarray:
+        return np.concatenate([values @ self.numbers, *(factor.sums(values) for factor in self.factors)])
+
+    def _base_gram(self, weights: np.ndarray | None) -> np.ndarray:
         count = self.numbers.shape[1]
         size = self.recipe.shape[1]
         base = np.zeros((size, size))
@@ -101,7 +109,7 @@ class CodedMatrix:
         for (first, down), (second, across) in combinations(placed, 2):
             base[down, across] = first.table(second, weights)
             base[across, down] = base[down, across].T
-        return self.recipe @ (self.recipe @ base).T
+        return base
 
     def sums_by(self, factor: Coded, weights: np.ndarray | None) -> np.ndarray:
         """Each column's weighted sum in each level of another factor: columns by levels."""

@@ -57,7 +57,8 @@ def test_best_subset_matches_enumeration(family):
 @pytest.mark.parametrize(
     "family, method", list(zip(LIKELIHOODS[:-1], ["mixed", "backward", "forward", "mixed", "best_subset"], strict=True))
 )
-def test_a_pilot_changes_nothing(family, method, monkeypatch):
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_pilot_changes_nothing(family, method, compiled, monkeypatch):
     frame, response = awkward(family, 12_000, 3, rare=0.001)
     frame["tailed"] = frame.tailed.clip(*((-5, 5) if family == "tweedie" else (None, None)))
     if family != "gamma":
@@ -67,6 +68,9 @@ def test_a_pilot_changes_nothing(family, method, monkeypatch):
     formula = f"{response} ~ . - twin + offset(flag / 3)"
     direct = ss.select(formula, frame, **options)
     monkeypatch.setattr(passes, "_PILOT_ROWS", 2000)
+    if compiled:
+        monkeypatch.setattr(fitters, "_ROWS_WORTH_COMPILING", 6000)
+        monkeypatch.setattr(fitters, "_ROWS_IN_A_PART", 5000)
     piloted = ss.select(formula, frame, **options)
     assert fitters.is_long(piloted._analysis.fit.rows)
     assert list(piloted.path["terms"]) == list(direct.path["terms"])

@@ -7,14 +7,25 @@ from numpy.testing import assert_allclose
 
 from statselect.fitting.model_frame import ModelFrame
 from statselect.numerics.coded_matrix import CodedMatrix
+from statselect.numerics.compiled_matrix import CompiledMatrix
 from statselect.numerics.matrix import Dense
 from statselect.options import Options
 
 
+@pytest.mark.parametrize("kind", [CodedMatrix, CompiledMatrix])
 @pytest.mark.parametrize(
-    "right", ["x + g + seconds + h", "g", "0 + h + g", "x * g + h:z + b", "C(g, Sum) + h * b", "g + poly(x, 2):h + g:b"]
+    "right",
+    [
+        "x + g + seconds + h",
+        "g",
+        "x + z + b",
+        "0 + h + g",
+        "x * g + h:z + b",
+        "C(g, Sum) + h * b",
+        "g + poly(x, 2):h + g:b",
+    ],
 )
-def test_products_are_those_of_the_dummies(right):
+def test_products_are_those_of_the_dummies(right, kind):
     rng, count = np.random.default_rng(0), 900
     data = pd.DataFrame(rng.normal(size=(count, 3)), columns=["y", "x", "z"])
     data["seconds"] = 1.7e9 + rng.normal(size=count)
@@ -23,11 +34,13 @@ def test_products_are_those_of_the_dummies(right):
     rows = ModelFrame.of(f"y ~ {right}", data, Options()).rows.subset(rng.permutation(count)[:700])
     columns = rows.columns()
     centre, spread = columns[:-1].mean(axis=1), rng.uniform(1, 2, rows.width)
-    coded, dense = rows.matrix(centre, spread), Dense.standardised(columns, centre, spread)
-    assert isinstance(coded, CodedMatrix)
+    plain = rows.coded_matrix(centre, spread)
+    coded = kind(plain.numbers, plain.factors, plain.recipe)
+    dense = Dense.standardised(columns, centre, spread)
     weights = rng.uniform(size=len(rows))
-    for some in (np.arange(rows.width + 1), np.array([-1, 0, 5]), np.array([rows.width - 1]), np.empty(0, int)):
+    for some in (np.arange(rows.width + 1), np.array([-1, 0, 2]), np.array([rows.width - 1]), np.empty(0, int)):
         ours, theirs = coded.take(some), dense.take(some)
+        assert type(ours) is kind
         slopes = rng.normal(size=(3, len(some)))
         assert_allclose(ours.dense(), theirs.dense(), atol=1e-12)
         assert_allclose(ours.gram(weights), theirs.gram(weights), atol=1e-9)

@@ -16,7 +16,7 @@ from statselect.design.terms.hierarchy import Layout
 from statselect.formula.transforms import quantiles
 from statselect.formula.values import Levels, Vector
 from statselect.numerics.absorbed import AbsorbedProducts, WideFactor
-from statselect.numerics.coded_matrix import Coded
+from statselect.numerics.coded_matrix import Coded, CodedMatrix
 from statselect.numerics.cross_products import CrossProducts
 from statselect.numerics.indicators import Indicators
 from statselect.numerics.linear_model import LinearModel
@@ -255,6 +255,9 @@ class RowSample:
         """The design columns, centred and scaled, and a column of ones. Factors stay codes where that is quicker."""
         if not self.keeps_codes:
             return Dense.standardised(self.columns(), centre, spread)
+        return self.coded_matrix(centre, spread)
+
+    def coded_matrix(self, centre: np.ndarray, spread: np.ndarray) -> CodedMatrix:
         plan = self.encoder.plan(self._vectors)
         return plan.standardised(self._vectors, self._selector, len(self), centre, spread)
 

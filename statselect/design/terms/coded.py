@@ -1,8 +1,8 @@
 """Which of some terms' products stay level codes, and the matrix that some rows then give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from math import prod
 from typing import Any
 
@@ -56,8 +56,7 @@ class CodedPlan:
         numbers[-1] = 1
         if centre is not None:
             numbers[:-1] -= centre[:, None]
-        by_row = np.ascontiguousarray(numbers.T)
-        return CodedMatrix(by_row, [_coded(product, vectors, rows) for product in self.coded], self.recipe)
+        return self._of_numbers(numbers, vectors, rows, self.recipe)
 
     def standardised(
         self, vectors: Sequence[Any], rows: np.ndarray | slice, count: int, centre: np.ndarray, spread: np.ndarray
@@ -65,13 +64,31 @@ class CodedPlan:
         """The terms' columns, centred and scaled, and the ones. Numbers are centred first, to keep their digits."""
         own = self.built_columns[:-1]
         width = len(centre)
-        matrix = self.matrix(vectors, rows, np.zeros(count), np.append(centre[own], 0.0))
-        shifts = np.append(-centre, 1.0)
+        numbers = np.empty((len(own) + 1, count))
+        fill(self.built, vectors, rows, numbers)
+        numbers[:-1] -= centre[own, None]
+        numbers[-1] = 1
+        shifts = np.append(-centre / spread, 1.0)
         shifts[own] = 0
-        shifting = sparse.hstack([sparse.eye_array(width + 1, width), sparse.csr_array(np.outer(shifts, [0, 1]))])
-        scaling = sparse.diags_array(np.append(1 / spread, 1.0))
-        recipe = sparse.csr_array(scaling @ shifting @ self.recipe)
-        return replace(matrix, recipe=recipe).take(np.arange(width + 1))
+        shifted = np.flatnonzero(shifts)
+        terms = self._without_supplied
+        entries = np.append(terms.data / spread[terms.row], shifts[shifted])
+        places = np.append(terms.row, shifted), np.append(terms.col, np.full(len(shifted), len(own)))
+        return self._of_numbers(
+            numbers, vectors, rows, sparse.csr_array((entries, places), (width + 1, terms.shape[1]))
+        )
+
+    @cached_property
+    def _without_supplied(self) -> sparse.coo_array:
+        """The terms' own recipe, for base columns that lack the caller's."""
+        bases = np.delete(np.arange(self.recipe.shape[1]), len(self.built_columns) - 1)
+        return self.recipe[:-2][:, bases].tocoo()
+
+    def _of_numbers(
+        self, numbers: np.ndarray, vectors: Sequence[Any], rows: np.ndarray | slice, recipe: sparse.csr_array
+    ) -> CodedMatrix:
+        factors = [_coded(product, vectors, rows) for product in self.coded]
+        return CodedMatrix(np.ascontiguousarray(numbers.T), factors, recipe)
 
 
 def _stays_coded(product: Product, vectors: Sequence[Any]) -> bool:
