@@ -9,7 +9,7 @@ from statselect.files.atomic import FilePath
 from statselect.scoring import saving
 from statselect.scoring.predictor import Predictor
 from statselect.statistics import averaging
-from statselect.statistics.validation import Validation, on_test_rows, validation
+from statselect.statistics.validation import Validation, validation
 
 
 class Average:
@@ -46,7 +46,7 @@ class Average:
 
     def validate(self, cv: Any = None, groups: Any = None, test: Any = None) -> Validation:
         """The held-out error, with the weighing and averaging repeated in each fold."""
-        return validation(self._analysis, cv, groups) if test is None else on_test_rows(self._analysis, test)
+        return validation(self._analysis, cv, groups, test)
 
     def save(self, path: FilePath) -> None:
         """Write the averaged model as JSON, for `statselect.load`."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from statselect.errors import StatselectError, listing, nearest_name
+from statselect.errors import NoSuchMember, StatselectError, listing, nearest_name
 from statselect.files.atomic import FilePath
 from statselect.selection import Selection
 from statselect.statistics import side_by_side
@@ -66,7 +66,7 @@ class Comparison(Mapping[str, Selection]):
     def tests(self) -> pd.DataFrame:
         """For formulas, a test between each pair of which one is a special case of the other."""
         if not self._compared.formulas:
-            raise _NoTests("Tests between models that searches chose would ignore the searches. Compare formulas.")
+            raise NoSuchMember("Tests between models that searches chose would ignore the searches. Compare formulas.")
         return side_by_side.nested_tests(self._compared)
 
     def report(self, path: FilePath, *, title: str | None = None, templates: FilePath | None = None) -> Path:
@@ -89,7 +89,3 @@ class Comparison(Mapping[str, Selection]):
 
 class _NoResult(StatselectError, KeyError):
     __str__ = StatselectError.__str__
-
-
-class _NoTests(StatselectError, AttributeError):
-    """Also an AttributeError, so that `hasattr` and notebooks' completion work."""

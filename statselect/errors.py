@@ -8,6 +8,10 @@ class StatselectError(ValueError):
     """A problem with the input. The message says what to do next."""
 
 
+class NoSuchMember(StatselectError, AttributeError):
+    """A member that this result cannot have. As an AttributeError, it lets `hasattr` and notebooks' completion work."""
+
+
 class StatselectWarning(UserWarning):
     """Some rows could not be scored, or lie outside the range that was fitted."""
 
@@ -22,6 +26,14 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def lacking_extra(purpose: str, extra: str) -> StatselectError:
+    return StatselectError(f'{purpose}, run: pip install "statselect[{extra}]"')
 
 
 def nearest_name(name: object, known: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from statselect.average import Average
-from statselect.errors import StatselectError, require_one_of
+from statselect.errors import NoSuchMember, StatselectError, require_one_of
 from statselect.files.atomic import FilePath
 from statselect.fitting.analysis import Analysis
 from statselect.notices import Notice
@@ -81,7 +81,9 @@ class Selection:
     def model(self) -> Any:
         """The chosen model as a statsmodels result."""
         if self._analysis.fit.estimates.shrunk:
-            raise _NoModel(f"{self.method} has no statsmodels model, as its estimates are shrunk. Use coefficients.")
+            raise NoSuchMember(
+                f"{self.method} has no statsmodels model, as its estimates are shrunk. Use coefficients."
+            )
         with self._analysis.working():
             return statsmodels_result(self._analysis)
 
@@ -99,7 +101,7 @@ class Selection:
     def loadings(self) -> pd.DataFrame:
         """For pcr and pls, each standardised column's loading on each component."""
         if (table := path_table.loadings(self._analysis)) is None:
-            raise _NoModel(f"Only pcr and pls have loadings; the method was {self.method}.")
+            raise NoSuchMember(f"Only pcr and pls have loadings; the method was {self.method}.")
         return table
 
     @cached_property
@@ -147,7 +149,7 @@ class Selection:
     def why(self, term: str) -> str:
         """A sentence on why a candidate is in the model or out of it."""
         with self._analysis.working():
-            return self._reasons.sentence(term)
+            return self._reasons.sentence(_text("why", term))
 
     @cached_property
     def _reasons(self) -> Reasons:
@@ -185,12 +187,7 @@ class Selection:
 
         `cv` and `groups` default to those of the search. `test` is a separate frame, on which this model is scored.
         """
-        if test is None:
-            return validation.validation(self._analysis, cv, groups)
-        if cv is not None or groups is not None:
-            raise StatselectError("A test frame takes the place of folds. Give test alone, or cv and groups.")
-        with self._analysis.working():
-            return validation.on_test_rows(self._analysis, test)
+        return validation.validation(self._analysis, cv, groups, test)
 
     def stability(self, resamples: int | None = None, by: str = "term") -> pd.DataFrame:
         """How often each "term", "column" or "model" is chosen on random halves of the rows: 200, or fewer if slow.
@@ -267,7 +264,3 @@ def _text(member: str, name: object) -> str:
     if not isinstance(name, str):
         raise StatselectError(f'{member} takes a name as text, such as "age"; got {name!r}.')
     return name
-
-
-class _NoModel(StatselectError, AttributeError):
-    """Also an AttributeError, so that `hasattr` and notebooks' completion work."""

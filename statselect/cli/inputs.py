@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from statselect.cli import flags as shared
-from statselect.errors import StatselectError
-
-_PARQUET = (".parquet", ".pq", ".parq")
+from statselect.errors import StatselectError, lacking_extra
+from statselect.files.options import PARQUET_EXTENSIONS, SOURCE_LINES
 
 
 def is_many(path: str) -> bool:
@@ -20,7 +19,7 @@ def input_files(path: str) -> list[str]:
     if not is_many(path):
         return [path]
     pattern = str(Path(glob.escape(path), "**", "*")) if Path(path).is_dir() else path
-    found = sorted(name for name in glob.glob(pattern, recursive=True) if name.lower().endswith(_PARQUET))  # noqa: PTH207
+    found = sorted(name for name in glob.glob(pattern, recursive=True) if name.lower().endswith(PARQUET_EXTENSIONS))  # noqa: PTH207
     if not found:
         raise StatselectError(f"There is no Parquet file in {path}. A folder or a pattern must hold Parquet files.")
     return found
@@ -56,7 +55,7 @@ def opened(path: str, flags: dict[str, Any]) -> Iterator[tuple[Any, dict[str, An
         if source:
             if hasattr(options.get("cv"), "name"):
                 source.append(f"cv = data.pop({options['cv'].name!r})")
-            frame.attrs["statselect_source"] = source
+            frame.attrs[SOURCE_LINES] = source
         yield frame, options
 
 
@@ -72,9 +71,9 @@ def _distributed(path: str, scheduler: str | None, cluster: ExitStack) -> Any:
         import dask.dataframe
         from distributed import Client
     except ImportError:
-        raise StatselectError('For a folder, a pattern or --scheduler, run: pip install "statselect[dask]"') from None
+        raise lacking_extra("For a folder, a pattern or --scheduler", "dask") from None
     files = [str(Path(name).resolve()) for name in input_files(path)]
-    if not all(name.lower().endswith(_PARQUET) for name in files):
+    if not all(name.lower().endswith(PARQUET_EXTENSIONS) for name in files):
         raise StatselectError(f"--scheduler is for Parquet files, and {path} is not one.")
     if scheduler:
         try:
@@ -97,7 +96,7 @@ def _folds(frame: Any, text: str) -> tuple[Any, Any]:
     from statselect.formula.names import ColumnNames
 
     try:
-        return frame, text if text.lower() == "loo" else float(text)
+        return frame, text if text.lower() == "loo" else int(text) if text.isdecimal() else float(text)
     except ValueError:
         pass
     try:

@@ -11,14 +11,11 @@ from statselect.export.arithmetic import Number
 from statselect.export.maths import INVERSE_LINKS, OF_ONE_NUMBER
 from statselect.export.tree import Expr, call, case, compare, estimate, every, node, shown_as, total
 from statselect.export.variables import Variables
-from statselect.families.estimates import Estimates
+from statselect.families.estimates import ALIAS_TOLERANCE, Estimates
 from statselect.formula.logs import Logarithm
 from statselect.formula.syntax import Call, ungrouped
 from statselect.formula.terms import Expression
-from statselect.options import require_number
-
-# How far a row may stray from an alias's relation, as a share of the size of its parts.
-ALIAS_TOLERANCE = 1e-7
+from statselect.options import require_whole
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ class Exported:
         return sql.query(self.prediction(), table, dialect)
 
     def equation(self, digits: int) -> str:
-        require_number("digits", digits, "a whole number from 1 to 17", lambda value: value in range(1, 18))
+        require_whole("digits", digits, 1, most=17)
         return equation.equation(self.prediction(), self.outcome, self.columns, int(digits))
 
     def prediction(self) -> Expr:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
 
-from statselect.errors import StatselectError, require_one_of
+from statselect.errors import StatselectError, lacking_extra, require_one_of
 from statselect.export import steps
 from statselect.export.dialects import DIALECTS, OTHER_NAMES, Dialect
 from statselect.export.steps import AND, ATOM, BREAK, COMPARISON, OR, SUM, Printed, bracketed, built, indented, lines
@@ -48,7 +48,7 @@ def _sqlglot() -> ModuleType:
     try:
         import sqlglot
     except ImportError as error:
-        raise StatselectError('To write SQL, run: pip install "statselect[sql]"') from error
+        raise lacking_extra("To write SQL", "sql") from error
     return sqlglot
 
 

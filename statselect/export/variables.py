@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from statselect.design.columns.kinds import ColumnRule
-from statselect.design.terms.encoder import MISSING_LEVEL, POOLED_LEVEL, Encoder, Fills, LevelSet, Piece
+from statselect.design.terms.encoder import MISSING_LEVEL, POOLED_LEVEL, Encoder, Fills, LevelSet
+from statselect.design.terms.products import Piece
 from statselect.export import categories, functions, inputs
 from statselect.export.bases import Basis, ColumnSet
 from statselect.export.categories import Category

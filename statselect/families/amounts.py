@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from statselect.design.design import Design
-from statselect.design.samples.cells import effective_cases
 from statselect.design.samples.passes import remembered_sum
 from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError
+from statselect.families.base import ProfiledDispersion
 from statselect.families.estimates import Estimates
 from statselect.families.generalised import LogLinear
 from statselect.families.responses import require_amounts
@@ -17,7 +17,9 @@ from statselect.numerics.observations import ScaledObservations
 from statselect.options import QUASI_CRITERIA
 
 
-class Amounts(LogLinear):
+class Amounts(LogLinear, ProfiledDispersion):
+    """The criteria take Nelder and Pregibon's extended quasi-likelihood."""
+
     weight_types = ("precision", "precision")
     criteria = (*LogLinear.criteria, *QUASI_CRITERIA)
     extra_parameters = (1, 0)
@@ -39,17 +41,8 @@ class Amounts(LogLinear):
     def estimates(self, sample: Any, terms: np.ndarray) -> Estimates:
         return self.with_pearson_dispersion(sample, super().estimates(sample, terms))
 
-    def misfit(self, deviance: Any, cases: float) -> Any:
-        """Nelder and Pregibon's extended quasi-likelihood, at its best dispersion."""
-        return cases * np.log(deviance)
-
-    def deviance_at(self, misfit: Any, cases: float) -> Any:
-        with np.errstate(over="ignore"):
-            return np.exp(misfit / cases)
-
     def likelihood_constant(self, sample: Any, log_weight: float) -> float:
-        cases = effective_cases(sample)
-        return float(cases * (np.log(2 * np.pi / cases) + 1) - log_weight) + remembered_sum(sample, self.log_variances)
+        return super().likelihood_constant(sample, log_weight) + remembered_sum(sample, self.log_variances)
 
     def describe(self, deviance: float, explained: float, estimates: Estimates, design: Design) -> list[str]:
         figures = super().describe(deviance, explained, estimates, design)

@@ -97,8 +97,8 @@ class Family(ABC):
     has_dispersion: ClassVar[bool] = False
     # Whether the response is a time at risk, so that the figures of `families.survival` apply.
     has_times: ClassVar[bool] = False
-    # Whether folds get equal shares of each outcome.
-    stratified: ClassVar[bool] = False
+    # Whether `y` marks events, or is their share of some trials. Folds then get equal shares of them.
+    has_events: ClassVar[bool] = False
     # Whether a new observation is the prediction plus an error of the estimated variance, which intervals then cover.
     additive_noise: ClassVar[bool] = False
 
@@ -144,6 +144,14 @@ class Family(ABC):
     def mean(self, predictor: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
+    def link(self, mean: Any) -> Any:
+        """The inverse of `mean`."""
+
+    @abstractmethod
+    def mean_slope(self, mean: np.ndarray) -> np.ndarray:
+        """How fast the mean rises with the linear predictor."""
+
+    @abstractmethod
     def working(self, sample: RowSample, predictor: np.ndarray, model: LinearModel) -> tuple[np.ndarray, np.ndarray]:
         """Each row's score and information for its linear predictor, weights included."""
 
@@ -171,6 +179,10 @@ class Family(ABC):
             score, information = self.working(rows, predictor, estimates.model)
             root = np.sqrt(information)
             yield Contributions(rows, predictor, score / root, unscaled.standardised(x) * root[:, None])
+
+    def predictor_and_leverage(self, sample: RowSample, estimates: Estimates) -> np.ndarray:
+        parts = [(part.predictor, part.leverage) for part in self.contributions(sample, estimates)]
+        return np.concatenate(parts, axis=1)
 
     def misfit(self, deviance: Any, cases: float) -> Any:
         """−2 log-likelihood, less `likelihood_constant`."""
@@ -213,3 +225,18 @@ class Family(ABC):
         self, sample: RowSample, endog: Any, exog: Any, params: np.ndarray, root: np.ndarray, scale: float
     ) -> Any:
         """statsmodels' own result around our solution, whose covariance is `scale` × `root` @ `root.T`."""
+
+
+class ProfiledDispersion(Family):
+    """A likelihood with a dispersion, taken at the best value of that: the deviance over the cases."""
+
+    def misfit(self, deviance: Any, cases: float) -> Any:
+        return cases * np.log(deviance)
+
+    def deviance_at(self, misfit: Any, cases: float) -> Any:
+        with np.errstate(over="ignore"):
+            return np.exp(misfit / cases)
+
+    def likelihood_constant(self, sample: Any, log_weight: float) -> float:
+        cases = effective_cases(sample)
+        return float(cases * (np.log(2 * np.pi / cases) + 1) - log_weight)

@@ -27,7 +27,7 @@ class Binomial(Generalised):
     options = ("event",)
     weight_types = ("count", "trials")
     metrics = ("auc", "brier", "calibration_slope", "calibration_intercept")
-    stratified = True
+    has_events = True
     observations = CanonicalObservations
 
     def check_response(self, design: Design) -> None:
@@ -58,6 +58,9 @@ class Binomial(Generalised):
     def link(self, mean: Any) -> Any:
         return special.logit(mean)
 
+    def mean_slope(self, mean: np.ndarray) -> np.ndarray:
+        return mean * (1 - mean)
+
     def first_mean(self, y: np.ndarray, average: float) -> np.ndarray:
         return (y + np.clip(average, 0.1, 0.9)) / 2
 
@@ -84,8 +87,7 @@ class Binomial(Generalised):
         if sample.weight_type != "trials" or estimates.shrunk:
             return False
         sample = at_hand(sample)
-        parts = [(part.predictor, part.leverage) for part in self.contributions(sample, estimates)]
-        predictor, leverage = np.concatenate(parts, axis=1)
+        predictor, leverage = self.predictor_and_leverage(sample, estimates)
         trials = sample.weights
         expected = trials * self.mean(predictor)
         return excess_variation_p_value(trials * sample.y, expected, trials, leverage, np.ones(len(sample))) < LEVEL

@@ -47,7 +47,7 @@ class Cox(Likelihood):
     metrics = ("concordance",)
     has_intercept = False
     has_times = True
-    stratified = True
+    has_events = True
 
     def check_response(self, design: Design) -> None:
         rows = design.partitions.parts[0]
@@ -72,6 +72,12 @@ class Cox(Likelihood):
 
     def mean(self, predictor: np.ndarray) -> np.ndarray:
         return np.exp(np.minimum(predictor, LARGEST_PREDICTOR))
+
+    def link(self, mean: Any) -> Any:
+        return np.log(mean)
+
+    def mean_slope(self, mean: np.ndarray) -> np.ndarray:
+        return mean
 
     def objective(self, sample: RowSample) -> PartialLikelihood:
         return PartialLikelihood(risk_sets([sample]), sample.offset)

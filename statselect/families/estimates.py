@@ -14,6 +14,9 @@ from statselect.numerics.level_root import LevelRoot
 from statselect.numerics.linear_model import LinearModel
 from statselect.numerics.solution import Solution
 
+# How far a new row may stray from an alias's relation, as a share of the size of its parts.
+ALIAS_TOLERANCE = 1e-7
+
 
 def _none() -> np.ndarray:
     return np.empty(0, dtype=np.intp)

@@ -49,7 +49,8 @@ class Gamma(Amounts):
 
     def misfit(self, deviance: Any, cases: float) -> Any:
         """As in R's AIC, the likelihood at the shape that is the cases over the deviance."""
-        return super().misfit(deviance, cases) + self.one_shape * 2 * cases * _stirling_error(cases / deviance)
+        quasi = super().misfit(deviance, cases)
+        return quasi + 2 * cases * _stirling_error(cases / deviance) if self.one_shape else quasi
 
     def deviance_at(self, misfit: Any, cases: float) -> Any:
         """By bisection, since the misfit grows with the deviance."""

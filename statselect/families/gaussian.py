@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from statselect.design.design import Design
-from statselect.design.samples.cells import CellSample, Sample, effective_cases
+from statselect.design.samples.cells import CellSample, Sample
 from statselect.design.samples.rows import RowSample
 from statselect.errors import StatselectError, listing
-from statselect.families.base import Contributions, Family, Words
+from statselect.families.base import Contributions, Family, ProfiledDispersion, Words
 from statselect.families.estimates import Estimates, least_squares_estimates
 from statselect.families.robust import level_contributions
 from statselect.formula.values import LOGICAL
@@ -20,9 +20,11 @@ from statselect.numerics.linear_model import LinearModel
 from statselect.numerics.tails import log_f_tail
 
 
-class Gaussian(Family):
+class Gaussian(ProfiledDispersion):
     name = "gaussian"
-    words = Words("linear regression", "mean", None, None, "rss", "mean squared error", "R²", ("t", "F"))
+    words = Words(
+        "linear regression", "mean", deviance="rss", loss="mean squared error", explained="R²", tests=("t", "F")
+    )
     link_name = "identity"
     automatic_for = ("numbers",)
     weight_types = ("precision", "precision")
@@ -52,6 +54,12 @@ class Gaussian(Family):
     def mean(self, predictor: np.ndarray) -> np.ndarray:
         return predictor
 
+    def link(self, mean: Any) -> Any:
+        return mean
+
+    def mean_slope(self, mean: np.ndarray) -> np.ndarray:
+        return np.ones_like(mean)
+
     def working(self, sample: RowSample, predictor: np.ndarray, model: LinearModel) -> tuple[np.ndarray, np.ndarray]:
         return sample.weights * (sample.y - predictor), sample.weights
 
@@ -67,17 +75,6 @@ class Gaussian(Family):
         if isinstance(held_out, CellSample):
             return held_out.squared_errors(models)
         return super().losses(held_out, models)
-
-    def misfit(self, deviance: Any, cases: float) -> Any:
-        return cases * np.log(deviance)
-
-    def deviance_at(self, misfit: Any, cases: float) -> Any:
-        with np.errstate(over="ignore"):
-            return np.exp(misfit / cases)
-
-    def likelihood_constant(self, sample: Sample, log_weight: float) -> float:
-        cases = effective_cases(sample)
-        return float(cases * (np.log(2 * np.pi / cases) + 1) - log_weight)
 
     def log_p(self, gain: Any, df: Any, larger_deviance: Any, residual_df: Any) -> np.ndarray:
         with np.errstate(all="ignore"):

@@ -34,9 +34,6 @@ class Generalised(Likelihood):
     observations: ClassVar[type[Observations]] = Observations
 
     @abstractmethod
-    def link(self, mean: Any) -> Any: ...
-
-    @abstractmethod
     def first_mean(self, y: np.ndarray, average: float) -> np.ndarray:
         """A mean near each response that the link allows."""
 
@@ -161,6 +158,9 @@ class LogLinear(Generalised):
 
     def link(self, mean: Any) -> Any:
         return np.log(mean)
+
+    def mean_slope(self, mean: np.ndarray) -> np.ndarray:
+        return mean
 
     def first_mean(self, y: np.ndarray, average: float) -> np.ndarray:
         return (y + (average or 0.1)) / 2

@@ -47,8 +47,7 @@ class Poisson(Counts):
         exposure = sample.weights if sample.weight_type == "precision" else np.ones(len(sample))
         if (exposure * sample.y).max() <= 1:
             return False
-        parts = [(part.predictor, part.leverage) for part in self.contributions(sample, estimates)]
-        predictor, leverage = np.concatenate(parts, axis=1)
+        predictor, leverage = self.predictor_and_leverage(sample, estimates)
         copies = np.ones(len(sample)) if sample.counts is None else sample.counts
         observed = exposure * sample.y
         expected = exposure * self.mean(predictor)

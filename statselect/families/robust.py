@@ -14,8 +14,7 @@ from statselect.families.base import Contributions, Family
 from statselect.families.estimates import Estimates
 from statselect.numerics.cross_products import compress
 from statselect.numerics.level_root import LevelRoot
-from statselect.numerics.scores import FULL_LEVERAGE as FULL_LEVERAGE
-from statselect.numerics.scores import Scores, group_moves
+from statselect.numerics.scores import FULL_LEVERAGE, Scores, group_moves
 from statselect.numerics.serial import newey_west
 
 _LEVERAGE_POWERS = {"HC2": 0.5, "HC3": 1.0}
@@ -107,8 +106,10 @@ def hac(sample: RowSample, family: Family, estimates: Estimates) -> Estimates:
     return _with_meat(estimates, corrected, min(df, residual_df), from_sums=True)
 
 
-def added(first: Estimates, second: Estimates) -> Estimates:
-    """For rows that depend on each other in two ways. Counting their overlap twice errs on the safe side."""
+def grouped_in_time(sample: RowSample, family: Family, estimates: Estimates) -> Estimates:
+    """The sum of the two covariances. Counting their overlap twice errs on the safe side."""
+    first = hac(sample, family, estimates)
+    second = jackknifed(sample, family, estimates)
     one: Any = first.root
     other: Any = second.root
     root = one.beside(other) if isinstance(one, LevelRoot) else compress(np.hstack([one, other]).T).T

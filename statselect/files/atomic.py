@@ -13,6 +13,12 @@ from statselect.errors import StatselectError
 FilePath = str | os.PathLike[str]
 
 
+def checked_path(name: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise StatselectError(f"{name} must be text or a Path; got a {type(value).__name__}.")
+    return Path(value).expanduser()
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a scratch file to write, which takes the place of `path` only if the block succeeds."""

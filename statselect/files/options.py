@@ -6,6 +6,9 @@ from typing import Any
 
 from statselect.errors import StatselectError, require_one_of
 
+PARQUET_EXTENSIONS = (".parquet", ".pq", ".parq")
+# The entry of a frame's `attrs` with the lines of Python that read it, for a report to show.
+SOURCE_LINES = "statselect_source"
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "tab": "\t", "\\t": "\t"}
 
 

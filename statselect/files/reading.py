@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from statselect.errors import StatselectError, nearest_name
+from statselect.errors import StatselectError, lacking_extra, nearest_name
 from statselect.files.atomic import FilePath
 from statselect.files.columns import convert_columns
 from statselect.files.delimited import read_delimited
 from statselect.files.labelled import read_labelled
-from statselect.files.options import ReadingOptions
+from statselect.files.options import PARQUET_EXTENSIONS, ReadingOptions
 from statselect.files.raw_table import ROW_LABELS, RawTable
 from statselect.files.text import is_gzip
 from statselect.files.totals import refuse_totals
@@ -35,7 +35,7 @@ _TEXT = _Format("a text file", (), {"sheet"}, b"(?!)")
 _WORKBOOK = _Format(
     "a workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), {"sep", "encoding"}, b"PK\3\4|\xd0\xcf\x11\xe0", "excel"
 )
-_PARQUET = _Format("a Parquet file", (".parquet", ".pq"), _LAYOUT | {"encoding"}, b"PAR1", "parquet")
+_PARQUET = _Format("a Parquet file", PARQUET_EXTENSIONS, _LAYOUT | {"encoding"}, b"PAR1", "parquet")
 _FORMATS = [
     _WORKBOOK,
     _PARQUET,
@@ -131,7 +131,7 @@ def _explaining_failures(path: FilePath, kind: _Format, encoding: str) -> Iterat
     except ImportError as error:
         if not kind.extra:
             raise
-        raise StatselectError(f'To read {kind.name}, run: pip install "statselect[{kind.extra}]"') from error
+        raise lacking_extra(f"To read {kind.name}", kind.extra) from error
     # Each library has its own errors for a damaged file, with no base in common.
     except Exception as error:
         raise StatselectError(_diagnosis(path, kind, encoding, error)) from error

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from statselect.errors import StatselectError
+from statselect.errors import StatselectError, lacking_extra
 from statselect.files.atomic import FilePath, write_bytes
 
 MAX_ROWS = 1_048_576
@@ -27,7 +27,7 @@ def require_xlsxwriter() -> ModuleType:
     try:
         import xlsxwriter
     except ImportError as error:
-        raise StatselectError('To write a workbook, run: pip install "statselect[excel]"') from error
+        raise lacking_extra("To write a workbook", "excel") from error
     return xlsxwriter
 
 

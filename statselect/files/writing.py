@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import pandas as pd
 
-from statselect.errors import StatselectError, counted
+from statselect.errors import StatselectError, counted, lacking_extra
 from statselect.files.atomic import FilePath, refuse_overwriting, replacing
 from statselect.files.columns import convert_columns
 from statselect.files.numbers import is_number
@@ -79,7 +79,7 @@ def _write_parquet(table: pd.DataFrame, path: Path) -> None:
     try:
         table.to_parquet(path, engine="pyarrow", index=False)
     except ImportError as error:
-        raise StatselectError('To write a Parquet file, run: pip install "statselect[parquet]"') from error
+        raise lacking_extra("To write a Parquet file", "parquet") from error
 
 
 def _write_text(table: pd.DataFrame, target: Path | IO[Any], separator: str) -> None:

@@ -15,6 +15,7 @@ from statselect.fitting import time_order
 from statselect.formula.values import Levels
 from statselect.notices import Notice
 from statselect.numerics.linear_model import LinearModel
+from statselect.numerics.thinning import at_most
 from statselect.options import Options
 
 # The model whose residuals are examined need not be exact, so it is kept quick.
@@ -23,7 +24,7 @@ _MOST_COLUMNS = 300
 _WIDEST_TERM = 60
 _MOST_COLUMNS_FOR_DISPERSION = 2000
 # With fewer groups than this, counted as if they were equal, the plain sandwich runs too small.
-FEW_GROUPS = 50
+_FEW_GROUPS = 50
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def covariance_type(design: Design, dependence: Dependence, options: Options) ->
     if dependence.time is not None:
         return "HAC" if design.n_groups is None else "both"
     if design.n_groups is not None:
-        few = not design.partitions.distributed and _effective_groups(design, options) < FEW_GROUPS
+        few = not design.partitions.distributed and _effective_groups(design, options) < _FEW_GROUPS
         return "jackknife" if few else "cluster"
     if design.weight_type == "sampling":
         return "survey"
@@ -127,7 +128,7 @@ def _in_time_order(design: Design, family: Family, frame: Any, options: Options)
     dated = list(time_order.dated_columns(frame))
     if not dated:
         return design, None
-    residuals = residuals_of(_rough_model(rows, family), rows, family)
+    residuals = residuals_of(_rough_model(rows, family, options.seed), rows, family)
     found = [
         (time_order.serial_correlation(residuals, times[rows.positions], options.seed) or 0.0) for _, times in dated
     ]
@@ -145,15 +146,13 @@ def _response_wanders(rows: RowSample, family: Family) -> bool:
     return time_order.wanders(residuals_of(family.null_model(rows), rows, family), np.asarray(rows.times))
 
 
-def _rough_model(rows: RowSample, family: Family) -> LinearModel:
+def _rough_model(rows: RowSample, family: Family, seed: int) -> LinearModel:
     """Every narrow term if there is ample room for them, and otherwise none."""
     widths = rows.layout.blocks.widths
     terms = widths <= _WIDEST_TERM
     if not terms.any() or widths[terms].sum() > min(len(rows) / 3, _MOST_COLUMNS):
         return family.null_model(rows)
-    model = family.empty_model(
-        rows if len(rows) <= _MOST_ROWS else rows.subset(slice(None, None, len(rows) // _MOST_ROWS))
-    )
+    model = family.empty_model(rows if len(rows) <= _MOST_ROWS else rows.subset(at_most(_MOST_ROWS, len(rows), seed)))
     model.add(rows.layout.in_order(terms))
     # A response that the terms give exactly leaves only rounding, so the response itself is examined.
     return model.fitted() if model.deviance > model.floor else family.null_model(rows)

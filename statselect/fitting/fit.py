@@ -20,6 +20,7 @@ from statselect.fitting import settings
 from statselect.fitting.dependence import covariance_type
 from statselect.fitting.model_frame import ModelFrame
 from statselect.fitting.search import Search
+from statselect.formula.logs import Logarithm
 from statselect.methods.candidates import Candidates
 from statselect.numerics.linear_model import LinearModel
 from statselect.numerics.scores import Scores
@@ -62,7 +63,7 @@ class Fit:
     def _unpenalised(cls, frame: ModelFrame, candidates: Candidates, terms: np.ndarray) -> "Fit":
         classical = frame.family.estimates(candidates.sample, terms)
         cov_type = covariance_type(frame.design, frame.dependence, frame.options)
-        return cls(frame, candidates, terms, classical, with_covariance(frame, classical, cov_type), cov_type)
+        return cls(frame, candidates, terms, classical, _with_covariance(frame, classical, cov_type), cov_type)
 
     @property
     def design(self) -> Design:
@@ -97,6 +98,37 @@ class Fit:
     def event(self) -> str | None:
         return self.family.event(self.design)
 
+    @property
+    def seed(self) -> int:
+        return self.frame.options.seed
+
+    @property
+    def logarithm(self) -> Logarithm | None:
+        """That of the response, if it makes the terms' effects ratios."""
+        return Logarithm.of(self.design.formula.response.node) if self.family.link_name == "identity" else None
+
+    @property
+    def untestable(self) -> np.ndarray:
+        """A mask of the terms that give each group a level of its own, which errors clustered by group cannot test."""
+        return self.frame.group_level_terms & self.terms & self.estimates.from_sums
+
+    def terms_using(self, variable: str) -> np.ndarray:
+        return np.array(self._terms_by_variable.get(variable, []), dtype=np.intp)
+
+    @cached_property
+    def _terms_by_variable(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for term in np.flatnonzero(self.terms).tolist():
+            for name in self.design.formula.terms[term].variables:
+                found.setdefault(name, []).append(term)
+        return found
+
+    @property
+    def slopes(self) -> pd.DataFrame:
+        """`coefficients` without the intercept, and with each one's design `column`."""
+        columns = np.sort(self.estimates.columns)
+        return self.coefficients.iloc[len(self.coefficients) - len(columns) :].assign(column=columns)
+
     @cached_property
     def coefficients(self) -> pd.DataFrame:
         """A row for each estimated column, in formula order."""
@@ -130,7 +162,7 @@ class Fit:
         return np.append(0, slopes) if self.design.formula.intercept and self.family.has_intercept else slopes
 
 
-def with_covariance(frame: ModelFrame, classical: Estimates, cov_type: str) -> Estimates:
+def _with_covariance(frame: ModelFrame, classical: Estimates, cov_type: str) -> Estimates:
     """Any but the classical covariance takes one more pass over the rows."""
     design = frame.design
     family = frame.family
@@ -138,9 +170,10 @@ def with_covariance(frame: ModelFrame, classical: Estimates, cov_type: str) -> E
         return classical
     if cov_type == "jackknife":
         return robust.jackknifed(frame.rows, family, classical)
-    if cov_type in ("HAC", "both"):
-        serial = robust.hac(frame.rows, family, classical)
-        return serial if cov_type == "HAC" else robust.added(serial, robust.jackknifed(frame.rows, family, classical))
+    if cov_type == "HAC":
+        return robust.hac(frame.rows, family, classical)
+    if cov_type == "both":
+        return robust.grouped_in_time(frame.rows, family, classical)
     sandwich = robust.Sandwich(family, classical, cov_type, design.n_groups)
     meat_of = partial(_meat, sandwich, design.encoder, design.layout, tuple(design.imputed))
     units = design.n_rows if design.weight_type == "trials" else design.n_cases
@@ -164,5 +197,7 @@ def _shrunk_estimates(search: Search) -> Estimates:
     elif sample.layout.keep.any():
         # Kept terms are not shrunk, so they can separate the outcomes. They then have Firth's estimates.
         runaway = family.estimates(sample, sample.layout.keep).runaway
+    if search.path.runaway is not None:
+        runaway = np.union1d(runaway, search.path.runaway[search.row])
     centre = sample.cross_products.mean[model.columns]
     return Estimates(model, model.columns, centre, None, scale, n_cases(sample) - 1, runaway=runaway)

@@ -1,6 +1,7 @@
 """A formula bound to its data and its family, and the samples on which a procedure can be repeated."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -78,22 +79,26 @@ class ModelFrame:
         """How to resample a model of some `terms`, or a search among them all."""
         design = self.design
         codes = self._groups(groups)
-        within = codes is self._groups(None) and bool(self.group_level_terms(terms).any())
+        within = codes is self._groups(None) and self.needs_every_group(terms)
         timed = self.dependence.time is not None
-        scheme = Scheme(None, self.options.seed, self.family.stratified, codes, within_groups=within, timed=timed)
+        scheme = Scheme(None, self.options.seed, self.family.has_events, codes, within_groups=within, timed=timed)
         scheme = scheme.with_cv(cv, design.n_data_rows)
         if design.partitions.distributed and not self._fits_cells(scheme):
             raise StatselectError(f"On a Dask frame, cv must be a fraction or at most {_MOST_CELLS} folds.")
         return scheme
 
-    def group_level_terms(self, terms: np.ndarray | None = None) -> np.ndarray:
-        """Of some terms, or of all that were written, those that give each group a level of its own."""
-        if "group level terms" not in self.design.cache:
-            self.design.cache["group level terms"] = group_level_terms(self.design, self.options)
-        found = self.design.cache["group level terms"]
-        if terms is not None or not found.any():
-            return found if terms is None else found & terms
-        return found & [not set(term.variables) <= self.design.formula.implicit for term in self.design.formula.terms]
+    @cached_property
+    def group_level_terms(self) -> np.ndarray:
+        """A mask of the terms that give each group a level of its own."""
+        return group_level_terms(self.design, self.options)
+
+    def needs_every_group(self, terms: np.ndarray | None = None) -> bool:
+        """Whether a model of some terms has such a term or, for a search, whether one was written out."""
+        if not self.group_level_terms.any():
+            return False
+        formula = self.design.formula
+        written = [not set(term.variables) <= formula.implicit for term in formula.terms]
+        return bool(self.group_level_terms[written if terms is None else terms].any())
 
     def sample(self, scheme: Scheme | None = None, inner: Scheme | None = None, fine: bool = False) -> Sample:
         """The rows in the form that suits these folds, with `inner` ones in each. `fine` allows random halves."""

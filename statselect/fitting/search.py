@@ -28,27 +28,23 @@ class Search:
     choice: Choice
 
     @classmethod
-    def run(cls, frame: ModelFrame, options: Options, choice_only: bool = False) -> "Search":
-        settled = settings.settled(options, frame)
-        method = METHODS[settled.method]
+    def run(cls, frame: ModelFrame, options: Options) -> "Search":
+        """An exact search that "auto" took gives way to a mixed one unless its proof is cheap."""
         work = settings.work_allowed(options)
-        if not (method.exhaustive and np.isfinite(work)):
-            return cls._by(method, frame, settled, choice_only)
-        trial = cls._by(_within(method, work), frame, settled, choice_only)
-        if not trial.choice.proved:
-            return cls.run(frame, replace(options, method="mixed"), choice_only)
+        search = cls.run_within(frame, options, work)
+        if not search.method.exhaustive or np.isinf(work):
+            return search
+        if not search.choice.proved:
+            return cls.run(frame, replace(options, method="mixed"))
         # Fewer rows make a proof harder, so each resample is allowed more; but never the whole time limit.
-        return replace(trial, procedure=replace(trial.procedure, method=_within(method, _FOR_RESAMPLES * work)))
+        method = _within(search.method, _FOR_RESAMPLES * work)
+        return replace(search, procedure=replace(search.procedure, method=method))
 
     @classmethod
-    def run_within(cls, frame: ModelFrame, options: Options, work: float) -> "Search":
-        """For its choice alone. An exact search stops after this much work, proved or not."""
-        settled = settings.settled(options, frame)
-        method = METHODS[settled.method]
-        return cls._by(_within(method, work) if method.exhaustive else method, frame, settled, choice_only=True)
-
-    @classmethod
-    def _by(cls, method: Method, frame: ModelFrame, options: Options, choice_only: bool) -> "Search":
+    def run_within(cls, frame: ModelFrame, options: Options, work: float, choice_only: bool = False) -> "Search":
+        """An exact search stops after this much work, proved or not."""
+        options = settings.settled(options, frame)
+        method = _within(METHODS[options.method], work)
         design = frame.design
         start = None
         if not isinstance(options.start, str):
@@ -119,7 +115,7 @@ class Search:
         """The same path under another rule. An exact search runs again if it has not proved every size."""
         options = replace(self.options, criterion=criterion)
         settings.check_criterion(options, self.frame.family)
-        if criterion == "pvalue" != self.options.criterion and "start" in self.method.options:
+        if criterion == "pvalue" and self.options.criterion != "pvalue" and self.method.goes_both_ways:
             raise StatselectError('A mixed search must be steered by its tests. Run select with criterion="pvalue".')
         settings.check_room(replace(self.candidates, options=options), self.design)
         procedure = replace(self.procedure, rule=criterion, size=None)
@@ -140,7 +136,7 @@ class Search:
 
 def _within(method: Method, work: float) -> Method:
     run: Any = method.run
-    return replace(method, run=partial(run, work=work))
+    return replace(method, run=partial(run, work=work)) if method.exhaustive else method
 
 
 def _sample(frame: ModelFrame, procedure: Searching, scheme: Scheme | None, fine: bool = False) -> Sample:

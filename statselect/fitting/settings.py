@@ -138,7 +138,7 @@ def check_criterion(options: Options, family: Family) -> None:
         raise StatselectError(
             f"criterion={criterion!r} exists only for {able}, not for family={family.name!r}. Use aic or bic."
         )
-    if "start" in method.options and criterion == "pvalue" and options.p_enter > options.p_remove:
+    if method.goes_both_ways and criterion == "pvalue" and options.p_enter > options.p_remove:
         raise StatselectError(
             f"p_enter ({options.p_enter}) is above p_remove ({options.p_remove}), so a term could enter and leave for "
             "ever. Raise p_remove to at least p_enter."

@@ -7,6 +7,7 @@ from scipy import special
 
 from statselect.fitting.fit import Fit
 from statselect.fitting.persistence import is_exact
+from statselect.numerics.thinning import at_most
 
 _MOST_ROWS = 50_000
 _LEAST_ROWS = 40
@@ -43,7 +44,7 @@ def spread_of(fit: Fit) -> Spread | None:
     """None unless the spread clearly varies."""
     if not fit.family.additive_noise or fit.design.n_cases < _LEAST_ROWS or is_exact(fit):
         return None
-    rows = fit.rows.subset(slice(None, None, len(fit.rows) // _MOST_ROWS + 1))
+    rows = fit.rows.subset(at_most(_MOST_ROWS, len(fit.rows), fit.seed))
     predictions = rows.predictor(fit.model)
     counts = np.ones(len(rows)) if rows.counts is None else rows.counts
     squares = (rows.y - predictions) ** 2 * (rows.weights if rows.weight_type == "precision" else 1.0)

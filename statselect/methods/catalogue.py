@@ -41,6 +41,11 @@ class Method:
     starts_full: bool = False
     exhaustive: bool = False
 
+    @property
+    def goes_both_ways(self) -> bool:
+        """Whether it both adds and removes terms, so that it can start anywhere, and stops when no step helps."""
+        return "start" in self.options
+
 
 def _stepwise(
     run: Callable[[Candidates], Path], title: str, definition: str, *more: str, starts_full: bool = False

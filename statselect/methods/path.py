@@ -39,6 +39,8 @@ class Path:
     proof: Proof | None = None
     # The design columns that components are made of, and a row of loadings for each component.
     loadings: tuple[np.ndarray, np.ndarray] | None = None
+    # Where a penalty's columns are refitted without it: for each model, those that separate the outcomes.
+    runaway: list[np.ndarray] | None = None
     # The terms that `models` and `fitted` refer to, if the method built its own.
     built: BuiltTerms | None = None
 

@@ -137,18 +137,23 @@ class StandardisedRows(Penalised):
         fits = []
         deviance = []
         df = []
+        runaway = []
+        # The intercept is -1, and so comes last.
+        design_columns = np.append(self.design_columns[used], -1)
         for support in supports[:, used]:
             move_to(model, support)
             fits.append(model.fitted())
             deviance.append(model.deviance)
             df.append(model.df)
-            if 0 <= model.deviance < perfect or (len(model.runaway_columns()) and self._far_too_large(deviance, df)):
+            runaway.append(design_columns[model.runaway_columns()])
+            if 0 <= model.deviance < perfect or (len(runaway[-1]) and self._far_too_large(deviance, df)):
                 break
         fitted = LinearModel.stacked(fits)
         betas = np.zeros((len(fits), len(self.x)))
         betas[:, used] = fitted.slopes
         betas[:, width:] = fitted.intercept[:, None]
-        return self.path_of(Solutions(solutions.penalties[: len(fits)], betas, np.array(deviance), fitted.nuisance))
+        path = self.path_of(Solutions(solutions.penalties[: len(fits)], betas, np.array(deviance), fitted.nuisance))
+        return replace(path, runaway=runaway)
 
     def _far_too_large(self, deviance: list[float], df: list[int]) -> bool:
         """Whether the last of some fits is. Firth's estimates of hundreds of columns would take minutes."""
@@ -199,11 +204,13 @@ def _with_offset(sample: RowSample, model: LinearModel) -> RowSample:
 def _standardise(x: np.ndarray, shares: np.ndarray, centred: bool) -> tuple[np.ndarray, np.ndarray]:
     """Give each row of `x` variance 1, in place. Returns the centres, and the spreads, which are 0 for constants."""
     centre = np.zeros(len(x))
+    # What rounding leaves of the mean would pass for variation.
+    left = np.zeros(len(x))
     if centred:
         centre = x @ shares
         x -= centre[:, None]
-    # What rounding left of the mean would pass for variation.
-    spread = np.sqrt(np.maximum(np.einsum("ij,ij,j->i", x, x, shares) - centred * (x @ shares) ** 2, 0))
+        left = x @ shares
+    spread = np.sqrt(np.maximum(np.einsum("ij,ij,j->i", x, x, shares) - left**2, 0))
     spread[spread <= SIZE_TOLERANCE * np.abs(centre)] = 0
     x *= 1 / np.where(spread > 0, spread, 1.0)[:, None]
     return centre, spread

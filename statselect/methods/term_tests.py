@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from statselect.design.samples.rows import RowSample
-from statselect.families.estimates import Estimates
-from statselect.families.robust import added, hac, jackknifed
+from statselect.families.robust import grouped_in_time, hac, jackknifed
 from statselect.methods.candidates import Candidates
 from statselect.methods.type_two import deviance_tests, wald_tests
 
@@ -26,13 +25,6 @@ def held_out_tests(candidates: Candidates, terms: np.ndarray, tested: Sequence[n
         return classical
     assert isinstance(sample, RowSample)
     # Half the rows are few, and a sandwich from few rows is sometimes far too small. So a term must pass both tests.
-    cautious = wald_tests(_cautious(sample, candidates, estimates), layout.blocks.owner, terms, tested, layout.margins)
+    covariance = jackknifed if sample.times is None else hac if sample.groups is None else grouped_in_time
+    cautious = wald_tests(covariance(sample, family, estimates), layout.blocks.owner, terms, tested, layout.margins)
     return np.maximum(classical, cautious.p_value)
-
-
-def _cautious(sample: RowSample, candidates: Candidates, estimates: Estimates) -> Estimates:
-    family = candidates.family
-    if sample.times is None:
-        return jackknifed(sample, family, estimates)
-    serial = hac(sample, family, estimates)
-    return serial if sample.groups is None else added(serial, jackknifed(sample, family, estimates))

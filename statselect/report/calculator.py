@@ -8,23 +8,23 @@ import numpy as np
 import pandas as pd
 
 from statselect.design.columns.kinds import DATE, ColumnRule
-from statselect.design.terms.encoder import Encoder
 from statselect.errors import StatselectError, StatselectWarning
+from statselect.fitting.analysis import Analysis
 from statselect.fitting.fit import Fit
-from statselect.formula.factors import FACTOR_FUNCTIONS
-from statselect.formula.syntax import Call, Name
 from statselect.formula.values import Levels
 from statselect.report.score_sheet import Calculator
 from statselect.scoring.predictor import Predictor
+from statselect.statistics.variables import variable_named
 
 _ROWS_TO_TRY = 200
 
 
-def calculator(fit: Fit) -> Calculator:
+def calculator(analysis: Analysis) -> Calculator:
+    fit = analysis.fit
     predictor = Predictor.of(fit)
     model = predictor.exported()
     rules = {name: model.encoder.rules.get(name, ColumnRule()) for name in model.columns}
-    levels = {name: found for name, rule in rules.items() if (found := _levels(fit, model.encoder, name, rule))}
+    levels = {name: found for name, rule in rules.items() if rule.kind != DATE and (found := _levels(analysis, name))}
     candidates = _candidates(fit, rules, levels)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", StatselectWarning)
@@ -39,16 +39,9 @@ def calculator(fit: Fit) -> Calculator:
     return Calculator(model, candidates.iloc[first], levels, undone, predictions[first].tolist())
 
 
-def _levels(fit: Fit, encoder: Encoder, name: str, rule: ColumnRule) -> Sequence[str | float]:
-    column = fit.rows.variable(name)
-    if isinstance(column, Levels):
-        return [text for text, count in zip(column.labels, column.counts(), strict=True) if count]
-    for expression in encoder.expressions:
-        match expression.node:
-            case Call(function=function, arguments=[Name(name=used), *_]) if used == name and rule.kind != DATE:
-                if function in (*FACTOR_FUNCTIONS, "relevel"):
-                    return np.unique(column[np.isfinite(column)]).tolist()
-    return []
+def _levels(analysis: Analysis, name: str) -> Sequence[str | float]:
+    variable = variable_named(analysis, name)
+    return variable.shown(variable.tally[0]).tolist() if variable.kind == "levels" else []
 
 
 def _candidates(fit: Fit, rules: Mapping[str, ColumnRule], levels: Mapping[str, Sequence[str | float]]) -> pd.DataFrame:

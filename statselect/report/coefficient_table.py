@@ -23,8 +23,7 @@ _COLUMNS = ("Term", "Estimate", "Std. error", "Ratio", "95% low", "95% high", "S
 def coefficient_table(context: Context, most: int, note: str) -> Table:
     fit = context.fit
     scale = context.scale
-    slopes = fit.coefficients.iloc[len(fit.coefficients) - len(fit.estimates.columns) :]
-    slopes = slopes.assign(column=np.sort(fit.estimates.columns))
+    slopes = fit.slopes
     summaries = {term: text for term in np.flatnonzero(fit.terms).tolist() if (text := summary_of(fit.design, term))}
     listed = slopes[~np.isin(fit.design.layout.blocks.owner[slopes["column"]], list(summaries))]
     shown = listed if len(listed) <= most else _largest(context, listed, most)
@@ -114,10 +113,8 @@ def _lines(context: Context, shown: pd.DataFrame, summaries: Mapping[int, str]) 
 def _is_condition(design: Design, term: int) -> bool:
     """Such as I(x > 2), whose one column is the condition's being true."""
     blocks = design.layout.blocks
-    return (
-        blocks.widths[term] == 1
-        and design.column_names[blocks.starts[term]].replace("[T.True]", "") == (design.term_labels[term])
-    )
+    name = design.column_names[blocks.starts[term]] if blocks.widths[term] == 1 else ""
+    return name.replace("[T.True]", "") == design.term_labels[term]
 
 
 def _levels(context: Context, term: int, shown: list[dict], estimated: int) -> Iterator[dict[str, str]]:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from statselect.errors import listing
+from statselect.errors import capitalised, listing
 from statselect.methods.criteria import TITLES
 from statselect.report.coefficient_table import column_label, reference_levels, summary_of
 from statselect.report.document import Points, Role, Table
 from statselect.report.scales import Scale, without_rounding
 from statselect.report.tables import marking, table
-from statselect.report.words import Rounded, alike, capitalised, fixed, number, percent, plain, sentences, whole
+from statselect.report.words import Rounded, alike, fixed, number, percent, plain, sentences, whole
 from statselect.statistics import side_by_side
 from statselect.statistics.comparison import Compared
 from statselect.statistics.path_table import path_table

@@ -114,9 +114,9 @@ class Context:
         return validation(self.analysis)
 
     @property
-    def has_events(self) -> bool:
+    def is_yes_or_no(self) -> bool:
         """Whether each row is an event or not, so that its residuals fall in two bands."""
-        return self.family.has_times or (self.fit.event is not None and self.design.weight_type != "trials")
+        return self.family.has_events and self.design.weight_type != "trials"
 
     @property
     def training_compares(self) -> bool:

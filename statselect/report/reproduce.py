@@ -10,6 +10,7 @@ import numpy as np
 
 from statselect.datasets import load_ames
 from statselect.errors import counted
+from statselect.files.options import SOURCE_LINES
 from statselect.fitting.analysis import Analysis
 from statselect.fitting.model_frame import ModelFrame
 from statselect.fitting.settings import options_for
@@ -21,8 +22,6 @@ from statselect.statistics.comparison import BENCHMARKS, Compared
 _LIBRARIES = ("statselect", "numpy", "scipy", "pandas", "patsy", "statsmodels", "scikit-learn", "matplotlib")
 # No result depends on these.
 _IRRELEVANT = ("n_jobs", "progress")
-# Where the command line leaves the lines that read its file.
-_SOURCE = "statselect_source"
 _AMES_ROWS = 2930
 _LINE = 88
 
@@ -102,8 +101,8 @@ def _reading(frame: ModelFrame) -> list[str]:
     data = frame.data
     if data is None:
         return []
-    if _SOURCE in data.attrs:
-        return list(data.attrs[_SOURCE])
+    if SOURCE_LINES in data.attrs:
+        return list(data.attrs[SOURCE_LINES])
     return ["data = ss.load_ames()"] if len(data) == _AMES_ROWS and data.equals(load_ames()) else []
 
 

@@ -1,13 +1,12 @@
 """What a report was asked to be, checked before anything is computed."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 from statselect.errors import StatselectError, require_one_of
-from statselect.files.atomic import FilePath
+from statselect.files.atomic import FilePath, checked_path, require_writable
 from statselect.report.templating import HTML, MARKDOWN, Templates
 
 SECTIONS = {
@@ -36,17 +35,14 @@ class Request:
 
     @classmethod
     def checked(cls, path: FilePath, sections: Iterable[str] | None, templates: FilePath | None) -> "Request":
-        target = _path("The report's path", path)
+        target = checked_path("The report's path", path)
         if target.suffix.lower() not in _FORMATS:
             raise StatselectError(
                 f"A report's name must end in .html, .md, .docx or .xlsx; got {target.name!r}. "
                 "For a PDF, print the HTML."
             )
-        if not os.path.isdir(target.parent):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
-            raise StatselectError(f"Cannot write {path}: there is no folder {target.parent}. Choose another place.")
-        if os.path.isdir(target):  # noqa: PTH112
-            raise StatselectError(f"Cannot write {path}: it is a folder. Choose another name.")
-        folder = None if templates is None else _path("templates", templates)
+        require_writable(path)
+        folder = None if templates is None else checked_path("templates", templates)
         format_ = _FORMATS[target.suffix.lower()]
         return cls(target, format_, _sections(sections), _templates(format_, folder))
 
@@ -63,12 +59,6 @@ def _templates(format_: str, folder: Path | None) -> Templates | Path | None:
             raise StatselectError("A workbook has no templates. Leave out templates, or write .html, .md or .docx.")
         return None
     return Templates(format_, folder)
-
-
-def _path(name: str, value: object) -> Path:
-    if not isinstance(value, str | os.PathLike):
-        raise StatselectError(f"{name} must be text or a Path; got a {type(value).__name__}.")
-    return Path(value).expanduser()
 
 
 def _sections(asked: Iterable[str] | None) -> tuple[str, ...]:

@@ -43,7 +43,7 @@ class Scale:
         words = fit.family.words
         response = fit.design.formula.response
         label = shortened(plain(response.label), _LONGEST)
-        logarithm = Logarithm.of(response.node) if fit.family.link_name == "identity" else None
+        logarithm = fit.logarithm
         outcome, changed = _under_the_logarithm(response.node) if logarithm else (label, label)
         predicted = outcome
         if fit.event is not None:

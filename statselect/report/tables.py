@@ -30,10 +30,10 @@ def table(
     return Table(caption, headers, rows, note)
 
 
-def folded_if_long(reference: Table, title: str = "") -> Table | Folded:
+def folded_if_long(reference: Table) -> Table | Folded:
     if len(reference.rows) <= _MOST_UNFOLDED:
         return reference
-    return Folded(f"{title or reference.caption} ({len(reference.rows):,} rows)", [reference])
+    return Folded(f"{reference.caption} ({len(reference.rows):,} rows)", [reference])
 
 
 def marking(chosen: Iterable[object]) -> list[Role]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from statselect.errors import StatselectError, listing
+from statselect.errors import StatselectError, lacking_extra, listing
 from statselect.files.atomic import refuse_overwriting, write_bytes
 from statselect.report.document import (
     Block,
@@ -33,7 +33,7 @@ try:
     from docx.oxml.ns import qn
     from docx.shared import Emu, Pt
 except ImportError as error:
-    raise StatselectError('To write a Word file, run: pip install "statselect[word]"') from error
+    raise lacking_extra("To write a Word file", "word") from error
 
 from statselect.report.word_styles import BULLET, TABLE, add_field, blank_document
 

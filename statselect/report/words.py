@@ -115,9 +115,5 @@ def names(labels: Iterable[object], most: int = 8) -> str:
     return listing((shortened(str(label), 60) for label in labels), most) or "none"
 
 
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def sentences(*parts: str) -> str:
     return " ".join(filter(None, parts))

@@ -40,7 +40,7 @@ def write(document: Document, request: Request, analysis: Analysis | None = None
         from statselect.report import workbook
         from statselect.report.calculator import calculator
 
-        workbook.write(document, path, None if analysis is None else calculator(analysis.fit))
+        workbook.write(document, path, None if analysis is None else calculator(analysis))
     return path
 
 

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
 from statselect.design.design import Design
 from statselect.design.samples.rows import RowSample
@@ -47,7 +46,7 @@ def _one_fold(family: Family, variables: tuple[str, ...], folds: Folds, seed: in
             trees.fit(_table(training, variables), training.y, training.weights / training.weights.mean())
         except ValueError as error:
             raise StatselectError(f"The boosted trees could not be fitted: {error}") from None
-        return [_loss(family, part, _predictor(family.link_name, trees, _table(part, variables))) for part in parts]
+        return [_loss(family, part, _predictor(family, trees, _table(part, variables))) for part in parts]
 
 
 def _trees(link: str, **settings: Any) -> Any:
@@ -59,10 +58,10 @@ def _trees(link: str, **settings: Any) -> Any:
     return HistGradientBoostingRegressor(loss="poisson" if link == "log" else "squared_error", **settings)
 
 
-def _predictor(link: str, trees: Any, x: np.ndarray) -> np.ndarray:
-    if link == "logit":
-        return logit(np.clip(trees.predict_proba(x)[:, 1], 1e-12, 1 - 1e-12))
-    return np.log(trees.predict(x)) if link == "log" else trees.predict(x)
+def _predictor(family: Family, trees: Any, x: np.ndarray) -> np.ndarray:
+    return family.link(
+        np.clip(trees.predict_proba(x)[:, 1], 1e-12, 1 - 1e-12) if family.has_events else trees.predict(x)
+    )
 
 
 def _is_category(column: Any) -> bool:

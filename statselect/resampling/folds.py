@@ -146,7 +146,7 @@ def deal_cases(sample: RowSample, shares: np.ndarray, rng: np.random.Generator, 
     """Deal the cases into hands in these proportions, as a shuffle of them would. Empty hands are left out."""
     left = sample.cases()
     outcomes = np.array([[0], [1]]) if len(left) == 2 else sample.y[None]
-    strata = np.broadcast_to(outcomes * stratified, left.shape)
+    strata = np.broadcast_to(outcomes if stratified else 0, left.shape)
     hands = []
     for hand in range(len(shares)):
         share = shares[hand] / shares[hand:].sum()

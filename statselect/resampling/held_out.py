@@ -7,8 +7,8 @@ import numpy as np
 
 from statselect.design.samples.cells import CellSample, Sample, n_cases
 from statselect.design.samples.rows import RowSample
-from statselect.families.robust import FULL_LEVERAGE
 from statselect.numerics.linear_model import LinearModel
+from statselect.numerics.scores import FULL_LEVERAGE
 from statselect.resampling.fitted import Fitted, GivenTerms, Procedure, Settled
 from statselect.resampling.folds import Folds
 from statselect.resampling.loop import repeat
@@ -102,8 +102,8 @@ def score(fitted: Fitted, naive: Fitted, sizes: np.ndarray, parts: list[Sample],
 
 def _by_leverage(procedure: GivenTerms, sample: RowSample) -> Scored:
     """A row left out of a fixed model is missed by its residual over 1 − leverage, where that is not zero."""
-    parts = procedure.family.contributions(sample, procedure.family.estimates(sample, procedure.terms))
-    predictor, leverage = np.concatenate([(part.predictor, part.leverage) for part in parts], axis=1)
+    family = procedure.family
+    predictor, leverage = family.predictor_and_leverage(sample, family.estimates(sample, procedure.terms))
     rows = np.flatnonzero(leverage < FULL_LEVERAGE)
     y = sample.y[rows]
     weights = sample.weights[rows]

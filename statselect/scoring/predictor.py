@@ -18,7 +18,7 @@ from statselect.design.samples.rows import chunk_rows
 from statselect.design.terms.encoder import Encoder
 from statselect.errors import StatselectError, StatselectWarning, counted
 from statselect.families import FAMILIES
-from statselect.families.estimates import Estimates
+from statselect.families.estimates import ALIAS_TOLERANCE, Estimates
 from statselect.files.atomic import FilePath
 from statselect.files.options import ReadingOptions
 from statselect.fitting.fit import Fit
@@ -243,7 +243,7 @@ class Predictor:
                 broken = np.zeros(len(rows.index), dtype=bool)
                 size_of_parts = np.abs(relation[1:]) @ abs(x)
                 typical = abs(relation[0]) + np.abs(relation[1:]) @ np.abs(estimates.centre)
-                allowed = slack + 1e-7 * (size_of_parts + typical)
+                allowed = slack + ALIAS_TOLERANCE * (size_of_parts + typical)
                 broken[part] = np.abs(np.ones(1) @ block[[alias]] - relation[0] - relation[1:] @ x) > allowed
                 rows.fail(broken, f"the effect of {self.column_names[alias]} could not be estimated")
         result[:, rows.failed] = np.nan

@@ -2,14 +2,12 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from statselect.errors import StatselectError
 from statselect.families import FAMILIES
-from statselect.files.atomic import FilePath, write_bytes
+from statselect.files.atomic import FilePath, checked_path, write_bytes
 from statselect.options import Options
 from statselect.scoring.migration import upgraded
 from statselect.scoring.predictor import Predictor
@@ -21,7 +19,7 @@ def save(predictor: Predictor, path: FilePath) -> None:
     # The schema takes a tenth of a second to build, which only those who save or load should pay.
     from statselect.scoring import records, schema
 
-    _require_path(path)
+    path = checked_path("The model's path", path)
     described = records.to_record(predictor).model_dump(exclude_none=True)
     # JSON has no infinity or NaN, so they become text that `float` reads back.
     model = json.loads(json.dumps(described), parse_constant=str)
@@ -59,9 +57,9 @@ def load(path: FilePath, *, functions: Mapping[str, Callable[..., Any]] | None =
 
 
 def _read(path: FilePath) -> dict[str, Any]:
-    _require_path(path)
+    file = checked_path("The model's path", path)
     try:
-        content = json.loads(Path(path).expanduser().read_bytes())
+        content = json.loads(file.read_bytes())
     except OSError as error:
         raise StatselectError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, RecursionError):
@@ -71,11 +69,6 @@ def _read(path: FilePath) -> dict[str, Any]:
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise StatselectError(f"{path} is not a statselect model. Make one with save, or with --save.")
     return content
-
-
-def _require_path(path: object) -> None:
-    if not isinstance(path, str | os.PathLike):
-        raise StatselectError(f'Give the path of a file, such as "model.json"; got a {type(path).__name__}.')
 
 
 def _checksum(model: Any) -> str:

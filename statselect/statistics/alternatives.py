@@ -54,7 +54,7 @@ def _search_by(search: Search, name: str) -> Search:
     if method.starts_full and terms > _AFFORDABLE_BACKWARD_TERMS and candidates.full_model_fits:
         raise StatselectError(f"Not run: it could take long with {terms:,} terms.")
     options = replace(options_for(name, search.options), criterion=search.criterion)
-    other = Search.run_within(search.frame, options, _AFFORDABLE_WORK)
+    other = Search.run_within(search.frame, options, _AFFORDABLE_WORK, choice_only=True)
     if not other.choice.proved:
         raise StatselectError('Not finished: its proof takes long here. Use select with method="best_subset".')
     return other
@@ -71,7 +71,7 @@ def by_criterion(analysis: Analysis) -> pd.DataFrame:
         for name in shown_criteria(analysis)
         if np.isfinite(criterion_values(analysis, name, path.deviance, path.df)).any()
     }
-    if search.method.steps and "start" not in search.method.options:
+    if search.method.steps and not search.method.goes_both_ways:
         steps["pvalue"] = rules.by_tests(candidates, path)
     if tuning:
         steps["cv"] = rules.by_error(candidates, path, tuning.errors, None)

@@ -40,8 +40,7 @@ def term_tests(fit: Fit, tested: Sequence[np.ndarray]) -> Tests:
     if fit.cov_type == "nonrobust":
         return deviance_tests(fit.candidates, fit.terms, tested, margins, estimates)
     tests = wald_tests(estimates, owner, fit.terms, tested, margins)
-    # Errors that are clustered by group cannot test the groups' own levels.
-    untestable = fit.frame.group_level_terms(fit.terms) & estimates.from_sums
+    untestable = fit.untestable
     withheld = np.array([untestable[each].any() for each in tested])
     return Tests(tests.df, np.where(withheld, np.nan, tests.statistic), np.where(withheld, np.nan, tests.p_value))
 

@@ -7,32 +7,14 @@ import pandas as pd
 
 from statselect.errors import StatselectError, listing, nearest_name
 from statselect.fitting.analysis import Analysis
-from statselect.fitting.fit import Fit
 from statselect.formula.syntax import quote
 from statselect.methods.candidates import Candidates
 from statselect.methods.type_two import without
 from statselect.statistics.anova import term_tests
+from statselect.statistics.phrases import spoken_share, spoken_test
 
 _UNPAID = "no line, curve, step, group of levels or product of it gained more than its charge"
 _MOST_TRIED = 2000
-
-
-def per_cent(share: float) -> str:
-    if share < 1e-4:
-        return "under 0.01%"
-    return f"{share:,.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
-
-
-def spoken_test(fit: Fit, df: int, p_value: float, robust: bool = True) -> str:
-    """A test in brackets, or nothing if there is none. With `robust`, it is Wald's where the errors are robust."""
-    if np.isnan(p_value):
-        return ""
-    name = fit.family.words.tests[int(df > 1)]
-    if robust and fit.cov_type != "nonrobust":
-        name = "robust Wald"
-    elif robust and name == "likelihood-ratio" and np.isfinite(fit.classical.test_df):
-        name = "F"
-    return f" ({name} test, {'p < 0.0001' if p_value < 1e-4 else f'p = {p_value:.2g}'})"
 
 
 @dataclass(frozen=True)
@@ -56,15 +38,13 @@ class VariableReasons:
 
     def _for_staying_in(self, name: str) -> str:
         fit = self.analysis.fit
-        terms = np.array(
-            [term for term in np.flatnonzero(fit.terms) if name in fit.design.formula.terms[term].variables]
-        )
+        terms = fit.terms_using(name)
         model = fit.candidates.model_of(fit.terms)
         tests = term_tests(fit, [terms])
         rise = without(model, terms).deviance / model.deviance - 1
         through = listing((fit.design.term_labels[term] for term in terms), 5)
         return (
-            f"it acts through {through}, and without it the training error would rise by {per_cent(rise)}"
+            f"it acts through {through}, and without it the training error would rise by {spoken_share(rise)}"
             f"{spoken_test(fit, tests.df[0], tests.p_value[0])}"
         )
 
@@ -81,7 +61,7 @@ class VariableReasons:
                 deviance, df = model.trial(wider.design.find_term(quote(name), "why was asked about"))
                 log_p = float(candidates.log_p(model.deviance, model.df, deviance, df))
                 fall = max(1 - deviance / model.deviance, 0)
-                plain = f"lower the training error by {per_cent(fall)}" if df > model.df else "add nothing"
+                plain = f"lower the training error by {spoken_share(fall)}" if df > model.df else "add nothing"
                 rows.append((name, log_p, f"{_UNPAID}; as a plain term it would {plain}"))
         rows.sort(key=lambda row: row[1])
         index = pd.Index([row[0] for row in rows], name="variable", dtype=object)

@@ -150,7 +150,7 @@ def _by_part(found: Validation) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _on_common_folds(analysis: Analysis, frame: ModelFrame) -> Analysis:
-    return replace(analysis, within_groups=bool(frame.group_level_terms().any()))
+    return replace(analysis, within_groups=frame.needs_every_group())
 
 
 def _by_method(frame: ModelFrame, name: str, asked_for: bool) -> Analysis:

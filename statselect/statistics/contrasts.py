@@ -7,7 +7,6 @@ import pandas as pd
 
 from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.fit import Fit
-from statselect.formula.logs import Logarithm
 from statselect.statistics.effects import LEVEL, NO_INTERVAL
 from statselect.statistics.scenarios import BREACH, Scenarios
 from statselect.statistics.variables import Variable, factors_using, variable_named
@@ -51,10 +50,7 @@ def _compared(analysis: Analysis, variable: Variable) -> tuple[np.ndarray, float
 def differences(analysis: Analysis, variable: Variable, points: np.ndarray, against: float) -> np.ndarray:
     """Rows of the estimate, low and high of the mean change in the linear predictor. NaN if the data cannot tell."""
     fit = analysis.fit
-    # Errors that are clustered by group say nothing of the groups' own levels.
-    untestable = fit.estimates.from_sums and variable.name in fit.design.variables(
-        fit.frame.group_level_terms(fit.terms)
-    )
+    untestable = variable.name in fit.design.variables(fit.untestable)
     parts = Scenarios(analysis, [variable], np.append(against, points)[None]).averages(linear=True)
     first = next(parts)
     found = []
@@ -73,8 +69,7 @@ def _log_of_base(fit: Fit) -> float | None:
     """What a difference is multiplied by to give the logarithm of a ratio, if it gives one."""
     if fit.family.link_name != "identity":
         return 1.0
-    logarithm = Logarithm.of(fit.design.formula.response.node)
-    return None if logarithm is None else logarithm.log_of_base
+    return fit.logarithm.log_of_base if fit.logarithm else None
 
 
 def scale_of(fit: Fit) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from statselect.fitting.analysis import Analysis, kept
-from statselect.formula.logs import Logarithm
+from statselect.numerics.thinning import at_most
 from statselect.statistics.effects import curve, grid, partner_grid
 from statselect.statistics.scenarios import Scenarios, linear_predictor
 from statselect.statistics.variables import Variable, case_weights, model_variable, variable_named
@@ -22,14 +22,12 @@ _MOST_CURVES = 5
 class EffectChart:
     kind: str
     partner: str | None
-    # As `effect` gives it.
+    # As `effect` gives it. Here and in the residuals, a log response is undone.
     curve: pd.DataFrame
     # `value` and `partial`, for a seeded sample of the rows.
     residuals: pd.DataFrame
     # `value` and `cases`: the levels, or the middles of a histogram's bins.
-    spread: pd.DataFrame
-    # Whether a log response has been undone, in the curve and the residuals.
-    undone: bool
+    cases: pd.DataFrame
 
 
 def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> EffectChart:
@@ -42,16 +40,14 @@ def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> 
     points = _commonest(main, _MOST_LEVELS) if main.kind == "levels" else grid(main)
     curves = curve(analysis, main.name, tuple(points), name, by_points)
     residuals = partial_residuals(analysis, main.name)
-    cases = spread(main)
+    cases = _cases_by_value(main)
     if main.kind == "levels":
         residuals, cases = (each[each["value"].isin(curves["value"])].copy() for each in (residuals, cases))
-    fit = analysis.fit
-    logarithm = Logarithm.of(fit.design.formula.response.node) if fit.family.link_name == "identity" else None
-    if logarithm:
+    if logarithm := analysis.fit.logarithm:
         figures = ["prediction", "low", "high"]
         curves[figures] = logarithm.undo(curves[figures].to_numpy())
         residuals["partial"] = logarithm.undo(residuals["partial"].to_numpy())
-    return EffectChart(main.kind, name, curves, residuals, cases, logarithm is not None)
+    return EffectChart(main.kind, name, curves, residuals, cases)
 
 
 def _commonest(variable: Variable, most: int = _MOST_CURVES) -> np.ndarray:
@@ -99,17 +95,16 @@ def partial_residuals(analysis: Analysis, name: str) -> pd.DataFrame:
     own = scenarios.own_part(rows)
     if scenarios.partners:
         # A partner's own terms belong with the product: how they split depends on the coding.
-        family = [variable_named(analysis, each) for each in [name, *scenarios.partners]]
-        own = Scenarios(analysis, family, np.empty((len(family), 0))).own_part(rows)
+        together = [variable_named(analysis, each) for each in [name, *scenarios.partners]]
+        own = Scenarios(analysis, together, np.empty((len(together), 0))).own_part(rows)
     partial = rows.y - predictor + own + np.average(predictor - own, weights=case_weights(rows))
     shown = np.arange(len(rows)) if variable.kind == "levels" else np.flatnonzero(~np.isnan(variable.points))
-    if len(shown) > _MOST_POINTS:
-        shown = np.sort(np.random.default_rng(analysis.options.seed).choice(shown, _MOST_POINTS, replace=False))
+    shown = shown[at_most(_MOST_POINTS, len(shown), fit.seed)]
     table = {"value": np.asarray(variable.shown(variable.points[shown])), "partial": partial[shown]}
     return pd.DataFrame(table, index=rows.rows.index[rows.positions[shown]])
 
 
-def spread(variable: Variable) -> pd.DataFrame:
+def _cases_by_value(variable: Variable) -> pd.DataFrame:
     points, cases = variable.level_tally if variable.kind == "levels" else variable.tally
     if variable.kind != "levels" and len(points) > _BINS:
         ends = grid(variable)[[0, -1]]

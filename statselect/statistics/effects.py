@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from statselect.design.columns.kinds import ColumnRule
 from statselect.errors import StatselectError
 from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.fit import Fit
-from statselect.statistics.scenarios import BREACH, Averages, Scenarios, mean_slope
+from statselect.statistics.scenarios import BREACH, Averages, Scenarios
 from statselect.statistics.variables import Variable, model_variable, variable_named
 
 LEVEL = 0.95
@@ -22,7 +21,6 @@ _SPAN = (0.01, 0.99)
 _FEW_VALUES = 12
 _FEW_PARTNER_VALUES = 4
 _PARTNER_QUANTILES = (0.1, 0.5, 0.9)
-_LINKS = {"identity": lambda mean: mean, "log": np.log, "logit": special.logit}
 
 
 def effect(analysis: Analysis, variable: Any, by: Any = None, at: Any = None) -> pd.DataFrame:
@@ -78,9 +76,8 @@ def _with_interval(fit: Fit, averages: Averages) -> np.ndarray:
     means = np.where((np.abs(averages.breach) > BREACH).any(axis=0), np.nan, averages.value)
     if fit.estimates.shrunk:
         return means + NO_INTERVAL
-    link_name = fit.family.link_name
     with np.errstate(all="ignore"):
         error = np.sqrt(fit.estimates.variances(averages.x))
-        reach = fit.estimates.quantile(LEVEL) * error * averages.slope / mean_slope(link_name, means)
-        centre = _LINKS[link_name](means)
+        reach = fit.estimates.quantile(LEVEL) * error * averages.slope / fit.family.mean_slope(means)
+        centre = fit.family.link(means)
         return np.array([means, fit.family.mean(centre - reach), fit.family.mean(centre + reach)])

@@ -137,7 +137,7 @@ def _about_groups(analysis: Analysis) -> Iterator[Notice]:
             'cov_type="jackknife" allows for that.'
         )
         yield Notice("clusters", text, serious=True)
-    if (own_levels := fit.frame.group_level_terms(fit.terms)).any():
+    if (own_levels := fit.frame.group_level_terms & fit.terms).any():
         yield Notice(
             "groups",
             f"{listing(fit.design.labels(own_levels))} gives each group of {name} a level of its own, so folds are "

@@ -38,7 +38,7 @@ class HeldOut:
                     sample = row_sample(frame.design, frame.options.seed, ranked=True)
                 rows = cells.rows_in(sample)
                 each = Predicted.of(fold, rows, rows.predictor(model))
-            parts += _by_outcome(each) if frame.family.stratified and (each.y % 1).any() else [each]
+            parts += _by_outcome(each) if frame.family.has_events and (each.y % 1).any() else [each]
         joined = [np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Predicted)]
         weighty = Predicted(*joined).weights > 0
         return cls(frame, sample, Predicted(*(each[weighty] for each in joined)), test is not None)

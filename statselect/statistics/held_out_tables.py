@@ -103,7 +103,9 @@ def survival_by_risk(validation: Validation) -> pd.DataFrame:
     """Kaplan and Meier's curves for each third of the held-out risks. A row holds from its time to the next."""
     held_out = validation._held_out
     large_folds = np.bincount(held_out.folds).min() >= 2 * len(_RISK_GROUPS)
-    groups = _groups_by_risk(held_out, len(_RISK_GROUPS), held_out.folds * large_folds)
+    groups = _groups_by_risk(
+        held_out, len(_RISK_GROUPS), held_out.folds if large_folds else np.zeros_like(held_out.folds)
+    )
     curves = []
     for group in np.unique(groups):
         rows = held_out.rows.subset(groups == group)

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from statselect.design.samples.rows import RowSample
 from statselect.families.base import Model
 from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.fit import Fit
 from statselect.numerics.cross_products import CrossProducts
 from statselect.numerics.shapley import Squares, balanced_orders, exact_values, sampled_values
 from statselect.numerics.solution import solve
+from statselect.numerics.thinning import at_most
 from statselect.statistics.anova import margins_of
 
 # Budgets are in seconds as they are reckoned from the sizes, and not by a clock, so that results repeat.
@@ -34,7 +34,7 @@ def importance(analysis: Analysis) -> pd.DataFrame:
     names = sorted(fit.variables)
     shares = np.zeros(len(names))
     if names and (total := explained(analysis)) != 0:
-        game = _Game.of(fit, names, analysis.options.seed)
+        game = _Game.of(fit, names)
         shares = np.maximum(_of_shrunk(game) if fit.estimates.shrunk else _of_refits(game), 0)
         shares = shares * total / shares.sum() if shares.any() else np.full(len(names), total / len(names))
     table = pd.DataFrame({"share": shares}, index=pd.Index(names, name="variable", dtype=object))
@@ -55,10 +55,9 @@ class _Game:
     terms: np.ndarray
     # A row for each of `terms`, which marks the variables that it needs.
     needs: np.ndarray
-    seed: int
 
     @classmethod
-    def of(cls, fit: Fit, names: list[str], seed: int) -> "_Game":
+    def of(cls, fit: Fit, names: list[str]) -> "_Game":
         terms = fit.design.layout.in_order(fit.terms)
         margins = margins_of(fit)
         places = {name: place for place, name in enumerate(names)}
@@ -66,14 +65,14 @@ class _Game:
         for row, term in enumerate(terms.tolist()):
             for each in (term, *margins.get(term, ())):
                 needs[row, [places[name] for name in fit.design.formula.terms[each].variables]] = True
-        return cls(fit, terms, needs, seed)
+        return cls(fit, terms, needs)
 
     @property
     def players(self) -> int:
         return self.needs.shape[1]
 
     def orders(self, count: float) -> np.ndarray:
-        return balanced_orders(self.players, int(min(count, _MOST_ORDERS)), np.random.default_rng(self.seed))
+        return balanced_orders(self.players, int(min(count, _MOST_ORDERS)), np.random.default_rng(self.fit.seed))
 
     def squares(self, products: CrossProducts, owner: np.ndarray) -> Squares:
         """`owner` has the row of `needs` for each column. A bundle is freed of those that always come with it."""
@@ -109,7 +108,7 @@ def _of_refits(game: _Game) -> np.ndarray:
         products, _, owner = game.products(condensed=True)
         return game.values(game.squares(products, owner))
     products, columns, owner = game.products()
-    rows = _some_rows(fit.rows, game.seed)
+    rows = fit.rows.subset(at_most(_MOST_REFITTED_ROWS, len(fit.rows), fit.seed))
     every_row = len(rows) == fit.design.n_rows
     refits = _Refits(game, fit.candidates.model_of(fit.terms) if every_row else fit.family.empty_model(rows))
     affordable = _SECONDS / (4e-4 + len(rows) * (1e-7 + 3e-9 * len(columns) + 5e-11 * len(columns) ** 2))
@@ -119,12 +118,6 @@ def _of_refits(game: _Game) -> np.ndarray:
     orders = game.orders(affordable / game.players)
     true = sampled_values(refits.gains, orders)
     return game.values(stand_in) + true / (true.sum() or 1.0) - sampled_values(stand_in.gains, orders)
-
-
-def _some_rows(rows: RowSample, seed: int) -> RowSample:
-    if len(rows) <= _MOST_REFITTED_ROWS:
-        return rows
-    return rows.subset(np.sort(np.random.default_rng(seed).choice(len(rows), _MOST_REFITTED_ROWS, replace=False)))
 
 
 @dataclass(frozen=True)

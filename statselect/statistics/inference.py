@@ -25,7 +25,7 @@ def inference(analysis: Analysis) -> pd.DataFrame:
     names = list(compress(names, chosen))
     terms = np.flatnonzero(fit.terms)
     by_variable = stability.by_variable(analysis)
-    tested = [terms_using(fit, name) for name in names] if by_variable else list(terms[:, None])
+    tested = [fit.terms_using(name) for name in names] if by_variable else list(terms[:, None])
     classical = term_tests(fit, tested).p_value
     adjusted = classical.copy()
     if analysis.search and names:
@@ -46,7 +46,7 @@ def _unit_of(analysis: Analysis, term: int) -> str | None:
     if not stability.by_variable(analysis):
         return design.term_labels[term]
     name = design.formula.terms[term].variables[0]
-    using = [analysis.fit.design.term_labels[each] for each in terms_using(analysis.fit, name)]
+    using = [analysis.fit.design.term_labels[each] for each in analysis.fit.terms_using(name)]
     return name if using == [design.term_labels[term]] else None
 
 
@@ -57,18 +57,8 @@ def _fixed_in_advance(analysis: Analysis, term: int) -> float:
     return float(own.iloc[0] if len(own) == 1 else term_tests(fit, [np.array([term])]).p_value[0])
 
 
-def terms_using(fit: Fit, variable: str) -> np.ndarray:
-    return np.array(
-        [term for term in np.flatnonzero(fit.terms) if variable in fit.design.formula.terms[term].variables]
-    )
-
-
-def _untestable(fit: Fit) -> np.ndarray:
-    return fit.frame.group_level_terms(fit.terms) & fit.estimates.from_sums
-
-
 def _reasons_to_withhold(fit: Fit, tested: list[np.ndarray]) -> np.ndarray:
     wandering = wandering_terms(fit)
-    untestable = _untestable(fit)
+    untestable = fit.untestable
     notes = [_OWN_LEVELS if untestable[each].any() else _WANDERS if wandering[each].any() else "" for each in tested]
     return np.array(notes, dtype=object)

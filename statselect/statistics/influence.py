@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from statselect.families.robust import FULL_LEVERAGE
 from statselect.fitting.analysis import Analysis, kept
+from statselect.numerics.scores import FULL_LEVERAGE
 
 
 @kept

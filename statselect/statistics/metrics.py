@@ -41,12 +41,12 @@ def _mean(held_out: HeldOut, values: np.ndarray, weights: np.ndarray) -> Interva
     return mean, mean / factor, mean * factor
 
 
-def _brier(held_out: HeldOut) -> Interval:
+def _mean_squared_error(held_out: HeldOut) -> Interval:
     return _mean(held_out, (held_out.predicted.y - held_out.means) ** 2, held_out.predicted.weights)
 
 
 def _rmse(held_out: HeldOut) -> Interval:
-    return tuple(np.sqrt(_brier(held_out)))
+    return tuple(np.sqrt(_mean_squared_error(held_out)))
 
 
 def _median(held_out: HeldOut, values: np.ndarray) -> Interval:
@@ -154,7 +154,7 @@ _METRICS: dict[str, Callable[[HeldOut], Interval | None]] = {
     "median_error": _median_error,
     "median_percent_error": _median_percent_error,
     "auc": _auc,
-    "brier": _brier,
+    "brier": _mean_squared_error,
     "calibration_slope": _calibration_slope,
     "calibration_intercept": _calibration_intercept,
     "concordance": _concordance,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from statselect.errors import counted
+from statselect.errors import capitalised, counted
 from statselect.fitting.analysis import Analysis
 from statselect.fitting.search import Search
 from statselect.methods.criteria import INFORMATION, TITLES
@@ -35,7 +35,7 @@ def why_it_stopped(analysis: Analysis) -> str:
             return f"No model of these candidates has a better {title}: the search proved it."
         return f"Time ran out, and no model that the search had reached has a better {title}."
     if search.row < len(search.path) - 1:
-        return f"{title[0].upper()}{title[1:]} is best at step {search.row}: no later step of the path does better."
+        return f"{capitalised(title)} is best at step {search.row}: no later step of the path does better."
     if search.path.df[search.row] >= candidates.max_df:
         return "The search stopped because the rows can carry no more columns."
     return f"The search stopped at step {search.row}, where no further step would improve {title}."
@@ -45,7 +45,7 @@ def _by_tests(search: Search) -> str:
     options = search.options
     entering = f"no other term had p ≤ {options.p_enter:g}"
     leaving = f"every term that could leave had p ≤ {options.p_remove:g}"
-    if "start" in search.method.options:
+    if search.method.goes_both_ways:
         return f"The search stopped at step {search.row}, where {entering} and {leaving}."
     return f"The search stopped at step {search.row}, where {leaving if search.method.starts_full else entering}."
 

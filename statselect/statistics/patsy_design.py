@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from statselect.design.new_rows import NewRows
-from statselect.design.terms.encoder import Encoder, Fills, Piece
+from statselect.design.terms.encoder import Encoder, Fills
+from statselect.design.terms.products import Piece
 from statselect.errors import StatselectError
 from statselect.fitting.fit import Fit
 from statselect.formula.values import Levels, as_numbers

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from statselect.design.design import Design
-from statselect.errors import StatselectError, listing
+from statselect.errors import listing
 from statselect.families.base import Model
 from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.fit import Fit
@@ -18,9 +18,10 @@ from statselect.methods.criteria import CHARGES, INFORMATION, TITLES
 from statselect.methods.type_two import containing
 from statselect.options import CV_CRITERIA
 from statselect.statistics.anova import anova, margins_of, term_tests
-from statselect.statistics.built_reasons import VariableReasons, per_cent, spoken_test
+from statselect.statistics.built_reasons import VariableReasons
 from statselect.statistics.path_reasons import by_held_out_error, on_a_shrunk_path
 from statselect.statistics.path_table import criterion_values
+from statselect.statistics.phrases import spoken_share, spoken_test
 
 # Any but a plain test of a term that is out takes a refit, so only a table's nearest misses get one.
 _REFITS = 20
@@ -81,8 +82,6 @@ class Reasons:
         return self.search.criterion if self.analysis.path.built is None else CHARGES
 
     def sentence(self, text: str) -> str:
-        if not isinstance(text, str):
-            raise StatselectError(f'why takes a term as text, such as "age"; got {text!r}.')
         for name, reason in self.analysis.frame.design.left_out.items():
             if text in (name, quote(name)):
                 return f"{quote(name)} was left out before the search: {reason}."
@@ -211,7 +210,7 @@ class Reasons:
             return f"needs {wanted}, and its p is {'below' if p_value <= limit else 'above'} that{test}"
         if self._rule not in INFORMATION:
             share = abs(deviance / self._model.deviance - 1)
-            return f"would {'lower' if entering else 'raise'} the training error by {per_cent(share)}{test}"
+            return f"would {'lower' if entering else 'raise'} the training error by {spoken_share(share)}{test}"
         if not np.isfinite(change):
             return "would leave too few rows to judge the model"
         size = f"{abs(change):,.0f}" if abs(change) >= 100 else f"{abs(change):.3g}"

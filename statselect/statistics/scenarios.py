@@ -16,7 +16,7 @@ from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.fit import Fit
 from statselect.formula.terms import Expression
 from statselect.formula.values import Levels, Vector, as_levels, as_numbers, is_missing
-from statselect.statistics.variables import Variable, case_weights, terms_by_variable
+from statselect.statistics.variables import Variable, case_weights
 
 # Beyond these, an average is over rows that are spread evenly through the range of the predictions.
 _MOST_ROWS = 20_000
@@ -62,8 +62,7 @@ class Scenarios:
 
     @cached_property
     def terms(self) -> list[int]:
-        using = terms_by_variable(self.analysis)
-        return sorted({term for name in self._names for term in using[name]})
+        return sorted({term for name in self._names for term in self.fit.terms_using(name).tolist()})
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -103,7 +102,7 @@ class Scenarios:
             predictor = np.tensordot(fit.model.slopes[self.columns], x, 1) + offset + rest
             means = predictor if linear else fit.family.mean(predictor)
             # How far each average moves with each row's linear predictor.
-            pulls = weights * mean_slope("identity" if linear else fit.family.link_name, means)
+            pulls = weights * (np.ones_like(means) if linear else fit.family.mean_slope(means))
             slope = pulls.sum(axis=1)
             pulls /= np.where(slope > 0, slope, 1.0)[:, None]
             gradient = np.zeros((rows.width, len(slope)))
@@ -132,9 +131,8 @@ class Scenarios:
             return relations
         relations[:, np.append(0, 1 + estimates.columns)] = estimates.relations
         relations[np.arange(len(relations)), 1 + estimates.aliases] = -1
-        spreads = self.fit.candidates.sample.cross_products.norms()[1] / np.sqrt(
-            self.fit.candidates.sample.total_weight
-        )
+        sample = self.fit.candidates.sample
+        spreads = sample.cross_products.norms()[1] / np.sqrt(sample.total_weight)
         sizes = np.abs(relations) @ np.append(1.0, spreads[:-1])
         return relations / np.where(sizes > 0, sizes, 1.0)[:, None]
 
@@ -216,13 +214,6 @@ class Scenarios:
             encoder.fill(vectors, slice(None), x)
         x[:, unknown | ~np.isfinite(x).all(axis=0)] = np.nan
         return x
-
-
-def mean_slope(link_name: str, means: np.ndarray) -> np.ndarray:
-    """How fast the mean rises with the linear predictor."""
-    if link_name == "logit":
-        return means * (1 - means)
-    return means if link_name == "log" else np.ones_like(means)
 
 
 def _evenly_spread(members: np.ndarray, key: np.ndarray, weights: np.ndarray, count: int) -> tuple[np.ndarray, ...]:

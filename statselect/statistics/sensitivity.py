@@ -27,7 +27,7 @@ def sensitivity(analysis: Analysis, text: str) -> pd.DataFrame:
         "full": alone | controls_for(design, term),
         "double_selection": doubly_selected(analysis, term),
     }
-    rows = {name: _estimate(selected, terms, term, column) for name, terms in models.items()}
+    rows = {name: _estimate(selected, terms, column) for name, terms in models.items()}
     adjusted = {name: design.labels(terms & ~alone) for name, terms in models.items()}
     if analysis.fit.frame is not analysis.frame and column in analysis.fit.coefficients.index:
         rows["selected"] = analysis.fit.coefficients.loc[column, _FIGURES].tolist()
@@ -46,12 +46,12 @@ def neighbours(analysis: Analysis, text: str) -> pd.DataFrame:
     layout = selected.design.layout
     controls = controls_for(selected.design, term)
     movable = np.flatnonzero(controls & (layout.addable(selected.terms) | layout.removable(selected.terms)))
-    own = _estimate(selected, selected.terms, term, column)[0]
+    own = _estimate(selected, selected.terms, column)[0]
     rows = []
     for other in _likeliest_to_move(selected, term, movable).tolist():
         terms = selected.terms.copy()
         terms[other] ^= True
-        figures = _estimate(selected, terms, term, column)
+        figures = _estimate(selected, terms, column)
         rows.append(
             [selected.design.term_labels[other], "add" if terms[other] else "remove", *figures, figures[0] - own]
         )
@@ -120,7 +120,7 @@ def _modifiers(analysis: Analysis, term: int) -> list[str]:
     return [each.label for each in chosen if not own.isdisjoint(each.variables) and each.label not in alone]
 
 
-def _estimate(like: Fit, terms: np.ndarray, term: int, column: str) -> list[float]:
+def _estimate(like: Fit, terms: np.ndarray, column: str) -> list[float]:
     """NaN where the rows cannot carry the model, or the other terms explain this one."""
     candidates = like.candidates
     if candidates.residual_df(candidates.layout.blocks.widths[terms].sum()) < 1 and not candidates.full_model_fits:

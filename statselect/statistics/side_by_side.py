@@ -5,6 +5,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
+from statselect.design.samples.rows import RowSample
 from statselect.fitting.analysis import Analysis
 from statselect.fitting.fit import Fit
 from statselect.methods.type_two import wald_tests
@@ -15,7 +16,7 @@ from statselect.statistics.path_table import path_table
 
 # Models whose terms are spelled differently are compared column by column only up to this size.
 _MOST_COLUMNS = 200
-_MOST_ROWS = 5000
+_ROWS_AT_ONCE = 20_000
 
 
 def criteria(compared: Compared) -> pd.DataFrame:
@@ -62,15 +63,23 @@ def _is_nested(smaller: Fit, larger: Fit) -> bool:
         return True
     if _parameters(larger) > _MOST_COLUMNS:
         return False
-    inner = _unit_columns(smaller)
-    outer = _unit_columns(larger)
-    return bool(np.abs(inner - outer @ np.linalg.lstsq(outer, inner, rcond=None)[0]).max(initial=0) < 1e-8)
+    return _spans(larger, smaller)
 
 
-def _unit_columns(fit: Fit) -> np.ndarray:
-    rows = fit.rows.subset(slice(None, None, len(fit.rows) // _MOST_ROWS + 1))
-    x = np.vstack([np.full(len(rows), float(fit.design.formula.intercept)), rows.some_columns(fit.estimates.columns)]).T
-    return x / np.maximum(np.linalg.norm(x, axis=0), 1e-300)
+def _spans(larger: Fit, smaller: Fit) -> bool:
+    """Whether one's columns are combinations of the other's. A single row can decide that, so all are read."""
+    chunks = zip(larger.rows.chunked(_ROWS_AT_ONCE), smaller.rows.chunked(_ROWS_AT_ONCE), strict=True)
+    sides = (np.vstack([_columns(larger, outer), _columns(smaller, inner)]).T for outer, inner in chunks)
+    root = np.vstack([np.linalg.qr(each, mode="r") for each in sides])
+    root /= np.maximum(np.linalg.norm(root, axis=0), 1e-300)
+    outer, inner = np.hsplit(root, [1 + len(larger.estimates.columns)])
+    left = inner - outer @ np.linalg.lstsq(outer, inner, rcond=None)[0]
+    return bool(np.linalg.norm(left, axis=0).max() < 1e-7)
+
+
+def _columns(fit: Fit, rows: RowSample) -> np.ndarray:
+    constant = np.full(len(rows), float(fit.design.formula.intercept))
+    return np.vstack([constant, rows.some_columns(fit.estimates.columns)])
 
 
 def _test(smaller: Analysis, larger: Analysis) -> tuple[int, str, float, float]:

@@ -18,8 +18,8 @@ def standardisers(candidates: Candidates) -> np.ndarray:
 def standardised(analysis: Analysis) -> pd.DataFrame:
     """For each slope: its `term`, its design `column`, and its standardised `estimate`, `conf_low` and `conf_high`."""
     fit = analysis.fit
-    columns = np.sort(fit.estimates.columns)
-    slopes = fit.coefficients.iloc[len(fit.coefficients) - len(columns) :]
+    slopes = fit.slopes
+    columns = slopes["column"].to_numpy()
     scaled = slopes[["estimate", "conf_low", "conf_high"]].mul(standardisers(fit.candidates)[columns], axis=0)
     return scaled.assign(term=slopes["term"].to_numpy(), column=columns)
 

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from statselect.fitting.analysis import Analysis, kept
+from statselect.numerics.thinning import at_most
 from statselect.statistics.contrasts import differences, on_scale, scale_of
 from statselect.statistics.effect_chart import partner_of
 from statselect.statistics.few_rows import fragile_terms
@@ -47,7 +48,7 @@ def statements(analysis: Analysis) -> pd.DataFrame:
     fit = analysis.fit
     shares = importance(analysis)["share"].head(_MOST_VARIABLES)
     variables = [variable_named(analysis, name) for name in shares.index]
-    twins = _twins(variables)
+    twins = _twins(variables, fit.seed)
     fragile = _fragile_variables(analysis)
     rows = []
     for variable in variables:
@@ -161,9 +162,8 @@ def _direction_alone(analysis: Analysis, variable: Variable, said: dict[str, Any
         return 0.0
     else:
         middle = variable.typical
-        upper, lower = (
-            (points > middle, points <= middle) if (points > middle).any() else (points >= middle, points < middle)
-        )
+        upper = points > middle if (points > middle).any() else points >= middle
+        lower = ~upper & ~np.isnan(points)
     if not (upper.any() and lower.any()):
         return 0.0
     return float(
@@ -171,12 +171,12 @@ def _direction_alone(analysis: Analysis, variable: Variable, said: dict[str, Any
     )
 
 
-def _twins(variables: list[Variable]) -> dict[str, tuple[str, ...]]:
+def _twins(variables: list[Variable], seed: int) -> dict[str, tuple[str, ...]]:
     twins: dict[str, tuple[str, ...]] = {each.name: () for each in variables}
     numbers = [each for each in variables if each.kind != "levels"]
     if len(numbers) < 2:
         return twins
-    some = slice(None, None, len(numbers[0].points) // _MOST_ROWS + 1)
+    some = at_most(_MOST_ROWS, len(numbers[0].points), seed)
     filled = np.array([np.nan_to_num(each.points[some], nan=each.typical) for each in numbers])
     covariance = np.cov(filled, aweights=numbers[0].cases[some])
     spreads = np.sqrt(np.diagonal(covariance))

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.linalg import rq, solve_triangular
 
 from statselect.design.new_rows import NewRows
-from statselect.errors import StatselectError
+from statselect.errors import NoSuchMember, StatselectError
 from statselect.fitting.analysis import Analysis
 from statselect.fitting.fit import Fit
 from statselect.runtime import total_memory
@@ -84,16 +84,12 @@ def _as_if_all_cases(result: Any, fit: Fit) -> None:
 @cache
 def _refusing(kind: type) -> type:
     def refuse(name: str, _: Any) -> NoReturn:
-        raise _Refused(
+        raise NoSuchMember(
             f"{name} would take each row that this result holds as one observation, which is not so for counts or for "
             "a Dask frame's sample. Use cov_type= when fitting, and influence()."
         )
 
     return type(kind.__name__, (kind,), {name: property(partial(refuse, name)) for name in _FROM_ROWS})
-
-
-class _Refused(StatselectError, AttributeError):
-    """Also an AttributeError, so that `hasattr` and notebooks' completion work."""
 
 
 def _with_our_likelihood(result: Any, analysis: Analysis) -> None:

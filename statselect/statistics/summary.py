@@ -4,7 +4,7 @@ import textwrap
 
 import pandas as pd
 
-from statselect.errors import counted
+from statselect.errors import capitalised, counted
 from statselect.fitting.analysis import Analysis
 from statselect.fitting.fit import Fit
 from statselect.fitting.search import Search
@@ -25,7 +25,7 @@ def rule_in_words(search: Search) -> str:
     if search.criterion == "pvalue":
         entry = f"p ≤ {options.p_enter:g} to enter"
         removal = f"p > {options.p_remove:g} to leave"
-        if "start" in search.method.options:
+        if search.method.goes_both_ways:
             return f"by {entry} and {removal}"
         return f"by {removal if search.method.starts_full else entry}"
     if search.tuning and search.criterion in CV_CRITERIA:
@@ -63,7 +63,7 @@ def headline(analysis: Analysis) -> str:
     title = search.method.title
     if search.by_hand or search.criterion != search.method.own_criterion:
         title += f" {rule_in_words(search)}"
-    return f"{title[0].upper()}{title[1:]} chose {choice} on {rows}."
+    return f"{capitalised(title)} chose {choice} on {rows}."
 
 
 def errors_in_words(fit: Fit) -> str:

@@ -80,8 +80,13 @@ class Validation:
         )
 
 
-def validation(analysis: Analysis, cv: Any = None, groups: Any = None) -> Validation:
-    """Kept, unless `cv` or `groups` is an object that could change."""
+def validation(analysis: Analysis, cv: Any = None, groups: Any = None, test: Any = None) -> Validation:
+    """Kept, unless an argument is an object that could change."""
+    if test is not None:
+        if cv is not None or groups is not None:
+            raise StatselectError("A test frame takes the place of folds. Give test alone, or cv and groups.")
+        with analysis.working():
+            return _on_test_rows(analysis, test)
     if isinstance(cv, str | int | float) and isinstance(analysis.options.cv, type(cv)) and cv == analysis.options.cv:
         cv = None
     plain = all(isinstance(each, str | int | float | None) for each in (cv, groups))
@@ -100,7 +105,7 @@ def _by_folds(analysis: Analysis, cv: Any, groups: Any) -> Validation:
 _kept_by_folds = kept(_by_folds)
 
 
-def on_test_rows(analysis: Analysis, test: Any) -> Validation:
+def _on_test_rows(analysis: Analysis, test: Any) -> Validation:
     """The model as it stands, on other rows."""
     fit = analysis.fit
     path = analysis.path

@@ -13,12 +13,13 @@ from statselect.design.samples.rows import RowSample
 from statselect.design.terms.encoder import MISSING_LEVEL
 from statselect.errors import StatselectError, listing, nearest_name
 from statselect.fitting.analysis import Analysis, kept
+from statselect.formula.factors import FACTOR_FUNCTIONS
 from statselect.formula.syntax import Call, Name, quote
 from statselect.formula.terms import Expression
 from statselect.formula.transforms import quantiles
 from statselect.formula.values import Levels, Vector, is_missing, label
 
-_FACTOR_MAKERS = ("factor", "as.factor", "C", "relevel", "ordered", "as.ordered", "as.character")
+_FACTOR_MAKERS = {*FACTOR_FUNCTIONS, "relevel"}
 
 
 @dataclass(frozen=True)
@@ -132,18 +133,9 @@ def weighted_quantiles(values: np.ndarray, weights: np.ndarray, shares: np.ndarr
     return np.quantile(values, shares, weights=weights, method="inverted_cdf")
 
 
-@kept
-def terms_by_variable(analysis: Analysis) -> dict[str, list[int]]:
-    found: dict[str, list[int]] = {}
-    for term in np.flatnonzero(analysis.fit.terms).tolist():
-        for name in analysis.fit.design.formula.terms[term].variables:
-            found.setdefault(name, []).append(term)
-    return found
-
-
 def factors_using(analysis: Analysis, name: str) -> list[Expression]:
     """The model's expressions that make levels of a variable."""
-    encoder = analysis.fit.design.encoder.only(terms_by_variable(analysis).get(name, []))
+    encoder = analysis.fit.design.encoder.only(analysis.fit.terms_using(name).tolist())
     return [encoder.expressions[index] for index in encoder.level_sets if name in encoder.expressions[index].columns]
 
 

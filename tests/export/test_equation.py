@@ -45,7 +45,7 @@ def test_a_model_of_no_terms():
 
 @pytest.mark.parametrize("digits", [0, 2.5, "6", 18])
 def test_bad_digits(digits):
-    with pytest.raises(ss.StatselectError, match="digits must be"):
+    with pytest.raises(ss.StatselectError, match=r"digits (must be a whole number|can be at most 17)"):
         ss.fit("y ~ a", small()).equation(digits)
 
 

@@ -71,3 +71,12 @@ def test_a_far_outlier_is_not_separation():
     fit, rest = (ss.select("y ~ a + c", each, family="binomial") for each in (frame, frame[1:]))
     assert "separation" not in notices(fit)
     assert list(fit.coefficients["estimate"]) == approx(list(rest.coefficients["estimate"]))
+
+
+def test_the_relaxed_lasso_says_when_its_refit_is_firths():
+    frame = simulate(120, 4, 2)[0].assign(y=lambda rows: 1 * (rows["x2"] > 0))
+    fit = ss.select("y ~ .", frame, family="binomial", method="relaxed_lasso")
+    refit = ss.fit(fit.formula, frame, family="binomial")
+    assert fit.terms == ("x2",) and "separation: x2 can" in notices(fit)
+    assert list(fit.coefficients["estimate"]) == approx(list(refit.coefficients["estimate"]), rel=1e-4)
+    assert "separation" not in notices(ss.select("y ~ .", frame, family="binomial", method="lasso"))

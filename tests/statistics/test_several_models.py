@@ -192,3 +192,16 @@ def test_sensitivity_needs_one_effect():
     for term, hint in (("g", "Name one"), ("a", "no single effect"), ("z", "not a term")):
         with pytest.raises(ss.StatselectError, match=hint):
             fit.sensitivity(term)
+
+
+def test_a_few_rows_of_a_long_table_can_keep_two_formulas_from_being_nested():
+    frame = simulate(12_000, 2, 2)[0]
+    frame["marked"] = 1.0 * (frame.index % 3 == 1)
+    formulas = {"marked": "y ~ marked", "others": "y ~ x0 + x1", "all": "y ~ I(1 - marked) + x0"}
+    tests = ss.compare(formulas, frame).tests
+    assert list(zip(tests["smaller"], tests["larger"], strict=True)) == [("marked", "all")]
+
+
+def test_an_average_takes_a_test_frame_or_folds_and_not_both():
+    with pytest.raises(ss.StatselectError, match="takes the place of folds"):
+        ss.select("y ~ a + b", small()).average().validate(cv=5, test=small())

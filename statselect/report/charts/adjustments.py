@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from statselect.errors import capitalised
 from statselect.report.charts.canvas import BLUE, GREY, ORANGE, PALE, Ruler, named_rows
 from statselect.report.context import Context
 from statselect.report.document import Chart, NotApplicable
-from statselect.report.words import capitalised, number, plain, sentences
+from statselect.report.words import number, plain, sentences
 from statselect.statistics.sensitivity import kept_effects, neighbours, sensitivity
 
 Figures = TypeVar("Figures", pd.DataFrame, pd.Series)

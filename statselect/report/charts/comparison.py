@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from statselect.errors import capitalised
 from statselect.report.charts.canvas import BLUE, GREY, ORANGE, RULE, Ruler, add_legend, named_rows, text_width
 from statselect.report.comparison_table import ranking, scale_of, searches
 from statselect.report.document import Chart, NotApplicable
-from statselect.report.words import capitalised, first_of, names, number, plain, sentences
+from statselect.report.words import first_of, names, number, plain, sentences
 from statselect.statistics.comparison import Compared
 
 _MOST_TERMS = 45

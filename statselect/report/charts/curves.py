@@ -7,13 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from statselect.errors import capitalised
 from statselect.report.charts import canvas
 from statselect.report.charts.canvas import GREY, PALE, SERIES, Ruler, add_legend, named_rows, plane
 from statselect.report.coefficient_table import FEW_ROWS
 from statselect.report.context import Context
 from statselect.report.document import Chart, NotApplicable
 from statselect.report.effect_words import value_text
-from statselect.report.words import capitalised, first_of, number, plain, sentences, shortened
+from statselect.report.words import first_of, number, plain, sentences, shortened
 from statselect.statistics.effect_chart import EffectChart, effect_chart
 from statselect.statistics.importance import importance
 
@@ -35,9 +36,8 @@ def effect(context: Context, variable: str | None = None) -> Chart:
     known = found.curve["prediction"].dropna()
     if known.empty:
         raise NotApplicable(f"These rows cannot estimate the effect of {name}.")
-    draw, caption = (_by_level if found.kind == "levels" or len(found.spread) <= 2 else _by_number)(
-        context, found, name
-    )
+    layout = _by_level if found.kind == "levels" or len(found.cases) <= 2 else _by_number
+    draw, caption = layout(context, found, name)
     partner = (
         f"The effect depends on {plain(found.partner)}, and is drawn for the values in the legend."
         if found.partner
@@ -84,13 +84,13 @@ def _by_number(context: Context, found: EffectChart, name: str) -> tuple[canvas.
     bulk = dots["partial"].quantile([_OFF_SCALE, 1 - _OFF_SCALE], interpolation="nearest")
     up = _measure(context, middle, band, bulk)
     bare = found.kind == "date" or (x.min() > 1000 and x.max() < 3000)
-    across = Ruler.around(name, x, margin=0.03, bare=bare, whole=not (found.spread["value"].pipe(_positions) % 1).any())
+    across = Ruler.around(name, x, margin=0.03, bare=bare, whole=not (found.cases["value"].pipe(_positions) % 1).any())
 
     def draw(figure: Figure) -> None:
         axes = plane(figure, across, up, legend=found.partner is not None, tall=2.7)
         if found.kind == "date":
             _label_dates(axes, curve["value"])
-        _histogram(axes, found.spread)
+        _histogram(axes, found.cases)
         if len(dots):
             (marks,) = axes.plot(_positions(dots["value"]), dots["partial"], "o", color=GREY, alpha=0.3)
             marks.set(markersize=2.4, markeredgewidth=0, rasterized=len(dots) > 300)
@@ -121,15 +121,15 @@ def _label_dates(axes: Axes, dates: pd.Series) -> None:
         axes.set_xticks(_positions(ticks), list(map(value_text, ticks)))
 
 
-def _histogram(axes: Axes, spread: pd.DataFrame) -> None:
+def _histogram(axes: Axes, cases: pd.DataFrame) -> None:
     limits = axes.get_xlim()
-    heights = _HISTOGRAM * spread["cases"].to_numpy() / spread["cases"].max()
-    axes.vlines(_positions(spread["value"]), 0, heights, PALE, linewidth=4.5, transform=axes.get_xaxis_transform())
+    heights = _HISTOGRAM * cases["cases"].to_numpy() / cases["cases"].max()
+    axes.vlines(_positions(cases["value"]), 0, heights, PALE, linewidth=4.5, transform=axes.get_xaxis_transform())
     axes.set_xlim(limits)
 
 
 def _by_level(context: Context, found: EffectChart, name: str) -> tuple[canvas.Draw, str]:
-    cases = found.spread.set_index("value")["cases"]
+    cases = found.cases.set_index("value")["cases"]
     cases = cases[cases.index.isin(found.curve["value"])]
     # A rare level's estimate is that of its few rows, and would set the scale for the rest.
     common = cases[cases >= FEW_ROWS] if (cases >= FEW_ROWS).sum() > 1 and cases.max() >= 10 * FEW_ROWS else cases
@@ -149,5 +149,5 @@ def _by_level(context: Context, found: EffectChart, name: str) -> tuple[canvas.D
             axes.plot(own["prediction"], rows, marker, color=colour, label=label)
         _legend(axes, found)
 
-    total = len(found.spread)
+    total = len(found.cases)
     return draw, sentences("Each level's cases are in brackets.", first_of(len(levels), total, "levels, the commonest"))

@@ -3,13 +3,14 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from statselect.errors import capitalised
 from statselect.report.charts.canvas import BLUE, GREY, INK, ORANGE, Ruler, add_legend, plane
 from statselect.report.charts.paths import along, mark_choice
 from statselect.report.charts.points import scatter
 from statselect.report.context import Context
 from statselect.report.document import Chart, NotApplicable
 from statselect.report.scales import without_rounding
-from statselect.report.words import capitalised, number, sentences
+from statselect.report.words import number, sentences
 from statselect.statistics.error_curve import best_steps, error_curve
 
 _MOST_FOLDS_AS_BARS = 40

@@ -6,13 +6,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from statselect.errors import capitalised
 from statselect.methods.criteria import INFORMATION, TITLES
 from statselect.report.charts import canvas
 from statselect.report.charts.canvas import BLUE, GREY, ORANGE, PALE, WIDTH, Ruler, add_legend, plane
 from statselect.report.charts.terms import column_title
 from statselect.report.context import Context
 from statselect.report.document import Chart, NotApplicable
-from statselect.report.words import capitalised, first_of, names, percent, plain, sentences
+from statselect.report.words import first_of, names, percent, plain, sentences
 from statselect.statistics.alternatives import by_criterion
 from statselect.statistics.path_table import path_table
 from statselect.statistics.standardised import standardised_path

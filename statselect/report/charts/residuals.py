@@ -31,7 +31,7 @@ def against_fitted(context: Context) -> Chart:
             trend(axes, across[1], up[1])
 
     caption = sentences("A curve suggests a missing term or transformation.", trend_note(len(table)))
-    if context.has_events:
+    if context.is_yes_or_no:
         bands = "Events and non-events make two falling bands"
         means = f"{bands}. {trend_note(len(table))} Local means should stay near zero."
         caption = f"{bands}, so look only for rows far from the rest." if context.family.has_times else means
@@ -58,7 +58,7 @@ def quantiles(context: Context) -> Chart:
 def scale_location(context: Context) -> Chart:
     across = _fitted(context)
     sizes = np.sqrt(np.abs(_standardised(context)[1]))
-    reading = "Events and non-events make two bands" if context.has_events else "A slope means uneven variance"
+    reading = "Events and non-events make two bands" if context.is_yes_or_no else "A slope means uneven variance"
     caption = sentences(f"The size of each residual. {reading}.", trend_note(len(sizes)))
     up = ("√|standardised residual|", sizes)
     return _chart(context, "Scale-location", caption, across, up, sizes, lambda axes: trend(axes, across[1], sizes))

@@ -18,7 +18,7 @@ from statselect.report.sections.residuals import residuals
 from statselect.report.sections.stability import stability
 from statselect.report.sections.validation import validation
 from statselect.report.words import shortened
-from statselect.statistics.validation import on_test_rows
+from statselect.statistics.validation import validation as validation_of
 
 _WRITERS = {
     "answer": answer,
@@ -37,7 +37,7 @@ def selection_document(analysis: Analysis, request: Request, title: str | None, 
     names = request.sections
     if test is not None and not {"answer", "validation"} & set(names):
         raise StatselectError('The results on test are shown in "answer" and "validation". Add one to sections.')
-    tested = None if test is None else on_test_rows(analysis, test)
+    tested = None if test is None else validation_of(analysis, test=test)
     context = Context(analysis, names, tested, report_arguments(request, title, test is not None))
     sections = [
         Section(name, SECTIONS[name], attempt(f"The {name} section", _WRITERS[name](context))) for name in names

@@ -5,18 +5,19 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from statselect.errors import counted, listing
+from statselect.errors import capitalised, counted, listing
 from statselect.methods.catalogue import METHODS
 from statselect.methods.criteria import INFORMATION, TIE, TITLES
+from statselect.methods.rivals import WEIGHING
 from statselect.report.context import Context, optional
 from statselect.report.document import Block, Folded, Heading, Paragraph, Table
 from statselect.report.tables import marking, table
-from statselect.report.words import alike, capitalised, fixed, number, percent, sentences, term_names, whole
+from statselect.report.words import alike, fixed, number, percent, sentences, term_names, whole
 from statselect.statistics import alternatives
 
 _RUNNERS_UP = 10
 # Differences in these are on the scale of a log-likelihood.
-_LIKELIHOOD_SCALE = ("aic", "aicc", "bic", "ebic", "qaic", "qaicc", "qbic", "cp")
+_LIKELIHOOD_SCALE = (*WEIGHING, "cp")
 # A model that is less than this behind has about the same support.
 _CLOSE = 2
 
@@ -114,7 +115,7 @@ def agreement(context: Context) -> Iterator[Block]:
     own = "" if search.by_hand else TITLES[search.criterion]
     rivals = criteria.drop(own, errors="ignore")
     last = len(search.path) - 1
-    stops = "start" in search.method.options or search.options.stop_early
+    stops = search.method.goes_both_ways or search.options.stop_early
     yield Heading("Do other searches and criteria agree?")
     yield Paragraph(
         sentences(

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from statselect.errors import StatselectError, counted
+from statselect.errors import StatselectError, capitalised, counted
 from statselect.report.coefficient_table import coefficient_table
 from statselect.report.context import Context, optional
 from statselect.report.document import Block, Code, Folded, NotApplicable, Paragraph, Table, attempt, gap
 from statselect.report.sections.data import MOST_COLUMNS_FOR_VIF
 from statselect.report.sections.stability import frequency, too_few
 from statselect.report.tables import folded_if_long, table
-from statselect.report.words import ABSENT, capitalised, first_of, fixed, p_value, plain, sentences, shortened, whole
+from statselect.report.words import ABSENT, first_of, fixed, p_value, plain, sentences, shortened, whole
 from statselect.scoring.predictor import Predictor
 from statselect.statistics import anova
 from statselect.statistics.collinearity import collinearity
@@ -136,8 +136,7 @@ def _reading(context: Context) -> Iterator[str]:
     scale = context.scale
     if not fit.labels:
         return
-    used = [name for term in np.flatnonzero(fit.terms) for name in fit.design.formula.terms[term].variables]
-    if len(used) > len(set(used)):
+    if any(len(fit.terms_using(name)) > 1 for name in fit.variables):
         yield (
             "Where a variable is in several terms, no one coefficient is its effect, and their tests depend on the "
             "coding. Read its effect chart and contrasts instead."

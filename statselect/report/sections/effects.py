@@ -29,8 +29,7 @@ def effects(context: Context) -> Iterator[Block]:
     yield Paragraph(sentences(*_reading(context, ranked, drawn)))
     yield from charts(SELECTION_CHARTS, context, "importance") if len(sound) > 1 else []
     yield from charts_by_variable(context, "effect", drawn)
-    contrasts = _contrasts(context, ranked)
-    yield folded_if_long(contrasts)
+    yield folded_if_long(_contrasts(context, ranked))
     yield from adjustments(context)
 
 

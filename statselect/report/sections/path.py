@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from statselect.errors import counted
+from statselect.errors import capitalised, counted
 from statselect.methods.criteria import TITLES
 from statselect.report.charts import SELECTION_CHARTS, charts
 from statselect.report.context import Context
@@ -14,7 +14,6 @@ from statselect.report.sections.alternatives import agreement, criterion_cells, 
 from statselect.report.tables import folded_if_long, marking, spread_over, table
 from statselect.report.words import (
     alike,
-    capitalised,
     first_of,
     fixed,
     number,

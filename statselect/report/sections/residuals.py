@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from statselect.errors import counted
-from statselect.families.robust import FULL_LEVERAGE
+from statselect.errors import capitalised, counted
+from statselect.numerics.scores import FULL_LEVERAGE
 from statselect.report.charts import SELECTION_CHARTS, charts
 from statselect.report.charts.points import largest
 from statselect.report.context import Context
 from statselect.report.document import Block, Folded, Paragraph, attempt
 from statselect.report.tables import marking, table
-from statselect.report.words import alike, capitalised, fixed, names, plain, sentences, shortened
+from statselect.report.words import alike, fixed, names, plain, sentences, shortened
 from statselect.statistics.checks import checks
 
 _MOST_ROWS = 5
@@ -39,7 +39,7 @@ def _checks(context: Context) -> Iterator[Block]:
 def _residuals(context: Context) -> Iterator[Block]:
     rows = context.influence
     yield Paragraph(sentences(*_outliers(context, rows), context.sampling_note))
-    shapes = () if context.has_events else ("qq", "scale_location")
+    shapes = () if context.is_yes_or_no else ("qq", "scale_location")
     yield from charts(SELECTION_CHARTS, context, "residuals", *shapes, "leverage")
     if len(worst := rows.iloc[largest(rows["cooks_distance"].to_numpy(), _MOST_ROWS)]):
         columns = {

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from statselect.errors import capitalised
 from statselect.report.charts import SELECTION_CHARTS, TEST_CHARTS, charts
 from statselect.report.context import Context
 from statselect.report.document import Block, Folded, Heading, Paragraph, Table, attempt
@@ -14,7 +15,6 @@ from statselect.report.words import (
     Rounded,
     alike,
     apart,
-    capitalised,
     fixed,
     number,
     percent,
@@ -58,15 +58,13 @@ def _topic(detail: Table) -> str:
 
 def _on_the_test_set(context: Context, test: Validation) -> Iterator[Block]:
     loss = context.scale.loss
-    guess = context.scale.guess
+    guess = context.scale.guess.replace("the mean", "the mean of the fitted rows")
     error = number(float(without_rounding(test.error, test)))
     yield Paragraph(
         sentences(
             "The final model was scored as it stands, without refitting.",
             in_words(context, test, test.description),
-            f"Its {loss} there is {error}, against {number(test.baseline_error)} for {guess} of the fitted rows."
-            if guess == "guessing the mean"
-            else f"Its {loss} there is {error}, against {number(test.baseline_error)} for {guess}.",
+            f"Its {loss} there is {error}, against {number(test.baseline_error)} for {guess}.",
         )
     )
     yield from _metrics(context, test, "Accuracy on the test set")
@@ -80,7 +78,7 @@ def _metrics(context: Context, found: Validation, caption: str) -> Iterator[Tabl
     known = found.metrics[np.isfinite(found.metrics["estimate"])]
     if known.empty or not without_rounding(found.error, found):
         return
-    described = [METRICS.get(name, (capitalised(name.replace("_", " ")), "")) for name in known.index]
+    described = [METRICS[name] for name in known.index]
     values = known[["estimate", "low", "high"]].to_numpy()
     cells = [apart(row) if np.isfinite(row).all() else [number(row[0]), "", ""] for row in values]
     columns = {
@@ -88,11 +86,8 @@ def _metrics(context: Context, found: Validation, caption: str) -> Iterator[Tabl
         **dict(zip(("Estimate", "95% low", "95% high"), zip(*cells, strict=True), strict=True)),
         "What it is": [meaning.format_map(vars(context.scale)) for _, meaning in described],
     }
-    missing = [
-        METRICS.get(name, (name,))[0]
-        for name in ("auc", "concordance")
-        if name in found.metrics.index.difference(known.index)
-    ]
+    unknown = found.metrics.index.difference(known.index)
+    missing = [METRICS[name][0] for name in ("auc", "concordance") if name in unknown]
     note = f"{missing[0]} compares rows within a fold, and these folds are too small for it." if missing else ""
     yield table(caption, columns, ["What it is"], note=note)
 

@@ -4,6 +4,7 @@ from statselect.families.survival import proportional_hazards
 from statselect.fitting.analysis import Analysis
 from statselect.statistics.checks.verdict import Verdict, failed, passed
 from statselect.statistics.few_rows import can_be_examined
+from statselect.statistics.phrases import spoken_p
 
 _LEVEL = 0.01
 
@@ -19,9 +20,8 @@ def hazards(analysis: Analysis) -> Verdict:
     if not min(p_values.get(-1, 1.0), by_term.min() * len(by_term)) < _LEVEL:
         return passed("Nothing shows that a hazard ratio changes over time.")
     term = fit.design.term_labels[int(by_term.idxmin())]
-    least = by_term.min()
     return failed(
-        f"The hazard ratio of {term} changes over time ({'p < 0.0001' if least < 1e-4 else f'p = {least:.2g}'}), so "
+        f"The hazard ratio of {term} changes over time ({spoken_p(by_term.min())}), so "
         "its estimate is an average over the follow-up. Give a factor a baseline for each level with strata(), or "
         "split the follow-up with Surv(start, stop, event)."
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from statselect.fitting.analysis import Analysis
+from statselect.numerics.thinning import at_most
 from statselect.statistics.checks.verdict import Verdict, failed, passed
 from statselect.statistics.importance import importance
 from statselect.statistics.variables import Variable, variable_named
@@ -21,7 +22,7 @@ def leak(analysis: Analysis) -> Verdict:
     fit = analysis.fit
     if fit.design.n_cases < _LEAST_CASES:
         return passed(f"Not checked: it needs {_LEAST_CASES} rows.")
-    some = slice(None, None, len(fit.rows) // _MOST_ROWS + 1)
+    some = at_most(_MOST_ROWS, len(fit.rows), fit.seed)
     rows = fit.rows.subset(some)
     response = fit.design.formula.response.label
     # A row of trials varies within itself.
@@ -40,7 +41,7 @@ def leak(analysis: Analysis) -> Verdict:
     return passed("No variable gives the response away by itself.")
 
 
-def _explained_by(variable: Variable, some: slice, y: np.ndarray, within: np.ndarray) -> float:
+def _explained_by(variable: Variable, some: np.ndarray, y: np.ndarray, within: np.ndarray) -> float:
     """The better of a line through the ranks, and of the means of bins, adjusted for their number."""
     points = variable.points[some]
     cases = variable.cases[some]

@@ -9,6 +9,7 @@ from statselect.fitting.analysis import Analysis
 from statselect.fitting.fit import Fit
 from statselect.fitting.spread import spread_of
 from statselect.formula.logs import Logarithm
+from statselect.numerics.thinning import at_most
 from statselect.statistics.checks.verdict import Verdict, failed, passed
 from statselect.statistics.scenarios import linear_predictor
 from statselect.statistics.variables import case_weights
@@ -37,9 +38,9 @@ def response(analysis: Analysis) -> Verdict:
 
 def _is_an_overdispersed_count(fit: Fit) -> bool:
     family = fit.family
-    if family.stratified or fit.estimates.shrunk or not family.is_overdispersed(fit.rows, fit.classical):
+    if family.has_events or fit.estimates.shrunk or not family.is_overdispersed(fit.rows, fit.classical):
         return False
-    return not family.objective(fit.rows).has_dispersion and not (fit.rows.y % 1).any()
+    return not family.has_dispersion and not (fit.rows.y % 1).any()
 
 
 def _beyond_least_squares(analysis: Analysis) -> str | None:
@@ -77,7 +78,7 @@ def _beyond_least_squares(analysis: Analysis) -> str | None:
 
 def _gain_from_a_log(fit: Fit) -> float:
     """In -2 log-likelihood, both on the response's own scale, as Box and Cox compare them."""
-    rows = fit.rows.subset(slice(None, None, len(fit.rows) // _MOST_ROWS + 1))
+    rows = fit.rows.subset(at_most(_MOST_ROWS, len(fit.rows), fit.seed))
     if rows.rows.offset is not None or fit.design.layout.blocks.widths[fit.terms].sum() > len(rows) / 2:
         return 0.0
     deviances = []

@@ -100,7 +100,7 @@ def _compared(frame: ModelFrame, dropped: float, used: float) -> str:
     design = frame.design
     family = frame.family
     name = design.formula.response.label
-    if family.stratified:
+    if family.has_events:
         event = family.event(design)
         if event and design.outcomes and used > 0.5:
             event = design.outcomes[0]
@@ -141,7 +141,7 @@ def sample_size(analysis: Analysis) -> Verdict:
     size = effective_cases(fit.candidates.sample)
     unit = "rows"
     least = _ROWS_TO_SEARCH if search else _ROWS_TO_FIT
-    if fit.family.stratified:
+    if fit.family.has_events:
         rate = np.average(rows.y, weights=rows.weights)
         rarer_is_event = rate <= 0.5 or fit.family.has_times
         size *= rate if rarer_is_event else 1 - rate

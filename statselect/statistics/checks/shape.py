@@ -17,6 +17,7 @@ from statselect.numerics.blocks import Blocks
 from statselect.numerics.cross_products import CrossProducts
 from statselect.numerics.least_squares import LeastSquares
 from statselect.numerics.linear_model import LinearModel
+from statselect.numerics.thinning import at_most
 from statselect.statistics.checks.verdict import Verdict, failed, passed
 from statselect.statistics.importance import importance
 from statselect.statistics.variables import Variable, variable_named
@@ -48,9 +49,7 @@ def shape(analysis: Analysis) -> Verdict:
         return passed("The search has looked for curves and interactions itself.")
     if fit.design.n_cases < _LEAST_CASES or is_exact(fit):
         return passed(f"Not checked: it needs {_LEAST_CASES} rows, and a fit that is not exact.")
-    members = np.arange(len(fit.rows))
-    if len(members) > _MOST_ROWS:
-        members = np.sort(np.random.default_rng(analysis.options.seed).choice(members, _MOST_ROWS, replace=False))
+    members = at_most(_MOST_ROWS, len(fit.rows), fit.seed)
     lines, additions = _additions(analysis, members)
     gain, names = _held_out_gain(analysis, fit.rows.subset(members), lines, additions) if additions else (0.0, [])
     if gain < _MATERIAL or not names:
