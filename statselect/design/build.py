@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from statselect.design.columns.kinds import ColumnRule, RawColumns, read_columns
-from statselect.design.columns.partitions import Partitions, select_columns
+from statselect.design.columns.partitions import Partitions, select_columns, with_plain_labels
 from statselect.design.columns.profiles import Profile
 from statselect.design.columns.screening import check_text, screen
 from statselect.design.design import Design
@@ -28,7 +28,6 @@ from statselect.design.terms.hierarchy import Layout, find_margins, first_factor
 from statselect.errors import StatselectError
 from statselect.formula.evaluation import Evaluator
 from statselect.formula.names import ColumnNames
-from statselect.formula.syntax import Name
 from statselect.formula.values import Levels, Vector, is_logical
 from statselect.notices import Notice
 from statselect.numerics.blocks import Blocks
@@ -42,7 +41,7 @@ class DesignBuilder:
     """Reads the columns and fixes the rows. The family, and so what the weights mean, is settled before `build`."""
 
     def __init__(self, source: str, frame: Any, options: Options) -> None:
-        self.frame = frame
+        self.frame = frame = with_plain_labels(frame)
         self.options = options
         self.imputing = options.missing == "impute"
         self.names = ColumnNames(frame.columns.tolist())
@@ -178,7 +177,7 @@ def _evaluator(roles: Roles, options: Options) -> Evaluator:
     """An unknown function is refused before any row is read."""
     evaluator = Evaluator(dict(options.functions or {}))
     for expression in roles.expressions:
-        if type(expression.node) is not Name:
+        if not expression.is_column:
             evaluator.check_functions(expression.node)
     return evaluator
 
@@ -199,7 +198,5 @@ def _coarse(frame: Any, roles: Roles, blocks: Blocks) -> np.ndarray | None:
     if not kinds:
         return None
     single = {name for name, dtype in frame.dtypes.items() if dtype in kinds}
-    plain = [
-        len(term) == 1 and type(term[0].node) is Name and term[0].columns[0] in single for term in roles.formula.terms
-    ]
+    plain = [len(term) == 1 and term[0].is_column and term[0].columns[0] in single for term in roles.formula.terms]
     return np.append(np.array(plain, dtype=bool)[blocks.owner], False)

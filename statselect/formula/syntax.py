@@ -129,3 +129,9 @@ def quote(name: str) -> str:
     if _is_plain_name(name) and name not in _RESERVED:
         return name
     return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+
+def quote_all(names: list[str]) -> list[str]:
+    """Among thousands of names, it is quicker to see first that none needs it."""
+    are_plain = all(map(str.isidentifier, names)) and "".join(names).isascii() and _RESERVED.isdisjoint(names)
+    return names if are_plain else list(map(quote, names))

@@ -8,7 +8,20 @@ from math import comb
 from statselect.errors import StatselectError
 from statselect.formula.names import ColumnNames
 from statselect.formula.parser import parse_expression, parse_formula
-from statselect.formula.syntax import Call, Chain, Dot, Group, Literal, Name, Node, Unary, canonical, quote, walk
+from statselect.formula.syntax import (
+    Call,
+    Chain,
+    Dot,
+    Group,
+    Literal,
+    Name,
+    Node,
+    Unary,
+    canonical,
+    quote,
+    quote_all,
+    walk,
+)
 
 MAX_TERMS = 200_000
 MAX_ORDER = 10
@@ -21,17 +34,26 @@ _SPECIAL = ("offset", "strata")
 class Expression:
     """A column, or an expression in columns. `label` is the user's spelling and `key` the canonical one."""
 
-    node: Node
     label: str
     key: str
     columns: tuple[str, ...]
+    # Whether it is just its one column.
+    is_column: bool = True
+    # `.` may bring in thousands of columns, so theirs is made only if it is asked for.
+    _node: Node | None = None
 
     @classmethod
     def of(cls, node: Node) -> "Expression":
         used = dict.fromkeys(part.name for part in walk(node) if isinstance(part, Name))
         text = node.text
         key = canonical(node)
-        return cls(node, key if text == "Intercept" else text, key, tuple(used))
+        return cls(key if text == "Intercept" else text, key, tuple(used), isinstance(node, Name), node)
+
+    @property
+    def node(self) -> Node:
+        if self._node is None:
+            self._node = Name(self.key, 0, len(self.key), self.columns[0])
+        return self._node
 
 
 class Term(tuple[Expression, ...]):
@@ -86,7 +108,7 @@ def expand_formula(source: str, names: ColumnNames, reserved: Collection[str] = 
     on_both_sides = terms.pop(expander.expressions.get(response.key, response), None) is not None
     if sum(3 ** len(term) for term in terms.values() if len(term) > 1) > _MAX_MARGIN_PAIRS:
         raise right.error(f"These {len(terms):,} terms have too many margins to track. Use a lower order.")
-    alone = {each.columns[0] for term in terms.values() for each in term if type(each.node) is Name}
+    alone = {each.columns[0] for term in terms.values() for each in term if each.is_column}
     implicit = alone - expander.written
     offsets = list(expander.offsets.values())
     strata = list(expander.strata.values())
@@ -116,7 +138,8 @@ class _Expander:
                 return self.expand(node.inner, top, removing)
             case Dot():
                 self._spend(node, len(self.dot_columns))
-                return {expression: Term((expression,)) for expression in map(self._column, self.dot_columns)}
+                columns = self._dot_expressions()
+                return dict(zip(columns, map(Term, zip(columns)), strict=True))
             case Literal(value=float(number)) if top and number in (0, 1):
                 self.intercept = bool(number) != removing
                 return {}
@@ -157,11 +180,10 @@ class _Expander:
                 raise node.error(f"Quotes make text. For a column, write {quote(text)}.")
         raise node.error(f"This is not a term. For arithmetic or a comparison, write I({node.text[:60]}).")
 
-    def _column(self, name: str) -> Expression:
-        key = quote(name)
-        if key not in self.expressions:
-            self.expressions[key] = Expression(Name(key, 0, len(key), name), key, key, (name,))
-        return self.expressions[key]
+    def _dot_expressions(self) -> list[Expression]:
+        """One that was written before keeps its spelling."""
+        keys = quote_all(self.dot_columns)
+        return list(map(self.expressions.setdefault, keys, map(Expression, keys, keys, zip(self.dot_columns))))
 
     def _sum(self, node: Chain, top: bool, removing: bool) -> _Terms:
         terms: _Terms = {}

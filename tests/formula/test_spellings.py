@@ -5,6 +5,7 @@ import statsmodels.formula.api as smf
 from pytest import approx
 
 import statselect as ss
+from statselect.formula.syntax import quote, quote_all
 
 from support import dataset, least_squares, notices, small
 
@@ -142,3 +143,9 @@ def test_thousands_of_written_terms():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3000))).add_prefix("x")
     formula = "I(3 * x7 + x8 / 9) ~ " + " + ".join(frame.columns)
     assert ss.select(formula, frame, method="forward", criterion="bic", max_terms=1).terms == ("x7",)
+
+
+@pytest.mark.parametrize("odd", ["x9", "a.b", "TRUE", "a b", "2x", "", "é", "a·b", "Intercept"])
+def test_many_names_are_quoted_as_each_would_be(odd):
+    names = ["x1", odd, "_z"]
+    assert quote_all(names) == [quote(name) for name in names]

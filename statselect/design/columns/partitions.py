@@ -74,7 +74,7 @@ def as_frame(data: Any) -> Any:
             f"data must be a pandas, Polars, Arrow or Dask frame; got a {type(data).__name__}. {hint}"
         )
     labels = data.columns.tolist()
-    if all(type(name) is str for name in labels):
+    if set(map(type, labels)) <= {str}:
         return data
     renamed = data.copy() if is_dask(data) else data.copy(deep=False)
     renamed.columns = ["_".join(filter(None, map(str, n))) if isinstance(n, tuple) else str(n) for n in labels]
@@ -95,10 +95,19 @@ def _to_pandas(data: Any) -> Any:
     return frame
 
 
+def with_plain_labels(frame: Any) -> Any:
+    """Labels that pandas holds in Arrow are made anew, and hashed anew, each time that they are listed."""
+    if is_dask(frame):
+        return frame
+    plain = frame.copy(deep=False)
+    plain.columns = frame.columns.astype(object)
+    return plain
+
+
 def select_columns(frame: Any, names: Sequence[str]) -> Partitions[pd.DataFrame]:
     """A snapshot of these columns, which later changes to the caller's frame do not reach."""
     wanted = set(names)
-    used = np.array([name in wanted for name in frame.columns.tolist()], dtype=bool)
+    used = np.fromiter(map(wanted.__contains__, frame.columns.tolist()), bool)
     if used.sum() > len(wanted):
         twice = frame.columns[used & frame.columns.duplicated()].unique()
         raise StatselectError(f"The data has more than one column named {listing(map(repr, twice))}. Rename them.")

@@ -51,7 +51,7 @@ def check_text(expressions: list[Expression], profile: Profile, own_functions: C
 
     Text that is only used inside factor() is marked in `profile` as a factor, if numbers would lose some of it.
     """
-    calls = [part for each in expressions if type(each.node) is not Name for part in walk(each.node)]
+    calls = [part for each in expressions if not each.is_column for part in walk(each.node)]
     dated = [call for call in calls if isinstance(call, Call) and call.function in CALENDAR.keys() - own_functions]
     notices = [notice for call in dated for notice in _check_dates(call, profile)]
     if not profile.levels:

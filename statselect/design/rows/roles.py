@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 from statselect.design.columns.profiles import Profile
 from statselect.formula.names import ColumnNames
 from statselect.formula.parser import parse_expression
-from statselect.formula.syntax import Call, Chain, Name, Node, quote
+from statselect.formula.syntax import Call, Chain, Node, quote
 from statselect.formula.terms import Expression, Formula, expand_formula
 from statselect.options import Options
 
@@ -71,7 +72,7 @@ class Roles:
 
     @cached_property
     def predictors(self) -> list[Expression]:
-        return list({expression: None for term in self.formula.terms for expression in term})
+        return list(dict.fromkeys(chain.from_iterable(self.formula.terms)))
 
     @property
     def response_parts(self) -> list[Expression]:
@@ -99,7 +100,7 @@ class Roles:
         return {
             index: expression
             for index, expression in enumerate(self.expressions)
-            if index >= count or type(expression.node) is not Name or expression.columns[0] in unusual
+            if index >= count or not expression.is_column or expression.columns[0] in unusual
         }
 
 

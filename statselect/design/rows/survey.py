@@ -67,7 +67,12 @@ class Evaluated:
     @classmethod
     def of(cls, expressions: list[Expression], evaluator: Evaluator, part: Marked) -> "Evaluated":
         count = len(part.frame)
-        return cls(part, [evaluator.vector(expression.node, part.columns, count) for expression in expressions])
+        columns = part.columns
+        vectors = [
+            columns[each.columns[0]] if each.is_column else evaluator.vector(each.node, columns, count)
+            for each in expressions
+        ]
+        return cls(part, vectors)
 
 
 @dataclass

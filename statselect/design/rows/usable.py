@@ -9,7 +9,7 @@ import pandas as pd
 from statselect.design.columns.kinds import ColumnRule, RawColumns
 from statselect.errors import StatselectError, counted, listing
 from statselect.formula.evaluation import Evaluator
-from statselect.formula.syntax import Literal, Name, quote, walk
+from statselect.formula.syntax import Literal, quote, walk
 from statselect.formula.terms import Expression
 from statselect.formula.values import Levels, Vector, is_missing
 from statselect.notices import Notice
@@ -73,7 +73,7 @@ class RowRule:
     def _gaps(self, expression: Expression, columns: dict[str, Vector], count: int) -> np.ndarray:
         """Rows where a variable is missing. One that is not finite for another reason, log(-1), is an error later."""
         value = self.evaluator.vector(expression.node, columns, count)
-        if isinstance(expression.node, Name):
+        if expression.is_column:
             return is_missing(value)
         says_na = any(isinstance(part, Literal) and part.value != part.value for part in walk(expression.node))
         if (says_na or isinstance(value, Levels)) and not self.evaluator.transforms(expression.node):

@@ -102,7 +102,9 @@ def _lower_powers(expressions: Sequence[Expression]) -> dict[int, list[int]]:
     """For I(x^3), the variables x and I(x^2), where the formula has them."""
     powers: dict[str, dict[int, float]] = {}
     for index, expression in enumerate(expressions):
-        if type(node := expression.node) is Call and node.function == "I" and len(node.arguments) == 1:
+        if expression.is_column:
+            continue
+        if isinstance(node := expression.node, Call) and node.function == "I" and len(node.arguments) == 1:
             match ungrouped(node.arguments[0]):
                 case Chain(operators=["^"], operands=[base, Literal(value=float(power))]):
                     if power > 1 and power.is_integer():
