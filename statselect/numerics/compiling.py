@@ -10,13 +10,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+# Several entry points may share a purpose.
+_announced_purposes: set[str] = set()
 
 
 def step(function: Function) -> Function:
     """Decorate a part of a kernel that allocates nothing, and so is spared the counting of references to arrays."""
     import numba
 
-    options: dict[str, Any] = OPTIONS | {"_nrt": False}
+    options: dict[str, Any] = OPTIONS | {"_nrt": False, "forceinline": True}
     return cast(Function, numba.njit(**options)(function))
 
 
@@ -63,11 +65,9 @@ def _announced(purpose: str, load: Callable[[], Any]) -> Any:
     from numba.core import event
 
     class Announcer(event.Listener):
-        said = False
-
         def on_start(self, _: Any) -> None:
-            if not self.said:
-                self.said = True
+            if purpose not in _announced_purposes:
+                _announced_purposes.add(purpose)
                 print(f"statselect is compiling its {purpose}. This happens once.", file=sys.stderr)
 
         def on_end(self, _: Any) -> None:

@@ -21,6 +21,7 @@ def start(tmp_path, monkeypatch, capsys):
 
     def run():
         sys.modules.pop("doubling", None)
+        monkeypatch.setattr("statselect.numerics.compiling._announced_purposes", set())
         assert importlib.import_module("doubling").double(21) == 42
         return "compiling its doubler" in capsys.readouterr().err
 
