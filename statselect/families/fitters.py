@@ -10,7 +10,6 @@ import numpy as np
 
 from statselect.design.samples.passes import DaskSample, pilot_of, pilot_rows, summed
 from statselect.design.samples.rows import RowSample
-from statselect.numerics.compiled_matrix import CompiledMatrix
 from statselect.numerics.fitter import DirectFitter, Fitter
 from statselect.numerics.matrix import Dense, Matrix
 from statselect.numerics.objective import Objective
@@ -59,6 +58,9 @@ def _part(objective_of: ObjectiveOf, centre: np.ndarray, spread: np.ndarray, sam
 
 
 def _compiled_part(objective_of: ObjectiveOf, centre: np.ndarray, spread: np.ndarray, sample: RowSample) -> Part:
+    # Importing it loads numba.
+    from statselect.numerics.compiled_matrix import CompiledMatrix
+
     coded = sample.coded_matrix(centre, spread)
     return objective_of(sample), CompiledMatrix(coded.numbers, coded.factors, coded.recipe)
 
