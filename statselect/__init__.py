@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from statselect.errors import StatselectError, StatselectWarning
 from statselect.notices import Notice
+from statselect.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from statselect.api import compare, fit, select
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from statselect.statistics.collinearity import Collinearity
     from statselect.statistics.validation import Validation
 
-__version__ = "0.2.0"
 __all__ = [
     "Average",
     "Collinearity",

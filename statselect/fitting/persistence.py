@@ -9,6 +9,8 @@ from statselect.numerics.linear_model import LinearModel
 
 _MOST_ROWS = 50_000
 _MOST_BREAKS = 0.03
+# A fainter autocorrelation than this hardly changes a standard error.
+MATERIAL_CORRELATION = 0.1
 # Fitting shortens the residuals' memory, so they count as wandering at a greater effective length than a column does.
 _WANDERING_RESIDUALS = 50
 

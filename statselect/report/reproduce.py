@@ -18,8 +18,9 @@ from statselect.options import METHOD, SEARCH, Options
 from statselect.report.document import Block, Code, Paragraph
 from statselect.report.request import SECTIONS, Request
 from statselect.statistics.comparison import BENCHMARKS, Compared
+from statselect.version import __version__
 
-_LIBRARIES = ("statselect", "numpy", "scipy", "pandas", "patsy", "statsmodels", "scikit-learn", "matplotlib")
+_LIBRARIES = ("numpy", "scipy", "pandas", "patsy", "statsmodels", "scikit-learn", "matplotlib")
 # No result depends on these.
 _IRRELEVANT = ("n_jobs", "progress")
 _AMES_ROWS = 2930
@@ -93,7 +94,8 @@ def reproduction(call: PythonCall, frame: ModelFrame, report: Mapping[str, Any])
     lines += _wrapped(f"{call.variable}.report(", parts, ")")
     yield Code([*imports, "", *lines], "python")
     versions = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
-    yield Paragraph(f"Seed {frame.options.seed}, with {versions} and Python {platform.python_version()}.", "note")
+    software = f"statselect {__version__}, {versions} and Python {platform.python_version()}"
+    yield Paragraph(f"Seed {frame.options.seed}, with {software}.", "note")
 
 
 def _reading(frame: ModelFrame) -> list[str]:

@@ -26,6 +26,8 @@ class Scale:
     logarithm: Logarithm | None
     # What is predicted, once any logarithm is undone.
     outcome: str
+    # What a held-out miss is measured in. That undoes a logarithm even under a log link, where effects do not.
+    own_units: str
     # What an effect changes, as in "3% higher price" or "twice the odds".
     changed: str
     # What `predict` gives, as in "the probability that low is 1".
@@ -45,6 +47,7 @@ class Scale:
         label = shortened(plain(response.label), _LONGEST)
         logarithm = fit.logarithm
         outcome, changed = _under_the_logarithm(response.node) if logarithm else (label, label)
+        own_units = _under_the_logarithm(response.node)[0] if Logarithm.of(response.node) else label
         predicted = outcome
         if fit.event is not None:
             of_trials = design.weight_type == "trials"
@@ -62,6 +65,7 @@ class Scale:
             response=label,
             logarithm=logarithm,
             outcome=outcome,
+            own_units=own_units,
             changed=words.multiplied if words.multiplied and words.multiplied != words.prediction else changed,
             predicted=predicted,
             loss=f"weighted {words.loss}" if weighted else words.loss,

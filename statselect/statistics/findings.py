@@ -147,7 +147,8 @@ def _about_groups(analysis: Analysis) -> Iterator[Notice]:
 
 
 def _about_order(fit: Fit) -> Iterator[Notice]:
-    if (correlation := persistence.row_order_correlation(fit)) is not None:
+    correlation = persistence.row_order_correlation(fit) or 0.0
+    if correlation >= persistence.MATERIAL_CORRELATION:
         yield Notice(
             "order",
             f"Each residual resembles the one in the row before (autocorrelation {correlation:.2f}). "
@@ -160,7 +161,7 @@ def _about_order(fit: Fit) -> Iterator[Notice]:
             advice = "If the rows are in time order, model their changes; if their order means nothing, set time=False."
         yield Notice(
             "withheld",
-            f"The adjusted p-values of {listing(fit.design.labels(wandering))} are withheld: these and the residuals "
-            f"drift so slowly that unrelated series would look related. {advice}",
+            f"Adjusted p-values are withheld for {listing(fit.design.labels(wandering))}: beside residuals that drift "
+            f"as slowly, an unrelated series would look related. {advice}",
             serious=True,
         )

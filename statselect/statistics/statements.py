@@ -141,11 +141,17 @@ def _round_step(variable: Variable, span: float) -> float:
 
 
 def _rounded_pair(variable: Variable, low: float, high: float) -> dict[str, float]:
-    """To the digits that tell the two apart, and within the data."""
+    """To the digits that tell the two apart, and within the data. A small value keeps its own: 4 is not 0."""
     distinct = variable.tally[0]
-    digits = 1 - int(np.floor(np.log10(high - low)))
-    whole = not (distinct % 1).any()
-    pair = np.clip(np.round([low, high], min(digits, 0) if whole else digits), distinct[0], distinct[-1])
+    is_whole = not (distinct % 1).any()
+    span = high - low
+    rounded = []
+    for value in (low, high):
+        # Only a variable that is never negative can be under a logarithm, where the small values matter most.
+        size = min(span, value) if value > 0 and distinct[0] >= 0 else span
+        digits = 1 - int(np.floor(np.log10(size)))
+        rounded.append(round(value, min(digits, 0) if is_whole else digits))
+    pair = np.clip(rounded, distinct[0], distinct[-1])
     return {"against": pair[0], "value": pair[1]} if pair[0] < pair[1] else {"against": low, "value": high}
 
 

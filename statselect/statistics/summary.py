@@ -12,6 +12,7 @@ from statselect.methods.criteria import TITLES
 from statselect.options import CV_CRITERIA
 from statselect.statistics.findings import notices
 
+_AFTER_A_SEARCH = "validate() gives an honest error, and inference() p-values that allow for the search."
 _WIDTH = 100
 _MOST_COEFFICIENTS = 150
 # A term of more columns than this is one line.
@@ -110,15 +111,13 @@ def summary(analysis: Analysis) -> str:
     search = analysis.search
     opening = [headline(analysis)]
     closing = [fit_in_words(analysis), robustness(fit), p_value_caveat(analysis)]
-    if search:
-        closing.append("validate() gives an honest error, and inference() p-values that allow for the search.")
-        if search.optimal and not search.by_hand:
-            opening.append("It is proved the best.")
+    if search and search.optimal and not search.by_hand:
+        opening.append("It is proved the best.")
     blocks = [
         _wrapped(" ".join(opening)),
         textwrap.fill(textwrap.shorten(fit.formula, 2000), _WIDTH, subsequent_indent="    ", break_on_hyphens=False),
         _table(fit.coefficients),
-        _wrapped(" ".join(filter(None, closing))),
+        _wrapped(" ".join(filter(None, closing))) + (f"\n{_AFTER_A_SEARCH}" if search else ""),
         "\n".join(textwrap.fill(f"- {notice}", _WIDTH, subsequent_indent="  ") for notice in notices(analysis)),
     ]
     text = "\n\n".join(filter(None, blocks))

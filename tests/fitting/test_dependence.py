@@ -121,7 +121,7 @@ def test_p_values_are_withheld_only_for_terms_that_wander():
     fit = ss.fit("y ~ dose + x0", series("random_walks"))
     table = fit.inference()
     assert table["p_adjusted"].isna().to_dict() == {"dose": False, "x0": True}
-    assert "withheld" in table["note"]["x0"] and "x0 are withheld" in notices(fit)
+    assert "withheld" in table["note"]["x0"] and "withheld for x0" in notices(fit)
 
 
 def test_autocorrelation_in_row_order_points_to_time():

@@ -90,3 +90,30 @@ def test_a_ratio_in_words(figures, said, simple):
     }
     statement = SimpleNamespace(**about, **dict(zip(("estimate", "low", "high"), figures, strict=True)))
     assert what_it_does(statement, Scale.of(simple._analysis)).endswith(f"{said}.")
+
+
+def test_a_miss_is_in_the_units_that_it_names_under_a_log_link_too(page_of):
+    fit = ss.fit("log(Sale_Price) ~ Gr_Liv_Area", ss.load_ames().head(200), family="gamma", cv=2)
+    page = page_of(fit, sections=["answer"])
+    miss = fit.validate().metrics["estimate"]["median_error"]
+    assert miss > 1000 and f"predictions of Sale_Price are within {miss:,.0f}" in page.text
+    assert "median miss in Sale_Price" in page.text
+
+
+def test_rounding_never_turns_a_small_quartile_into_zero(page_of):
+    frame = small(101).assign(dose=np.repeat([0, 4, 30, 198, 900], [10, 25, 30, 26, 10]))
+    frame["y"] += np.log1p(frame["dose"])
+    page = page_of(ss.fit("y ~ log1p(dose)", frame, cv=2), sections=["answer"])
+    assert "200 rather than 4" in page.text
+
+
+def test_the_first_sentence_names_an_offset(page_of):
+    page = page_of(ss.fit("y ~ a + offset(b)", small(), cv=2), sections=["answer"])
+    assert "predicts y from a, with the offset b." in page.text
+
+
+def test_imputation_is_a_warning_only_where_the_model_uses_the_variable(page_of):
+    frame = small(100).assign(noise=np.where(np.arange(100) % 4, np.arange(100) % 2, np.nan))
+    for keep, warned in ((None, False), ("noise", True)):
+        fit = ss.select("y ~ a + noise", frame, missing="impute", keep=keep, cv=2)
+        assert ("noise" in fit.terms) == warned == ("Imputed" in page_of(fit, sections=["answer"]).text)

@@ -14,7 +14,7 @@ from statselect.statistics.validation import Validation
 
 # Each metric's title, and what it is.
 METRICS = {
-    "median_error": ("Median miss", "Half of the predictions of {outcome} are closer than this"),
+    "median_error": ("Median miss", "Half of the predictions of {own_units} are closer than this"),
     "median_percent_error": ("Median miss, per cent", "The same, as a percentage of the actual value"),
     "rmse": ("Root mean squared error", "On the scale of {response}; large misses count for more"),
     "auc": ("AUC", "How often an event is ranked above a non-event; chance is 0.5"),
@@ -40,7 +40,9 @@ def in_words(context: Context, found: Validation, rows: str) -> str:
     if not without_rounding(found.error, found):
         return f"On {rows}, its predictions are exact."
     if "median_error" in known:
-        within = f"On {rows}, half of its predictions are within {number(known['median_error'])} of the truth"
+        scale = context.scale
+        predictions = "predictions" if scale.own_units == scale.outcome else f"predictions of {scale.own_units}"
+        within = f"On {rows}, half of its {predictions} are within {number(known['median_error'])} of the truth"
         if "median_percent_error" in known:
             return f"{within} (in relative terms, {number(known['median_percent_error'], 2)}%)."
         return f"{within}."
@@ -64,7 +66,7 @@ def _figures(context: Context, found: Validation) -> Iterator[tuple[str, str]]:
     if "median_error" not in found.metrics.index:
         yield _events(context)
     if "median_error" in known.index:
-        yield number(0 if exact else known["estimate"]["median_error"]), f"median miss in {scale.outcome}"
+        yield number(0 if exact else known["estimate"]["median_error"]), f"median miss in {scale.own_units}"
     if "median_percent_error" in known.index:
         yield f"{number(0 if exact else known['estimate']['median_percent_error'], 2)}%", "median miss in per cent"
     for name, title in (("auc", "AUC"), ("concordance", "concordance")):

@@ -42,7 +42,9 @@ def _purpose(context: Context) -> str:
         predicted = "how soon the event comes,"
     if fit.variables:
         source = term_names(fit.variables) if len(fit.variables) <= 3 else counted(len(fit.variables), "variable")
-        return f"The model predicts {predicted} from {source}."
+        offsets = term_names(each.label for each in context.design.formula.offsets)
+        beside = f", with the offset {offsets}" if context.design.formula.offsets else ""
+        return f"The model predicts {predicted} from {source}{beside}."
     opening = "No variable earned a place, so the model" if context.searched else "The model"
     if context.design.formula.offsets:
         return f"{opening} predicts {predicted} from its offset alone."

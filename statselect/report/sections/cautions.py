@@ -13,6 +13,7 @@ from statselect.report.words import names, number, term_names
 from statselect.statistics.checks import checks
 from statselect.statistics.error_curve import best_steps, error_by_step
 from statselect.statistics.validation import Validation
+from statselect.statistics.variables import variable_named
 
 # A held-out error this many times another deserves a warning.
 _MUCH_WORSE = 1.5
@@ -44,7 +45,8 @@ def cautions(context: Context) -> Iterator[str]:
         return
     yield from (text for name, text in failed.items() if name not in (*_GRAVE_CHECKS, *_LESSER_CHECKS))
     yield from _about_the_error(context, found) if found and has_terms else ()
-    yield from _lesser_notices(context, "imputed")
+    if (imputed := _lesser_notices(context, "imputed")) and _uses_a_gap(context):
+        yield from imputed
     if has_terms:
         yield from _about_the_terms(context)
     yield from (failed[name] for name in _LESSER_CHECKS if name in failed)
@@ -60,6 +62,10 @@ def _failed_checks(context: Context) -> dict[str, str]:
 
 def _lesser_notices(context: Context, kind: str) -> list[str]:
     return [notice.text for notice in context.notices if notice.kind == kind and not notice.serious]
+
+
+def _uses_a_gap(context: Context) -> bool:
+    return any(variable_named(context.analysis, name).gap_cases for name in context.fit.variables)
 
 
 def _about_the_error(context: Context, found: Validation) -> Iterator[str]:

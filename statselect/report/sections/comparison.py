@@ -1,7 +1,6 @@
 """The report of several methods, or several formulas, on identical folds."""
 
 from collections.abc import Iterator, Mapping
-from importlib.metadata import version
 from typing import Any
 
 from statselect.errors import counted, listing
@@ -19,6 +18,7 @@ from statselect.report.words import fixed, p_value, plain, sentences, shortened,
 from statselect.statistics.comparison import Compared
 from statselect.statistics.side_by_side import nested_tests
 from statselect.statistics.summary import rows_in_words, rule_in_words
+from statselect.version import __version__
 
 
 def comparison_document(compared: Compared, request: Request, title: str | None) -> Document:
@@ -123,7 +123,7 @@ def _methods(compared: Compared, asked: Mapping[str, Any]) -> Iterator[Block]:
             f"Each was scored by its {scale.loss} under {compared.description}, on identical splits, {repeated}",
             f"each training set. Differences from the {noun} with the least error were paired by fold, and a {noun}",
             "within two standard errors of it counted as tied. Folds share training rows, so these standard errors are",
-            f"approximate. The analysis used statselect {version('statselect')}.",
+            f"approximate. The analysis used statselect {__version__}.",
         )
     )
     yield Heading("To reproduce this report")

@@ -1,7 +1,6 @@
 """A paragraph for a paper, the definition of the criterion, and the means to repeat the work."""
 
 from collections.abc import Iterator
-from importlib.metadata import version
 
 from statselect.errors import counted
 from statselect.report.context import Context, optional
@@ -12,6 +11,7 @@ from statselect.report.sections.stability import subsamples
 from statselect.report.words import number, plain, sentences, term_names
 from statselect.resampling.halves import SPLITS
 from statselect.statistics.summary import errors_in_words, rows_in_words, rule_in_words
+from statselect.version import __version__
 
 _WEIGHTS = {
     "precision": "Rows had the precision weights in {}.",
@@ -135,4 +135,4 @@ def _resampling(context: Context) -> Iterator[str]:
         yield f"Stability was assessed on {subsamples(context)}."
     if (tests := context.shown_inference()) is not None and tests["p_adjusted"].notna().any():
         yield f"Adjusted p-values came from {SPLITS} sample splits (Meinshausen, Meier and Bühlmann, 2009)."
-    yield f"The analysis used statselect {version('statselect')}."
+    yield f"The analysis used statselect {__version__}."

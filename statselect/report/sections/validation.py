@@ -173,6 +173,7 @@ def _worst_rows(context: Context, found: Validation, where: str) -> list[Table]:
     else:
         columns |= {"Actual": alike(worst["actual"], 4), "Predicted": alike(worst["prediction"], 4)}
         columns["Miss"] = alike(worst["miss"])
-    undone = "They are ranked on the log scale, and shown with the logarithm undone." if context.scale.logarithm else ""
+    is_logged = context.scale.own_units != context.scale.response
+    undone = "They are ranked on the log scale, and shown with the logarithm undone." if is_logged else ""
     note = sentences("Rows are named by the data's index.", undone, context.sampling_note)
     return [table(f"The rows predicted worst {where}", columns, ["Outcome"], note=note)]

@@ -3,11 +3,9 @@
 import numpy as np
 
 from statselect.fitting.analysis import Analysis
-from statselect.fitting.persistence import row_order_correlation
+from statselect.fitting.persistence import MATERIAL_CORRELATION, row_order_correlation
 from statselect.fitting.spread import spread_of
 from statselect.statistics.checks.verdict import Verdict, failed, passed
-
-_MATERIAL_CORRELATION = 0.1
 
 
 def spread(analysis: Analysis) -> Verdict:
@@ -39,7 +37,7 @@ def order(analysis: Analysis) -> Verdict:
         return passed("Not checked: it needs the rows in memory.")
     if (correlation := row_order_correlation(fit)) is None:
         return passed("Nothing shows that a row's miss resembles the one before it.")
-    if correlation < _MATERIAL_CORRELATION:
+    if correlation < MATERIAL_CORRELATION:
         return passed(f"The misses of neighbouring rows are only faintly alike (autocorrelation {correlation:.2f}).")
     return failed(
         f"Each row's miss resembles the one before it (autocorrelation {correlation:.2f}), so the intervals and the "
