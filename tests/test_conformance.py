@@ -12,7 +12,7 @@ from pytest import approx
 
 import statselect as ss
 from statselect.families import FAMILIES
-from statselect.families.amounts import Amounts, cases_in
+from statselect.families.amounts import Amounts
 from statselect.families.base import Words
 from statselect.methods.catalogue import METHODS, Method
 from statselect.methods.path import Trail
@@ -82,7 +82,7 @@ class InverseGaussian(Amounts):
         return (y - mean) / mean**2, 1 / mean
 
     def log_variances(self, rows):
-        return float(3 * cases_in(rows) @ np.log(rows.y))
+        return float(3 * rows.case_weights @ np.log(rows.y))
 
     def statsmodels_family(self):
         return sm.families.InverseGaussian(sm.families.links.Log())

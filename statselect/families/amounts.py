@@ -47,8 +47,3 @@ class Amounts(LogLinear, ProfiledDispersion):
     def describe(self, deviance: float, explained: float, estimates: Estimates, design: Design) -> list[str]:
         figures = super().describe(deviance, explained, estimates, design)
         return figures if estimates.shrunk else [*figures, f"dispersion {estimates.scale:.4g}"]
-
-
-def cases_in(rows: RowSample) -> np.ndarray:
-    """A precision weight leaves its row one case."""
-    return np.ones(len(rows)) if rows.weight_type == "precision" else rows.weights

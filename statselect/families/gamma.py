@@ -8,7 +8,7 @@ from scipy import special
 
 from statselect.design.samples.cells import effective_cases
 from statselect.design.samples.rows import RowSample
-from statselect.families.amounts import Amounts, cases_in
+from statselect.families.amounts import Amounts
 from statselect.families.base import Words
 from statselect.families.estimates import Estimates
 from statselect.numerics.linear_model import LinearModel
@@ -45,7 +45,7 @@ class Gamma(Amounts):
         return ratio - 1, ratio
 
     def log_variances(self, rows: RowSample) -> float:
-        return float(2 * cases_in(rows) @ np.log(rows.y))
+        return float(2 * rows.case_weights @ np.log(rows.y))
 
     def misfit(self, deviance: Any, cases: float) -> Any:
         """As in R's AIC, the likelihood at the shape that is the cases over the deviance."""

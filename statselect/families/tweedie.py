@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from statselect.design.samples.rows import RowSample
-from statselect.families.amounts import Amounts, cases_in
+from statselect.families.amounts import Amounts
 from statselect.families.base import Words
 from statselect.families.estimates import Estimates
 from statselect.options import Options
@@ -40,7 +40,7 @@ class Tweedie(Amounts):
 
     def log_variances(self, rows: RowSample) -> float:
         """A zero has a probability and not a density, so it has no part in this."""
-        return float(self.power * cases_in(rows) @ np.log(np.where(rows.y > 0, rows.y, 1)))
+        return float(self.power * rows.case_weights @ np.log(np.where(rows.y > 0, rows.y, 1)))
 
     def is_overdispersed(self, sample: Any, estimates: Estimates) -> bool:
         """Always: among many zeros the mean deviance is far below the dispersion, and only Pearson's will do."""

@@ -17,8 +17,7 @@ def smearing_of(fit: Fit) -> float | None:
     if logarithm is None:
         return None
     rows = fit.rows
-    # A precision says how well a row was measured, and not how many cases it stands for.
-    cases = None if rows.weight_type == "precision" else rows.weights
+    cases = rows.case_weights
     fitted = fit.family.mean(rows.predictor(fit.model))
     log_actual, log_fitted = (logsumexp(each * logarithm.log_of_base, b=cases) for each in (rows.y, fitted))
     return float(np.exp(log_actual - log_fitted))

@@ -11,6 +11,8 @@ from statselect.numerics.risk_sets import RiskSets
 
 # Risks are kept within exp of this of the greatest in their stratum, so that no risk set sums to zero.
 _WIDEST_RANGE = 300
+# A row whose predictor is this far below another's counts for nothing beside it.
+_WIDEST_GAP = 50
 
 
 @dataclass
@@ -62,7 +64,7 @@ class PartialLikelihood(Objective):
 
     def at(self, predictor: np.ndarray, nuisance: float = np.nan) -> CoxExpansion:
         sets = self.sets
-        deviance, risk, totals = self._risks(predictor)
+        deviance, risk, totals, _ = self._risks(predictor)
         expected = np.maximum(risk * sets.exposures(sets.weights / totals), 0)
         return CoxExpansion(float(deviance), sets.observed - expected, expected, sets, risk, totals)
 
@@ -73,16 +75,29 @@ class PartialLikelihood(Objective):
         """That of each row of `predictors`."""
         return self._risks(predictors)[0]
 
-    def _risks(self, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The deviance, each row's risk and each risk set's total. Several predictors give a column of the last two."""
+    def _risks(self, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The deviance, each row's risk, each risk set's total, and the logarithm of the factor that the total lacks.
+
+        Several predictors give a column of each of the last three.
+        """
         sets = self.sets
-        relative = np.maximum(predictors - sets.greatest(predictors), -_WIDEST_RANGE)
-        risk = np.ascontiguousarray((self.weights * np.exp(relative)).T)
+        relative = predictors - sets.greatest(predictors)
+        closed = _with_gaps_closed(relative) if relative.min() < -_WIDEST_RANGE else relative
+        held = np.maximum(closed, -_WIDEST_RANGE)
+        risk = np.ascontiguousarray((self.weights * np.exp(held)).T)
         totals = sets.sums(risk)
         if sets.has_late_entries:
             # Rows that have not yet entered are subtracted, which can round a small total away.
             totals = np.maximum(totals, ((sets.ending @ risk)[sets.time_of].T * (1 - sets.fractions)).T)
-        return 2 * (sets.weights @ np.log(totals) - relative @ sets.observed) - self.constant, risk, totals
+        log_totals = np.log(totals)
+        lacking = np.zeros_like(totals)
+        if closed is not relative:
+            # The rows that count for anything in one risk set have all been moved by the same amount.
+            moved = relative - closed
+            lacking = np.clip(sets.sums(risk * moved.T) / totals, moved.min(), 0)
+            log_totals += lacking
+            held = held + moved
+        return 2 * (sets.weights @ log_totals - held @ sets.observed) - self.constant, risk, totals, lacking
 
     def first_guess(self) -> np.ndarray:
         return self.offset
@@ -105,9 +120,9 @@ class PartialLikelihood(Objective):
     def cumulative_hazard(self, predictor: np.ndarray) -> np.ndarray:
         """At each event time of each stratum, that of a row whose predictor is 0."""
         sets = self.sets
-        steps = sets.by_time(sets.weights / self.at(predictor).totals)
+        _, _, totals, lacking = self._risks(predictor)
         greatest = np.broadcast_to(sets.greatest(predictor), len(predictor))[sets.first_to_end]
-        return sets.accumulate(steps) * np.exp(-greatest)
+        return sets.accumulate(sets.by_time(sets.weights / totals * np.exp(-lacking - greatest[sets.time_of])))
 
     def schoenfeld_residuals(self, predictor: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """A row for each row with an event: its columns, less their means among those at risk."""
@@ -123,6 +138,16 @@ class PartialLikelihood(Objective):
         event = self.sets.event
         residuals[event] += self.schoenfeld_residuals(predictor, columns) * self.weights[event, None]
         return residuals
+
+
+def _with_gaps_closed(relative: np.ndarray) -> np.ndarray:
+    """Narrow each wide gap below the greatest, 0, so that one far outlier does not leave all the rest alike."""
+    order = np.argsort(-relative, axis=-1)
+    falling = np.take_along_axis(relative, order, axis=-1)
+    drops = np.maximum(np.diff(falling, axis=-1, prepend=0), -_WIDEST_GAP)
+    closed = np.empty_like(relative)
+    np.put_along_axis(closed, order, np.cumsum(drops, axis=-1), axis=-1)
+    return closed
 
 
 def _squared_lengths(columns: np.ndarray) -> np.ndarray:

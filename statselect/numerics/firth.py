@@ -19,6 +19,7 @@ _MOST_STEPS = 200
 _REMEMBERED = 8
 _TOLERANCE = 1e-13
 _MOST_RETRIES = 25
+_LEAST_GAIN = 1e-12
 _LONGEST_STEP = 4
 _VALUES_AT_ONCE = 2**21
 
@@ -79,9 +80,11 @@ def _descend(at: Callable[[np.ndarray], _Point], matrix: Matrix, start: np.ndarr
             break
         # Far out the penalty is flat to rounding, so a leap could land there and never return.
         step /= max(1.0, (np.abs(matrix.combine(step)) / (_LONGEST_STEP + np.abs(here.predictor) / 2)).max())
-        for _ in range(_MOST_RETRIES):
+        for retries in range(_MOST_RETRIES):
             there = at(here.coefficients + step)
-            if there.penalised <= here.penalised + 1e-13 * abs(here.penalised):
+            gain = here.penalised - there.penalised
+            # A whole step may seem to lose by rounding. A shortened one must gain, or the descent is stuck.
+            if gain >= (_LEAST_GAIN if retries else -1e-13) * abs(here.penalised):
                 break
             step /= 3
         else:

@@ -9,7 +9,7 @@ from statselect.fitting.analysis import Analysis, kept
 from statselect.numerics.thinning import at_most
 from statselect.statistics.effects import curve, grid, partner_grid
 from statselect.statistics.scenarios import Scenarios, linear_predictor
-from statselect.statistics.variables import Variable, case_weights, model_variable, variable_named
+from statselect.statistics.variables import Variable, model_variable, variable_named
 
 _MOST_POINTS = 1500
 _BINS = 40
@@ -97,7 +97,7 @@ def partial_residuals(analysis: Analysis, name: str) -> pd.DataFrame:
         # A partner's own terms belong with the product: how they split depends on the coding.
         together = [variable_named(analysis, each) for each in [name, *scenarios.partners]]
         own = Scenarios(analysis, together, np.empty((len(together), 0))).own_part(rows)
-    partial = rows.y - predictor + own + np.average(predictor - own, weights=case_weights(rows))
+    partial = rows.y - predictor + own + np.average(predictor - own, weights=rows.case_weights)
     shown = np.arange(len(rows)) if variable.kind == "levels" else np.flatnonzero(~np.isnan(variable.points))
     shown = shown[at_most(_MOST_POINTS, len(shown), fit.seed)]
     table = {"value": np.asarray(variable.shown(variable.points[shown])), "partial": partial[shown]}

@@ -59,9 +59,8 @@ class HeldOut:
 
     @cached_property
     def cases(self) -> np.ndarray:
-        """What each prediction stands for. A precise row is still one case."""
-        weights = self.predicted.weights
-        return np.ones(len(weights)) if self.sample.weight_type == "precision" else weights
+        """What each prediction stands for."""
+        return self.rows.case_weights
 
     @cached_property
     def repeats(self) -> float:

@@ -16,7 +16,7 @@ from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.fit import Fit
 from statselect.formula.terms import Expression
 from statselect.formula.values import Levels, Vector, as_levels, as_numbers, is_missing
-from statselect.statistics.variables import Variable, case_weights
+from statselect.statistics.variables import Variable
 
 # Beyond these, an average is over rows that are spread evenly through the range of the predictions.
 _MOST_ROWS = 20_000
@@ -144,7 +144,7 @@ class Scenarios:
         rows = self.fit.rows
         if linear and not self.partners:
             return rows.subset(slice(1)), np.ones(1), 0.0
-        weights = case_weights(rows)
+        weights = rows.case_weights
         rest = linear_predictor(self.analysis) - self.own_part(rows)
         members = self._comparable_rows()
         width = len(self.columns) if self.partners else 1 + len(self._used_columns) / 50
@@ -169,7 +169,7 @@ class Scenarios:
         most = int(max(_MOST_WORK / self.points.shape[1] / max(own.shape), _LEAST_ROWS))
         members = everything[:: -(-len(rows) // most)]
         some = rows.subset(members)
-        weights = case_weights(rows)[members]
+        weights = rows.case_weights[members]
         as_they_are = (own @ some.some_columns(self.columns))[:, None]
         scorable = np.vstack(
             [(np.abs(np.tensordot(own, x, 1) - as_they_are) < BREACH).all(axis=0) for x, _ in self._blocks(some)]

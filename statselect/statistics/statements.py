@@ -13,7 +13,7 @@ from statselect.statistics.effect_chart import partner_of
 from statselect.statistics.few_rows import fragile_terms
 from statselect.statistics.importance import importance
 from statselect.statistics.scenarios import linear_predictor
-from statselect.statistics.variables import Variable, case_weights, variable_named
+from statselect.statistics.variables import Variable, variable_named
 
 COLUMNS = [
     *("share", "kind", "shape", "step", "value", "against", "turn", "estimate", "low", "high", "scale"),
@@ -160,7 +160,7 @@ def _direction_alone(analysis: Analysis, variable: Variable, said: dict[str, Any
     rows = analysis.fit.rows
     points = variable.points
     predictor = linear_predictor(analysis) - rows.offset
-    weights = case_weights(rows)
+    weights = rows.case_weights
     if said["shape"] == "levels":
         upper = np.isnan(points) if np.isnan(said["value"]) else points == said["value"]
         lower = points == said["against"]

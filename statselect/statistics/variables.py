@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from statselect.design.columns.kinds import DATE, ColumnRule, read_columns
-from statselect.design.samples.rows import RowSample
 from statselect.design.terms.encoder import MISSING_LEVEL
 from statselect.errors import StatselectError, listing, nearest_name
 from statselect.fitting.analysis import Analysis, kept
@@ -119,11 +118,6 @@ class Variable:
         return points
 
 
-def case_weights(rows: RowSample) -> np.ndarray:
-    """What an average over the rows is weighted by. A precise row is still one case."""
-    return np.ones(len(rows)) if rows.weight_type == "precision" else rows.weights
-
-
 def weighted_quantiles(values: np.ndarray, weights: np.ndarray, shares: np.ndarray, counted: bool) -> np.ndarray:
     """R's usual ones of the cases that whole weights stand for, and otherwise the inverse of the distribution."""
     if not len(values):
@@ -152,7 +146,7 @@ def variable_named(analysis: Analysis, name: str) -> Variable:
         for node in factors
     )
     kind = "levels" if isinstance(column, Levels) or as_factor else "date" if rule.kind == DATE else "number"
-    return Variable(name, kind, column, case_weights(rows), rows.weight_type != "sampling")
+    return Variable(name, kind, column, rows.case_weights, rows.weight_type != "sampling")
 
 
 def model_variable(analysis: Analysis, text: Any, purpose: str) -> Variable:

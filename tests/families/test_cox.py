@@ -162,3 +162,19 @@ def test_martingale_residuals_and_leverage_add_up():
 def test_refusals(formula, options, hint):
     with pytest.raises(ss.StatselectError, match=hint):
         ss.fit(formula, veteran().assign(time=lambda d: d.time.where(d.index != 4, 1)), **options)
+
+
+@pytest.mark.parametrize("outliers", [[500], [5000], [90_000, 4000, 700]])
+def test_outliers_that_have_their_events_first_change_nothing(outliers):
+    """They have all of their risk sets' hazard, however far their predictors lie beyond what exp can hold."""
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal(300)
+    rest = pd.DataFrame({"x": x, "time": 10 + rng.exponential(np.exp(-x)).round(1), "died": 1})
+    first = pd.DataFrame({"x": outliers, "time": np.arange(len(outliers)), "died": 1})
+    plain, beside = (ss.fit("Surv(time, died) ~ x", frame) for frame in (rest, pd.concat([rest, first])))
+    figures = ["estimate", "std_error"]
+    assert beside.coefficients[figures].to_numpy() == approx(plain.coefficients[figures].to_numpy(), rel=1e-5)
+    assert beside.path["aic"][0] == approx(plain.path["aic"][0])
+    assert "separation" not in {notice.kind for notice in beside.notices}
+    curves = [fit.predict_survival(rest.head(3), [10.5, 11]).to_numpy() for fit in (plain, beside)]
+    assert curves[1] == approx(curves[0], rel=1e-4)

@@ -117,3 +117,10 @@ def test_imputation_is_a_warning_only_where_the_model_uses_the_variable(page_of)
     for keep, warned in ((None, False), ("noise", True)):
         fit = ss.select("y ~ a + noise", frame, missing="impute", keep=keep, cv=2)
         assert ("noise" in fit.terms) == warned == ("Imputed" in page_of(fit, sections=["answer"]).text)
+
+
+def test_a_likelihood_that_predicts_exactly_can_be_tested(page_of):
+    frame = small(40).assign(y=lambda rows: np.exp(rows["a"] > 0))
+    fit = ss.fit("y ~ I(a > 0)", frame, family="tweedie", cv=2)
+    page = page_of(fit, sections=["answer"], test=frame.assign(y=frame["y"] + 1))
+    assert "times the held-out one" not in page.text

@@ -84,6 +84,11 @@ class RowSample:
         """The cases that each row stands for, if the weights count them."""
         return self.weights if self.weight_type in COUNTED else None
 
+    @property
+    def case_weights(self) -> np.ndarray:
+        """What an average over the rows is weighted by. A precise row is still one case."""
+        return np.ones(len(self)) if self.weight_type == "precision" else self.weights
+
     @cached_property
     def offset(self) -> np.ndarray:
         return np.zeros(len(self)) if self.rows.offset is None else self.rows.offset[self.positions]

@@ -6,7 +6,7 @@ import numpy as np
 
 from statselect.errors import counted
 from statselect.report.context import Context, optional
-from statselect.report.scales import unseen
+from statselect.report.scales import unseen, without_rounding
 from statselect.report.sections.alternatives import better_searches
 from statselect.report.sections.sensitivity import moved_by_selection
 from statselect.report.words import names, number, term_names
@@ -70,6 +70,8 @@ def _uses_a_gap(context: Context) -> bool:
 
 def _about_the_error(context: Context, found: Validation) -> Iterator[str]:
     loss = context.scale.loss
+    if not without_rounding(found.error, found):
+        return
     if context.test is not None and context.test.error > _MUCH_WORSE * found.error:
         times = number(context.test.error / found.error, 2)
         yield f"The model does worse on the test set: its {loss} there is {times} times the held-out one."

@@ -12,7 +12,6 @@ from statselect.formula.logs import Logarithm
 from statselect.numerics.thinning import at_most
 from statselect.statistics.checks.verdict import Verdict, failed, passed
 from statselect.statistics.scenarios import linear_predictor
-from statselect.statistics.variables import case_weights
 
 # A logarithm must gain this much in -2 log-likelihood: in all, and for each case.
 _CLEAR_GAIN = 20
@@ -47,7 +46,7 @@ def _beyond_least_squares(analysis: Analysis) -> str | None:
     fit = analysis.fit
     y = fit.rows.y
     expression = fit.design.formula.response
-    weights = case_weights(fit.rows)
+    weights = fit.rows.case_weights
     name = expression.label
     predictions = linear_predictor(analysis)
     if y.min() < 0 or Logarithm.of(expression.node):
@@ -85,5 +84,5 @@ def _gain_from_a_log(fit: Fit) -> float:
     for y in (rows.y, np.log(rows.y)):
         model = replace(fit.candidates, sample=replace(rows, own_y=y)).model_of(fit.terms)
         deviances.append(model.deviance)
-    jacobian = 2 * np.average(np.log(rows.y), weights=case_weights(rows))
+    jacobian = 2 * np.average(np.log(rows.y), weights=rows.case_weights)
     return float(effective_cases(fit.rows) * (np.log(deviances[0] / deviances[1]) - jacobian))
