@@ -7,12 +7,8 @@ because numba compiles array expressions many times more slowly.
 import math
 
 import numpy as np
-from numba import njit
 
-from statselect.numerics.compiling import compiled
-
-_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "nogil": True}
-_inner = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)  # type: ignore[call-overload]
+from statselect.numerics.compiling import OPTIONS, compiled, step
 
 # A pull must beat the penalty by more than rounding, or a copy of a column in use would enter beside it.
 _CLEARLY = 1 + 1e-7
@@ -20,7 +16,7 @@ _CLEARLY = 1 + 1e-7
 _ALIAS = 1e-8
 
 
-@compiled("lasso solver", **_OPTIONS)
+@compiled("lasso solver", **OPTIONS)
 def active_set(
     gram: np.ndarray,
     pulls: np.ndarray,
@@ -97,7 +93,7 @@ def active_set(
     return count
 
 
-@compiled("group lasso solver", **_OPTIONS)
+@compiled("group lasso solver", **OPTIONS)
 def block_descent(
     gram: np.ndarray,
     pulls: np.ndarray,
@@ -133,7 +129,7 @@ def block_descent(
     return False
 
 
-@_inner
+@step
 def _most_pulled(pulls: np.ndarray, weights: np.ndarray, signs: np.ndarray, l1: float) -> int:
     """The first of the unused columns whose pull most exceeds its penalty, or -1."""
     best = -1
@@ -146,7 +142,7 @@ def _most_pulled(pulls: np.ndarray, weights: np.ndarray, signs: np.ndarray, l1: 
     return best
 
 
-@_inner
+@step
 def _drop(upper: np.ndarray, members: np.ndarray, count: int, place: int) -> None:
     """Delete a column of the factor, and make it triangular again by Givens rotations."""
     for row in range(count):
@@ -164,7 +160,7 @@ def _drop(upper: np.ndarray, members: np.ndarray, count: int, place: int) -> Non
             upper[row + 1, column] = cosine * below - sine * above
 
 
-@_inner
+@step
 def _solve_lower(upper: np.ndarray, values: np.ndarray, count: int) -> None:
     """Divide by the transpose of the factor."""
     for place in range(count):
@@ -173,7 +169,7 @@ def _solve_lower(upper: np.ndarray, values: np.ndarray, count: int) -> None:
 
 
 # Unsigned indices cannot count from the end, which lets the compiler vectorise these loops.
-@_inner
+@step
 def _dot(matrix: np.ndarray, row: int, values: np.ndarray, start: int, stop: int) -> float:
     total = 0.0
     for column in range(np.uint64(start), np.uint64(stop)):
@@ -181,7 +177,7 @@ def _dot(matrix: np.ndarray, row: int, values: np.ndarray, start: int, stop: int
     return total
 
 
-@_inner
-def _subtract(matrix: np.ndarray, row: int, times: float, values: np.ndarray, start: int, stop: int) -> None:
+@step
+def _subtract(matrix: np.ndarray, row: int, times: float, values: np.ndarray, start: int | np.intp, stop: int) -> None:
     for column in range(np.uint64(start), np.uint64(stop)):
         values[column] -= times * matrix[row, column]
