@@ -13,6 +13,9 @@ from statselect.methods.criteria import Criteria
 from statselect.numerics.tails import log_f_tail
 from statselect.options import QUASI_CRITERIA, Options
 
+# Nested factors can alias most of their columns, and with fewer than this it is quick to see whether they do.
+_FEW_COLUMNS = 1000
+
 
 @dataclass(frozen=True)
 class Candidates:
@@ -88,13 +91,17 @@ class Candidates:
     def full_model_fits(self) -> bool:
         """Whether the model with every candidate leaves a residual. Aliases can allow it among many columns."""
         room = self.residual_df(0)
-        return self.columns < room or (
-            self.columns < max(2 * room, 0 if self.layout.blocks.all_single else 1000) and self.full.df < room
-        )
+        if self.columns < room:
+            return True
+        if self.columns >= max(2 * room, 0 if self.layout.blocks.all_single else _FEW_COLUMNS):
+            return False
+        # Repeated rows lower the rank too, but the columns still pass through every row.
+        interpolates = self.full.df > room // 2 and self.full.deviance <= self.floor
+        return self.full.df < room and not interpolates
 
     @property
     def criteria(self) -> Criteria:
-        """Not kept: it refers back to this problem, and such a cycle would hold the rows in memory."""
+        """Not kept: it refers back to these candidates, and such a cycle would hold the rows in memory."""
         cases = effective_cases(self.sample)
         size = self.family.information_size(self.sample, cases)
         return Criteria(self.family, cases, size, self.columns, self.layout.intercept, lambda: self.dispersion)

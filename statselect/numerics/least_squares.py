@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack
 
-from statselect.numerics.basis import basis_for
+from statselect.numerics.basis import CLEARLY_INDEPENDENT, basis_for
 from statselect.numerics.blocks import Blocks
 from statselect.numerics.cross_products import CrossProducts
 from statselect.numerics.linear_model import LinearModel
@@ -203,6 +203,13 @@ class LeastSquares:
         if len(spare):
             freed = np.abs(basis.dual @ basis.columns(spare)[: basis.rank]) / np.sqrt(lengths)[:, None]
             delicate |= np.isin(terms, owner[(freed > basis.noise[spare]).any(axis=1)])
+            # Where another term's alias clearly takes the place of a term's only column, the span stays as it is.
+            takes_over = (freed > CLEARLY_INDEPENDENT + basis.noise[spare]) & (
+                owner[:, None] != self.blocks.owner[spare]
+            )
+            replaced = (df == -1) & np.isin(terms, owner[takes_over.any(axis=1)])
+            change[replaced] = df[replaced] = 0
+            delicate &= ~replaced
         for position in np.flatnonzero(delicate):
             change[position], df[position] = self._removal(terms[position], spare)
         return change, df

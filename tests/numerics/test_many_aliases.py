@@ -1,0 +1,40 @@
+"""Far more columns than the rows have directions, as where some rows are repeated."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import statselect as ss
+from statselect.numerics.blocks import Blocks
+from statselect.numerics.cross_products import CrossProducts
+from statselect.numerics.least_squares import LeastSquares
+
+from support import simulate
+
+
+@pytest.mark.parametrize("rank", [3, 8, 11, 13])
+def test_each_removal_is_priced_as_a_refit_would(rank):
+    rng = np.random.default_rng(rank)
+    x = rng.standard_normal((40, rank)) @ rng.standard_normal((rank, 14))
+    x[:, 5] = rng.standard_normal(40)
+    x[:, 1] = 2 * x[:, 0]
+    y = rng.standard_normal(40)
+    blocks = Blocks(np.array([2, 1, 1, 1, 1, 3, 1, 1, 2, 1]))
+    terms = np.arange(len(blocks))
+    model = LeastSquares(CrossProducts.of(np.vstack([x.T, y])), blocks)
+    model.add(terms)
+    for term, deviance, df, _ in zip(terms, *model.trials(terms), strict=True):
+        rest = np.column_stack([np.ones(40), x[:, blocks.owner != term]])
+        slopes, _, own_rank, _ = np.linalg.lstsq(rest, y, rcond=1e-10)
+        assert (deviance, df) == (approx(np.sum((y - rest @ slopes) ** 2)), own_rank - 1)
+
+
+def test_repeated_rows_do_not_make_room_for_the_full_model():
+    frame = simulate(30, 45, 3)[0]
+    frame = pd.concat([frame, frame[:3]], ignore_index=True)
+    assert len(ss.select("y ~ .", frame).path) == 1 + 16
+    with pytest.raises(ss.StatselectError, match="45 columns cannot be fitted to 33 rows"):
+        ss.select("y ~ .", frame, method="backward")
+    replicated = frame.assign(y=frame.y + np.random.default_rng(0).normal(0, 0.1, len(frame)))
+    assert len(ss.select("y ~ .", replicated, method="backward").path) == 1 + 45
