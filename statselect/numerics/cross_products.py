@@ -4,17 +4,16 @@ For the centred, weighted matrix A = [X y], a root is any short matrix R with R'
 squares of A is the same in R. Roots of separate rows merge by stacking, so folds and partitions cost nothing extra.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
 
+from statselect.numerics.gram_root import DenseRows, root_of_gram
+
 # Below this many multiplications QR costs nothing, and it is the more accurate.
 _SMALL = 1_000_000
-# A Gram matrix loses as many digits as its smallest scaled pivot has leading zeros.
-_SMALLEST_SAFE_PIVOT = 1e-6
-_EXACT_ALIAS = 1e-11
 
 
 @dataclass(eq=False)
@@ -114,7 +113,7 @@ def compress(matrix: np.ndarray) -> np.ndarray:
     if rows * columns**2 <= _SMALL:
         return triangle(matrix)
     gram = matrix.T @ matrix
-    root = root_of_gram(gram, np.sqrt(np.diagonal(gram)), lambda relation: float(np.linalg.norm(matrix @ relation)))
+    root = root_of_gram(gram, np.sqrt(np.diagonal(gram)), DenseRows(matrix))
     return triangle(matrix) if root is None else root
 
 
@@ -124,32 +123,6 @@ def triangle(matrix: np.ndarray) -> np.ndarray:
     if size <= 32:
         return np.triu(lapack.dgeqrf(matrix)[0][:size]) if size else matrix[:0]
     return np.triu(lapack.dgeqrt(32, matrix)[0][:size])
-
-
-def root_of_gram(gram: np.ndarray, scale: np.ndarray, length_of: Callable[[np.ndarray], float]) -> np.ndarray | None:
-    """Ten times faster than QR. It gives up unless each column is either well separated or an exact alias.
-
-    `scale` has the lengths that the products were rounded at. `length_of` measures a mixture of columns in the rows.
-    """
-    divisor = np.where(scale > 0, scale, 1.0)
-    scaled = gram / divisor / divisor[:, None]
-    upper, order, rank, _ = lapack.dpstrf(scaled, tol=_SMALLEST_SAFE_PIVOT)
-    # LAPACK takes its first pivot however small.
-    rank = rank if np.diagonal(scaled).max() > _SMALLEST_SAFE_PIVOT else 0
-    upper = np.triu(upper[:rank])
-    order = order - 1
-    doubtful = rank + np.flatnonzero(scale[order[rank:]])
-    if len(doubtful):
-        # Only the rows can tell an exact alias from a near one: the Gram matrix has rounded the difference away.
-        # One arbitrary mixture of the relations holds only if they all do.
-        mixture = 1 + np.random.default_rng(0).random(len(doubtful))
-        relation = np.zeros(len(scale))
-        relation[order[doubtful]] = -mixture
-        if rank:
-            relation[order[:rank]] = lapack.dtrtrs(upper[:, :rank], upper[:, doubtful] @ mixture)[0]
-        if length_of(relation / divisor) > _EXACT_ALIAS:
-            return None
-    return upper[:, np.argsort(order)] * scale
 
 
 class Downdater:

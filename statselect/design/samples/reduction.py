@@ -1,8 +1,8 @@
 """From rows to their cross-products: by counting where factors make that quicker, and else from the columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from statselect.design.terms.coded import CodedPlan
 from statselect.design.terms.products import Product, fill
 from statselect.numerics.absorbed import Levelled, per_weight
 from statselect.numerics.coded_matrix import Coded, CodedMatrix
-from statselect.numerics.cross_products import root_of_gram
+from statselect.numerics.gram_root import root_of_gram
 from statselect.runtime import in_threads
 
 _CHUNK_ROWS = 2**15
@@ -69,8 +69,7 @@ class Reduction:
         return gram[:-1, :-1], sums[:-1], sums[-1].copy()
 
     def _root_about(self, means: np.ndarray, centred: np.ndarray, gram: np.ndarray) -> np.ndarray | None:
-        """`means` has a row for each level, or one for them all."""
-        return root_of_gram(centred, np.sqrt(np.diagonal(gram)), partial(self._length_about, means))
+        return root_of_gram(centred, np.sqrt(np.diagonal(gram)), _Centred(self, means))
 
     @property
     def _width(self) -> int:
@@ -116,16 +115,47 @@ class Reduction:
         sums = gram[:, -1:].copy() if self.factor is None else matrix.sums_by(self._levels(part), self._weights(part))
         return gram, sums
 
-    def _length_about(self, means: np.ndarray, relation: np.ndarray) -> float:
-        """The length of a combination of the columns, about its `means`."""
-        by_level = means @ relation
+    def summed(self, function: Callable[[CodedMatrix, Coded, np.ndarray | None], Any]) -> Any:
+        """The sum of a function of each chunk's columns, levels and weights. The columns end with the ones."""
 
-        def squares(part: slice) -> float:
-            left = self._matrix(part).combine(np.append(relation, 0.0))
-            left -= by_level if len(by_level) == 1 else by_level[self._levels(part).codes]
-            return float(left @ (left if self.weights is None else left * self.weights[part]))
+        def of(part: slice) -> Any:
+            return function(self._matrix(part), self._levels(part), self._weights(part))
 
-        return float(np.sqrt(sum(in_threads(squares, self._chunks(self._counted_rows)))))
+        return sum(in_threads(of, self._chunks(self._counted_rows)))
+
+
+@dataclass(frozen=True)
+class _Centred:
+    """A reduction's weighted rows, about `means`, which has a row for each level or one for them all."""
+
+    reduction: Reduction
+    means: np.ndarray
+
+    def length(self, mixture: np.ndarray) -> float:
+        def squares(matrix: CodedMatrix, levels: Coded, weights: np.ndarray | None) -> float:
+            values = self._values(matrix, levels, mixture)
+            return float(values @ (values if weights is None else values * weights))
+
+        return float(np.sqrt(self.reduction.summed(squares)))
+
+    def products(self, mixtures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def side_by_side(matrix: CodedMatrix, levels: Coded, weights: np.ndarray | None) -> np.ndarray:
+            values = np.array([self._values(matrix, levels, mixture) for mixture in mixtures])
+            weighted = values if weights is None else values * weights
+            with_columns = np.array([matrix.dot(each)[:-1] for each in weighted])
+            sums = np.array([levels.sums(each) if self._by_level else [each.sum()] for each in weighted])
+            return np.hstack([with_columns - sums @ self.means, weighted @ values.T])
+
+        products = self.reduction.summed(side_by_side)
+        return products[:, : -len(mixtures)], products[:, -len(mixtures) :]
+
+    @property
+    def _by_level(self) -> bool:
+        return len(self.means) > 1
+
+    def _values(self, matrix: CodedMatrix, levels: Coded, mixture: np.ndarray) -> np.ndarray:
+        means = self.means @ mixture
+        return matrix.combine(np.append(mixture, 0.0)) - (means[levels.codes] if self._by_level else means)
 
 
 def _between(sums: np.ndarray, totals: np.ndarray) -> np.ndarray:
