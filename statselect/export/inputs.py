@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from statselect.design.columns.kinds import DATE, FACTOR, ColumnRule, loosely
+from statselect.design.columns.kinds import DATE, FACTOR, ColumnRule
 from statselect.export import categories
 from statselect.export.arithmetic import Number
 from statselect.export.categories import Category
@@ -25,6 +25,7 @@ from statselect.export.tree import (
     shown_as,
     some,
 )
+from statselect.formula.names import loosely
 from statselect.formula.values import LOGICAL, Levels, label
 
 _TRUTH = {"false": 0, "0": 0, "0.0": 0, "true": 1, "1": 1, "1.0": 1}

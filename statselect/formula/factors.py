@@ -10,7 +10,7 @@ import numpy as np
 
 from statselect.errors import StatselectError, counted, listing
 from statselect.formula.contrasts import CONTRASTS, with_base
-from statselect.formula.learning import MAX_COLUMNS, Points, State, Transform, extremes, whole_number
+from statselect.formula.learning import MAX_COLUMNS, Points, State, Transform, distinct, extremes, whole_number
 from statselect.formula.syntax import Call, Literal, Node, ungrouped
 from statselect.formula.values import Contrast, Levels, as_levels, as_numbers, is_missing, is_whole, label, levels_from
 
@@ -104,7 +104,8 @@ def learnt_form(call: Call) -> Transform | None:
     levels = _argument(call, 1, "levels")
     labels = _argument(call, 2, "labels")
     if call.function in ("factor", "ordered") and labels is not None and levels is None:
-        return Transform(_learn_levels, _calling(call.function), _distinct, _one_level, takes_levels=True)
+        apply = _calling(call.function)
+        return Transform(_learn_levels, apply, lambda x, *_, **__: distinct(x), _one_level, takes_levels=True)
     return None
 
 
@@ -119,10 +120,6 @@ def _calling(function: str) -> Callable[[Any, State], Any]:
 
 def _one_level(x: Any) -> Levels:
     return Levels(np.where(is_missing(x), -1, 0), ("",))
-
-
-def _distinct(x: np.ndarray, *_: Any, **__: Any) -> Points:
-    return np.unique(x, return_counts=True)
 
 
 def _learn_levels(points: Points, **settings: Any) -> State:

@@ -23,16 +23,16 @@ class ColumnNames:
         self.positions = {name: position for position, name in enumerate(self.names)}
 
     @cached_property
-    def _by_folded(self) -> dict[str, list[str]]:
+    def _by_loose_name(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for name in self.positions:
-            found.setdefault(_folded(name), []).append(name)
+            found.setdefault(loosely(name), []).append(name)
         return found
 
     def find(self, name: str) -> str:
         if name in self.positions:
             return name
-        matches = self._by_folded.get(_folded(name), [])
+        matches = self._by_loose_name.get(loosely(name), [])
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -47,7 +47,7 @@ class ColumnNames:
                 return node
             case Name() if inside_call and node.name in _PI:
                 return Literal(node.source, node.start, node.end, pi)
-            case Name() if inside_call and node.name in _FLAGS and _folded(node.name) not in self._by_folded:
+            case Name() if inside_call and node.name in _FLAGS and loosely(node.name) not in self._by_loose_name:
                 return Literal(node.source, node.start, node.end, _FLAGS[node.name])
             case Name():
                 try:
@@ -79,5 +79,6 @@ class ColumnNames:
         return self.resolve(node, True)
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
+def loosely(text: str) -> str:
+    """Without the differences of case, width and padding that people do not mean."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()

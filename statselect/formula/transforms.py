@@ -55,8 +55,7 @@ def _moments(points: Points, ddof: float) -> tuple[float, float]:
 
 
 def _learn_scale(points: Points, center: bool | float = True, scale: bool | float = True) -> State:
-    mean = _moments(points, 1)[0]
-    shift = mean * center if isinstance(center, bool) else float(center)
+    shift = _moments(points, 1)[0] if center is True else float(center)
     spread = np.sqrt(points[1] @ (points[0] - shift) ** 2 / max(points[1].sum() - 1, 1))
     return {"shift": shift, "divisor": float(spread if scale is True else scale) or 1.0}
 

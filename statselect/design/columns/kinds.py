@@ -1,7 +1,6 @@
 """Each column of a frame, converted once to numbers or levels."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from pandas.api import types
 
 from statselect.errors import StatselectError
 from statselect.files.numbers import read_number
+from statselect.formula.names import loosely
 from statselect.formula.values import LOGICAL, Levels, Vector, as_levels, label, levels_from, logical
 from statselect.missing_words import GAP_MARKERS
 
@@ -74,10 +74,6 @@ class ColumnRule:
         labels = tuple(text for text in self.labels if _meaning(text) in meanings or loosely(text) in GAP_MARKERS)
         # Having just False and True is what marks a column as logical, and that must not change.
         return self if LOGICAL in (labels, self.labels) else replace(self, labels=labels)
-
-
-def loosely(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def _meaning(text: str) -> str:

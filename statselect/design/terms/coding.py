@@ -18,7 +18,7 @@ from statselect.formula.terms import Expression, Term
 from statselect.numerics.indicators import WIDE, FactorCoding, Indicators
 
 Indices = tuple[int, ...]
-# The variables of one product, and whether each is a factor that has a column for every level.
+# The expressions of one product, and whether each is a factor that has a column for every level.
 Fullness = dict[int, bool]
 
 
@@ -52,12 +52,12 @@ def code_terms(
     widths: Mapping[int, int],
     intercept: bool,
 ) -> tuple[list[Coding], list[list[str]]]:
-    """Return each term's coding and column names. `widths` lists the numeric variables of several columns."""
+    """Return each term's coding and column names. `widths` lists the numeric expressions of several columns."""
     subterms = _full_factors(terms, frozenset(level_sets), intercept) if level_sets else {}
 
     @cache
     def piece(index: int, full: bool) -> tuple[FactorCoding | None, list[str]]:
-        """A variable's coding, and the names of its columns."""
+        """An expression's coding, and the names of its columns."""
         expression = expressions[index]
         if index in level_sets:
             coding, endings = _factor_coding(expression, level_sets[index], full)
@@ -86,15 +86,15 @@ def _plain(index: int) -> Coding:
 
 
 def _joined(parts: list[list[str]]) -> list[str]:
-    """The leftmost variable varies fastest."""
+    """The leftmost expression varies fastest."""
     if len(parts) == 1:
         return parts[0]
     return [":".join(reversed(pieces)) for pieces in product(*reversed(parts))]
 
 
 def _full_factors(terms: Sequence[Indices], factors: frozenset[int], intercept: bool) -> dict[Indices, list[Fullness]]:
-    """For each term that a factor bears on, its products of variables."""
-    # A term's coding depends only on the terms with the same numeric variables.
+    """For each term that a factor bears on, its products of expressions."""
+    # A term's coding depends only on the terms with the same numeric expressions.
     numeric_parts = {frozenset(term) - factors for term in terms if not factors.isdisjoint(term)}
     involved = [term for term in terms if frozenset(term) - factors in numeric_parts]
     if intercept and all(len(term) == 1 for term in involved):
@@ -112,7 +112,7 @@ def _ask_patsy(terms: Sequence[Indices], factors: frozenset[int], intercept: boo
         for index in {index for term in terms for index in term}
     }
     asked = {term: patsy.Term([stand_ins[index] for index in term]) for term in terms}
-    listed = [patsy.INTERCEPT] * intercept + list(asked.values())
+    listed = [patsy.INTERCEPT, *asked.values()] if intercept else list(asked.values())
     (info,) = patsy.design_matrix_builders([listed], lambda: iter([{}]), patsy.EvalEnvironment([]))
 
     def fullness(subterm: Any) -> Fullness:

@@ -11,7 +11,6 @@ import numpy as np
 
 from statselect.design.columns.kinds import ColumnRule
 from statselect.design.terms.coded import CodedPlan
-from statselect.design.terms.products import Piece as Piece
 from statselect.design.terms.products import Product, fill
 from statselect.errors import StatselectError
 from statselect.formula.evaluation import Columns, Evaluator
@@ -61,7 +60,7 @@ class Encoder:
 
     @property
     def numeric_columns(self) -> list[str]:
-        """The data's columns behind the variables that are not factors."""
+        """The data's columns behind the expressions that are not factors."""
         numeric = (expression for index, expression in enumerate(self.expressions) if index not in self.level_sets)
         return sorted({name for expression in numeric for name in expression.columns})
 
@@ -80,7 +79,7 @@ class Encoder:
         )
 
     def of_terms(self, terms: np.ndarray) -> "Encoder":
-        """The recipe for some of the terms, in order, with the variables numbered as they are."""
+        """The recipe for some of the terms, in order, with the expressions numbered as they are."""
         if len(terms) == len(self.codings):
             return self
         return replace(self, codings=[self.codings[term] for term in terms])
@@ -111,7 +110,7 @@ class Encoder:
         return patched
 
     def patched(self, index: int, vector: np.ndarray, columns: Columns, fills: Fills) -> np.ndarray:
-        """A numeric variable, with its gaps computed from the `fills` of the columns that it uses."""
+        """A numeric expression, with its gaps computed from the `fills` of the columns that it uses."""
         expression = self.expressions[index]
         gaps = np.flatnonzero(is_missing(vector))
         filled = {name: _filled(columns[name][gaps], fills.get(name)) for name in expression.columns}
@@ -143,7 +142,7 @@ class Encoder:
 
     @cached_property
     def widest_factor(self) -> tuple[int, int, Indicators] | None:
-        """Of the terms that are a wide factor alone, the widest: its position, its variable's, and its coding."""
+        """Of the terms that are a wide factor alone, the widest: its position, its expression's, and its coding."""
         alone = []
         for term, products in enumerate(self.codings if self.is_wide else []):
             match products:
