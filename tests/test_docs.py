@@ -1,14 +1,17 @@
 """Every example in the README and the manual runs, and every link between their pages resolves."""
 
+import inspect
 import re
 import shlex
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 import statselect as ss
 from statselect.cli import main
+from statselect.options import Options
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,9 +31,8 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
 
 def commands(page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    return [
-        shlex.split(line, comments=True) for line in lines if line.startswith("statselect ") and "houses.csv" in line
-    ]
+    ours = [line for line in lines if line.startswith("statselect ") and re.search(r"houses\.csv|model\.json", line)]
+    return [shlex.split(line, comments=True) for line in ours]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
@@ -52,3 +54,18 @@ def test_links_resolve(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_has_every_option_and_member_as_the_code_does():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    first_cells = " ".join(re.findall(r"^\| (.*?) \|", text, re.MULTILINE))
+    assert [each.name for each in fields(Options) if f"`{each.name}`" not in first_cells] == []
+    for name in dir(fit := ss.fit("Sale_Price ~ Lot_Area", ss.load_ames())):
+        is_call = inspect.isfunction(getattr(type(fit), name, None))
+        parameters = inspect.signature(getattr(fit, name)).parameters.values() if is_call else ()
+        arguments = ", ".join(
+            each.name + ("" if each.default is each.empty else f"={each.default!r}") for each in parameters
+        )
+        assert name.startswith("_") or (f"`{name}({arguments})`" if is_call else f"`{name}`") in first_cells.replace(
+            '"', "'"
+        )
