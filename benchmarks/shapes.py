@@ -90,7 +90,10 @@ def of_each_family(frame: pd.DataFrame, folder: Path) -> Iterator[Task]:
     events = x.assign(**responses["binomial"][1])
     yield "binomial group_lasso", partial(ss.select, "y ~ .", events, family="binomial", method="group_lasso")
     grouped = events.assign(site=np.arange(len(x)) % 25)
-    yield "binomial inference, groups", lambda: ss.select("y ~ .", grouped, family="binomial", groups="site").inference()
+    yield (
+        "binomial inference, groups",
+        lambda: ss.select("y ~ .", grouped, family="binomial", groups="site").inference(),
+    )
     yield "FormulaClassifier", lambda: FormulaClassifier().fit(x, events["y"]).predict_proba(x)
     yield "FormulaSelector", lambda: FormulaSelector().fit(x, frame["y"]).predict(x)
 
@@ -128,7 +131,9 @@ def measure(shape: str, only: str) -> None:
             if only in name:
                 print_row([name, seconds(work)])
     memory = peak_bytes(partial(ss.select, "y ~ .", frame))
-    print_row(["select's memory", f"{memory / 1e6:,.0f} MB, beside {frame.memory_usage(deep=True).sum() / 1e6:,.0f} MB"])
+    print_row(
+        ["select's memory", f"{memory / 1e6:,.0f} MB, beside {frame.memory_usage(deep=True).sum() / 1e6:,.0f} MB"]
+    )
 
 
 if __name__ == "__main__":
