@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -66,12 +68,37 @@ class NumberAxis:
     def scaled(self, values: np.ndarray | float) -> np.ndarray:
         return np.asarray(values) if self.shift is None else np.log(values + self.shift)
 
-    def between(self, low: int, high: int) -> np.ndarray:
-        """The scaled values, held between two edges."""
-        return self.scaled(np.minimum(np.maximum(self.values, self.edges[low]), self.edges[high]))
+    @cached_property
+    def clipped_values(self) -> np.ndarray:
+        """The scaled values, held between the outer edges."""
+        return self.scaled(np.minimum(np.maximum(self.values, self.edges[0]), self.edges[-1]))
 
 
 Axis = LevelAxis | NumberAxis
+
+
+class Grid(NamedTuple):
+    """The axes as arrays, a row for each. A number is centred and has a range of 1. A factor's edges are NaN."""
+
+    codes: np.ndarray
+    values: np.ndarray
+    bins: np.ndarray
+    edges: np.ndarray
+
+    @classmethod
+    def of(cls, axes: list[Axis]) -> "Grid":
+        codes = np.array([axis.codes for axis in axes], dtype=np.uint32)
+        values = np.zeros(codes.shape, dtype=np.float32)
+        most = max((axis.bins for axis in axes if isinstance(axis, NumberAxis)), default=0)
+        edges = np.full((len(axes), most + 1), np.nan)
+        for index, axis in enumerate(axes):
+            if isinstance(axis, NumberAxis):
+                centre = axis.scaled(axis.centre)
+                scaled = axis.scaled(axis.edges)
+                span = scaled[-1] - scaled[0]
+                values[index] = (axis.clipped_values - centre) / span
+                edges[index, : axis.bins + 1] = (scaled - centre) / span
+        return cls(codes, values, np.array([axis.bins for axis in axes]), edges)
 
 
 def level_axes(variable: str, subject: str, levels: Levels, counts: np.ndarray) -> Iterator[LevelAxis]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from statselect.methods.discovery.axes import Axis, LevelAxis
-from statselect.methods.discovery.pieces import GROUP, Piece, Term, pieces_of
+from statselect.methods.discovery.pieces import GROUP, Columns, Piece, Term, pieces_of
 
 # Groups that cross can tell more levels apart than as many nested ones can.
 _CUTS_PER_GROUP = 2
@@ -31,7 +31,7 @@ def _cells(inside: np.ndarray) -> np.ndarray:
     return np.unique(inside, axis=1, return_inverse=True)[1].ravel()
 
 
-def banded(model: list[Term], slopes: np.ndarray, axes: list[Axis], support: int) -> tuple[list[Term], list[Term]]:
+def banded(model: list[Term], slopes: np.ndarray, columns: Columns, support: int) -> tuple[list[Term], list[Term]]:
     """The model with nested groups that order the levels as its own did, and those groups.
 
     `slopes` are those of the standardised terms.
@@ -39,10 +39,11 @@ def banded(model: list[Term], slopes: np.ndarray, axes: list[Axis], support: int
     replaced = set()
     nested = []
     for index, positions in groups_by_axis(model).items():
-        axis = axes[index]
+        axis = columns.axes[index]
         assert isinstance(axis, LevelAxis)
         inside = _membership([model[position] for position in positions], axis)
-        effects = (slopes[positions] / inside[:, axis.codes].std(axis=1)) @ inside
+        share = inside @ np.bincount(axis.codes, columns.weights) / columns.weights.sum()
+        effects = (slopes[positions] / np.sqrt(share * (1 - share))) @ inside
         nested += _cuts(index, axis, effects, _CUTS_PER_GROUP * len(positions), support)
         replaced.update(positions)
     return [*(term for position, term in enumerate(model) if position not in replaced), *nested], nested

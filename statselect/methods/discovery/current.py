@@ -1,53 +1,91 @@
-"""The search's current model, as the rows see it."""
+"""The search's current model, as the rows see it. Every vector is centred, and scaled by the roots of the weights."""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from statselect.methods.discovery.ensemble import Target
+from statselect.numerics.cross_products import CrossProducts
 
 # The smooth estimate is taken at its word if the response has at least this slope on what it adds to the model.
 _BORNE_OUT = 0.5
+_RIDGE = 1e-9
+# A column with less than this share of its variance left is an alias. Single precision resolves no less.
+_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True)
+class Outsiders:
+    """Columns beside the model: their coordinates in its basis, and what it leaves of them."""
+
+    coordinates: np.ndarray
+    left: np.ndarray
 
 
 class Current:
-    """`basis` is orthonormal under the weights. Its first row is the intercept's, and the rest follow the columns."""
+    """`basis` has an orthonormal row for each of the model's columns."""
 
     def __init__(self, columns: np.ndarray, target: Target, copies: np.ndarray, trust: float) -> None:
         """`trust` is the most that the search may aim at the smooth estimate in place of the response."""
+        design = columns.astype(float)
+        self._lower = np.linalg.cholesky(design @ design.T + _RIDGE * np.eye(len(design)))
+        self._inverse = lapack.dtrtri(self._lower, lower=True)[0] if len(design) else self._lower
+        self.basis = self._inverse.astype(np.float32) @ columns
+        coordinates = target.whitened @ design.T @ self._inverse.T
+        self.residual, beyond = target.whitened - coordinates @ self._inverse @ design
         weights = target.weights
-        design = np.vstack([np.ones(len(weights)), columns])
-        gram = (design * weights) @ design.T
-        self.inverse = lapack.dtrtri(np.linalg.cholesky(gram + 1e-9 * gram[0, 0] * np.eye(len(gram))), lower=True)[0]
-        self.basis = self.inverse @ design
-        self.weighted = self.basis * weights
-        self.weights = weights
-        self.residual = self.unexplained(target.response)
         units = copies.sum()
-        squares = ((weights * self.residual) ** 2 / copies).sum()
-        self.dispersion = max(squares / weights.sum() * units / max(units - len(gram), 1), target.least_dispersion)
-        self.leverage = np.einsum("ij,ij->j", self.basis, self.weighted) / copies
+        variance = (weights / copies) @ self.residual**2 / weights.sum()
+        self.dispersion = max(variance * units / max(units - len(design) - 1, 1), target.least_dispersion)
+        self.leverage = (np.einsum("ij,ij->j", self.basis, self.basis) + weights / weights.sum()) / copies
         # What the smooth estimate adds to the model counts only as far as the response bears it out.
-        beyond = self.unexplained(target.smooth)
-        slope = (weights * beyond) @ self.residual / ((weights * beyond) @ beyond + 1e-300)
-        borne_out = np.clip(slope / _BORNE_OUT, 0, 1)
-        smooth = borne_out * target.smooth + (1 - borne_out) * (target.response - self.residual)
-        self.aim = trust * smooth + (1 - trust) * target.response
+        slope = beyond @ self.residual / (beyond @ beyond + 1e-300)
+        smooth_share = trust * min(max(slope / _BORNE_OUT, 0), 1)
+        # The aim, in units of the noise: its coordinates, and what the model leaves of it.
+        spread = np.sqrt(self.dispersion)
+        self.aim = np.array([1 - smooth_share, smooth_share]) @ coordinates / spread
+        self.score = ((smooth_share * beyond + (1 - trust) * self.residual) / spread).astype(np.float32)
+        # For each column, the coordinates of the unit vector that the model would lose without it.
+        self.own_directions = (self._inverse / np.linalg.norm(self._inverse, axis=0)).T
 
-    def unexplained(self, values: np.ndarray) -> np.ndarray:
-        return values - (values @ self.weighted.T) @ self.basis
+    @property
+    def rss(self) -> float:
+        return float(self.residual @ self.residual)
 
     @property
     def press(self) -> float:
-        """The weighted sum of squared leave-one-out errors."""
-        return float(self.weights @ (self.residual / np.maximum(1 - self.leverage, 1e-6)) ** 2)
+        """The sum of squared leave-one-out errors."""
+        return float(np.sum((self.residual / np.maximum(1 - self.leverage, 1e-6)) ** 2))
 
     @property
     def slopes(self) -> np.ndarray:
         """Those of the columns, in the fit to the aim."""
-        return self.inverse[:, 1:].T @ (self.weighted @ self.aim)
+        return self.aim @ self._inverse
 
     @property
-    def own_directions(self) -> np.ndarray:
-        """For each column, the coordinates of the unit vector that the model would lose without it."""
-        directions = self.inverse[:, 1:].T
-        return directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    def independent(self) -> np.ndarray:
+        """The columns that are no alias of those before them."""
+        return np.flatnonzero(np.diagonal(self._lower) ** 2 > _ROUNDING)
+
+    def beside(self, columns: np.ndarray) -> Outsiders:
+        """This overwrites the columns."""
+        coordinates = columns @ self.basis.T
+        if coordinates.size:
+            columns = blas.sgemm(-1.0, self.basis.T, coordinates.T, 1.0, columns.T, overwrite_c=True).T
+        return Outsiders(coordinates, columns)
+
+    def cross_products(self, outsiders: Outsiders) -> CrossProducts:
+        """Of the model's columns, the outsiders and the aim. Only what the model leaves needs a new decomposition."""
+        left = outsiders.left
+        length = float(np.linalg.norm(self.score)) or 1.0
+        gram = np.ones((len(left) + 1, len(left) + 1))
+        gram[:-1, :-1] = left @ left.T
+        gram[:-1, -1] = gram[-1, :-1] = left @ self.score / length
+        upper, order, rank, _ = lapack.dpstrf(gram, tol=_ROUNDING)
+        inside = len(self.basis)
+        root = np.zeros((inside + rank, inside + len(gram)))
+        root[:inside] = np.column_stack([self._lower.T, outsiders.coordinates.T, self.aim])
+        root[inside:, inside + order - 1] = np.triu(upper[:rank])
+        root[inside:, -1] *= length
+        return CrossProducts(root, np.zeros(root.shape[1]), float(len(self.score)), len(self.score))

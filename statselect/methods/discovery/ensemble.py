@@ -6,22 +6,22 @@ from then on every family is weighted least squares.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from statselect.methods.discovery.axes import Axis, LevelAxis
 from statselect.methods.discovery.cases import Cases
-from statselect.methods.discovery.pieces import Columns
-from statselect.methods.discovery.sampler import State, sweep
+from statselect.methods.discovery.pieces import whitened
+from statselect.methods.discovery.sampler import TOP, Inputs, first_state, luck_of, padded, sweep
 from statselect.numerics.linear_model import LinearModel
 
 # The second of two chains is up to this many times as long as the first, and as large.
 MOST_EFFORT = 2.5
 MEMBERS = 60
-# A chain has this many batches of sweeps, and the first few are not averaged.
-BATCHES = 72
-BURNT = 0.3
-_SWEEPS = 5
+# The sweeps in each batch of a chain: first those that are burnt, and then those that are averaged.
+BURNT = [3, 3, 6, 6, 9, 12, 18, 24, 27]
+AVERAGED = [42] * 6
 # Between batches the likelihood is linearised afresh, at a point that moves no further than this.
 _LONGEST_STEP = 0.7
 # A row keeps this share of its first information, so that a fitted probability near 0 or 1 still counts.
@@ -44,25 +44,35 @@ class Target:
     # The weighted squared error that `smooth` can expect on new responses, by the deviance information criterion.
     risk: float
 
+    @cached_property
+    def whitened(self) -> np.ndarray:
+        return whitened(np.array([self.response, self.smooth]), self.weights)
+
 
 def smoothed(
-    cases: Cases, columns: Columns, start: LinearModel, predictor: np.ndarray, products: bool, seed: int
+    cases: Cases,
+    axes: list[Axis],
+    written: np.ndarray,
+    start: LinearModel,
+    predictor: np.ndarray,
+    products: bool,
+    seed: int,
 ) -> Target | None:
     """`predictor` is that of the model to `start` from. There is no target if that model leaves no residual."""
     likelihood = _Linearised(cases, start, predictor)
     if not likelihood.unit > 0:
         return None
     rng = np.random.default_rng(seed)
-    inputs = _inputs(columns, *likelihood.at(np.zeros(len(cases))))
-    first, first_draws = _chain(likelihood, inputs, 1.0, products, rng)
+    inputs = _inputs(axes, written, *likelihood.at(np.zeros(len(cases))))
+    first, first_spread = _chain(likelihood, inputs, 1.0, products, rng)
     # The less noise is left, the more detail there is to find.
     response, weights = likelihood.at(first)
     left = ((weights * (response - first)) ** 2 / likelihood.copies).sum() / weights.sum()
     effort = np.clip(max(left, likelihood.least_dispersion) ** -0.5, 1, MOST_EFFORT)
-    second, second_draws = _chain(likelihood, inputs, effort, products, rng)
+    second, second_spread = _chain(likelihood, inputs, effort, products, rng)
     smooth = (first + effort**2 * second) / (1 + effort**2)
     response, weights = likelihood.at(smooth)
-    spread = [np.mean((draws - smooth) ** 2 @ weights) for draws in (first_draws, second_draws)]
+    spread = [first_spread + weights @ (first - smooth) ** 2, second_spread + weights @ (second - smooth) ** 2]
     risk = weights @ (response - smooth) ** 2 + 2 * np.average(spread, weights=[1, effort**2])
     return Target(response, smooth, weights, likelihood.least_dispersion, float(risk))
 
@@ -72,7 +82,7 @@ class _Linearised:
         self.cases = cases
         self.start = start
         self.predictor = predictor
-        self.copies = cases.copies.astype(np.float32)
+        self.copies = cases.copies
         score, information = cases.working(predictor, start)
         self.per_case = information.sum() / cases.counts.sum()
         self.floor = LEAST_INFORMATION * np.maximum(information, 1e-3 * self.per_case * cases.counts)
@@ -90,24 +100,23 @@ class _Linearised:
         return change + score / information / self.unit, information / self.per_case
 
 
-def _inputs(columns: Columns, response: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The scales that ramps are cut from and their quantiles, then the factors' codes and where their levels start."""
-    factors = [axis for axis in columns.axes if isinstance(axis, LevelAxis) and axis.bins > 2]
-    own = [scale for axis in columns.axes for scale in _scales(axis, response, weights)]
+def _inputs(axes: list[Axis], written: np.ndarray, response: np.ndarray, weights: np.ndarray) -> Inputs:
+    factors = [axis for axis in axes if isinstance(axis, LevelAxis) and axis.bins > 2]
+    own = [scale for axis in axes for scale in _scales(axis, response, weights)]
     # A constant stands in where there are only factors of many small levels.
-    scales = np.array([*own, *columns.standardised(list(columns.written))] or [np.zeros(columns.rows)], dtype=float)
+    scales = np.array([*own, *written] or [np.zeros(len(response))], dtype=float)
     scales -= scales.min(axis=1, keepdims=True)
-    scales = (scales / np.maximum(scales.max(axis=1, keepdims=True), 1e-300)).astype(np.float32)
-    ranks = np.linspace(0, columns.rows - 1, _QUANTILES).astype(int)
-    quantiles = np.ascontiguousarray(np.sort(scales, axis=1)[:, ranks])
-    codes = np.array([axis.codes for axis in factors], dtype=np.uint32).reshape(len(factors), columns.rows)
-    return scales, quantiles, codes, np.cumsum([0, *(axis.bins for axis in factors)])
+    scales = np.rint(scales * (TOP / np.maximum(scales.max(axis=1, keepdims=True), 1e-300))).astype(np.uint8)
+    ranks = np.linspace(0, len(response) - 1, _QUANTILES).astype(int)
+    quantiles = np.ascontiguousarray(np.sort(scales, axis=1, kind="stable")[:, ranks])
+    codes = np.array([axis.codes for axis in factors], dtype=np.uint32).reshape(len(factors), len(response))
+    return Inputs(padded(scales, np.uint8), quantiles, codes, np.cumsum([0, *(axis.bins for axis in factors)]))
 
 
 def _scales(axis: Axis, response: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
     """A factor takes part in products through its common levels, and through the order of its levels' means."""
     if not isinstance(axis, LevelAxis):
-        return [axis.between(0, axis.bins)]
+        return [axis.clipped_values]
     if axis.bins == 2:
         return [axis.codes]
     commonest = np.argsort(-axis.sizes, kind="stable")[:3]
@@ -119,29 +128,29 @@ def _scales(axis: Axis, response: np.ndarray, weights: np.ndarray) -> list[np.nd
 
 
 def _chain(
-    likelihood: _Linearised, inputs: tuple[np.ndarray, ...], effort: float, products: bool, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The chain's mean, and a draw from each batch."""
-    scales, _, _, starts = inputs
-    members = round(MEMBERS * effort)
-    batches = round(BATCHES * effort)
-    # Every member starts as a straight line with no slope.
-    first_axes = rng.integers(len(scales), size=members)
-    ramps = np.tile([[0.0, 0, 1, 0], [-1, 0, 1, 0]], (members, 1, 1))
-    ramps[:, 0, 0] = first_axes
-    variances = np.full(len(starts), 1 / members)
-    state = State(ramps, scales[first_axes], np.zeros(members), np.ones(members), np.zeros(starts[-1]), variances)
-    current = point = np.zeros(scales.shape[1])
+    likelihood: _Linearised, inputs: Inputs, effort: float, products: bool, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """The chain's mean, and the weighted sum of the variances of its draws."""
+    state = first_state(inputs, round(MEMBERS * effort), rng)
+    luck = luck_of(rng)
+    count = len(likelihood.copies)
+    copies = padded(likelihood.copies, np.float32, fill=1)
+    current = point = np.zeros(count)
     reach = _LONGEST_STEP / likelihood.unit
     means = []
-    draws = []
-    for _ in range(batches):
+    spreads = []
+    for sweeps in [*BURNT, *AVERAGED]:
         response, weights = likelihood.at(point)
-        residual = (response - current).astype(np.float32)
-        rows = (weights.astype(np.float32), likelihood.copies, residual)
-        means.append(response - sweep(_SWEEPS, inputs, rows, state, likelihood.least_dispersion, products, rng))
-        current = response - residual
-        draws.append(current)
-        point = point + np.clip(0.6 * (means[-1] - point), -reach, reach)
-    burnt = int(BURNT * batches)
-    return np.mean(means[burnt:], axis=0), np.array(draws[burnt:])
+        residual = padded(response - current, np.float32)
+        rows = (padded(weights, np.float32), copies, residual)
+        left, squares = sweep(round(sweeps * effort), inputs, rows, state, luck, likelihood.least_dispersion, products)
+        means.append(response - left[:count])
+        spreads.append(squares - weights @ left[:count] ** 2)
+        current = response - residual[:count]
+        point = point + np.clip(means[-1] - point, -reach, reach) * DAMP
+    mean = np.mean(means[len(BURNT) :], axis=0)
+    between = (means[len(BURNT) :] - mean) ** 2 @ weights
+    return mean, float(np.mean(between + spreads[len(BURNT) :]))
+
+
+DAMP = 0.8

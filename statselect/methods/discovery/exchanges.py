@@ -13,19 +13,16 @@ _TIE = 1e-3
 
 
 def best_set(
-    products: CrossProducts, inside: int, kept: int, charges: np.ndarray, most: int
+    products: CrossProducts, start: np.ndarray, kept: int, charges: np.ndarray, most: int
 ) -> tuple[list[int], float]:
-    """Start from the first few columns, which are `inside` the model. The first `kept` of them always stay.
-
-    Returns the set, and what it gained net of the charges.
-    """
+    """The first `kept` columns always stay. Returns the set, and the fall in the RSS from that of the `start`."""
     basis = Basis(products)
-    basis.enter(basis.independent(np.arange(inside))[0])
+    basis.enter(start)
+    first_rss = basis.rss()
     # From the basis's units of squares to those of the charges.
     unit = basis.scale[-1] ** 2
-    tried = np.arange(len(charges) + 1) < inside
-    tried[-1] = True
-    gained = 0.0
+    tried = np.zeros(len(charges) + 1, dtype=bool)
+    tried[start] = tried[-1] = True
     for _ in range(_MOST_MOVES):
         net = unit * _falls_in_rss(basis)
         net[:, :-1] -= charges
@@ -41,12 +38,11 @@ def best_set(
         if net[leaving, entering] <= _TIE and basis.rank <= most:
             break
         tried[entering] = True
-        gained += net[leaving, entering]
         if leaving < basis.rank:
             basis.leave(np.arange(basis.rank) == leaving)
         if entering < len(charges):
             basis.enter(np.array([entering]))
-    return basis.active.tolist(), gained
+    return basis.active.tolist(), first_rss - basis.rss()
 
 
 def _falls_in_rss(basis: Basis) -> np.ndarray:

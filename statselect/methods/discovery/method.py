@@ -80,15 +80,14 @@ def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_
     start = base.model_of(base.every_term).fitted()
     kept = _design(base.sample, cases) if base.columns <= _MOST_KEPT_COLUMNS else np.empty((0, len(cases)))
     written = _design(BuiltTerms.of(sample, offers.single).on(sample), cases) if offers.single else kept[:0]
-    columns = Columns(axes, len(cases), dict(zip(offers.single, written, strict=True)), kept)
-    target = smoothed(
-        cases, columns, start, base.sample.predictor(start)[cases.first], options.interactions > 1, options.seed
-    )
+    predictor = base.sample.predictor(start)[cases.first]
+    target = smoothed(cases, axes, written, start, predictor, options.interactions > 1, options.seed)
     if target is None:
         return []
+    columns = Columns(axes, target.weights, dict(zip(offers.single, written, strict=True)), kept)
     proposer = Proposer(columns, counts, support, options.interactions, options.seed)
     most = len(kept) + min(room, max((int(cases.copies.sum()) - base.columns) // 2, 0))
-    model, short = TermSearch(proposer, Noise(cases), target, most).run()
+    model, short = TermSearch(proposer, Noise(cases, target.weights), target, most).run()
     model = model[len(kept) :]
     charges = Charges(axes, model, len(cases))
     axes = with_ends(model, axes, short)

@@ -8,7 +8,7 @@ weights, overdispersion, groups and time order.
 import numpy as np
 
 from statselect.methods.discovery.cases import Cases
-from statselect.methods.discovery.current import Current
+from statselect.methods.discovery.current import Current, Outsiders
 from statselect.numerics.compiling import OPTIONS, compiled
 
 # A term's own estimate of its noise is pooled with the dispersion, which counts as this many rows.
@@ -23,9 +23,11 @@ _BLOCKS_OF_TIME = 20
 
 
 class Noise:
-    def __init__(self, cases: Cases) -> None:
+    def __init__(self, cases: Cases, weights: np.ndarray) -> None:
         self.copies = cases.copies
-        self.scarcity = (self.copies / cases.counts).astype(np.float32)
+        self._roots = np.sqrt(weights)
+        self._per_copy = (1 / self.copies).astype(np.float32)
+        self._per_case = (1 / cases.counts).astype(np.float32)
         self.handful = min(HANDFUL, cases.counts.sum() / 10)
         groups = cases.sample.groups
         times = cases.sample.times
@@ -38,35 +40,39 @@ class Noise:
     def independent(self) -> bool:
         return not self.clusterings
 
-    def of(self, columns: np.ndarray, kept: int, inside: int, current: Current) -> np.ndarray:
-        """Each column's noise over the dispersion. The first few columns are `inside` the model, or even `kept`."""
-        basis = current.basis.astype(np.float32)
-        weights = current.weights.astype(np.float32)
+    def of(self, current: Current, outsiders: Outsiders, kept: int) -> np.ndarray:
+        """Each column's noise over the dispersion: first the model's, of which some are `kept`, then the outsiders'."""
+        inside = len(current.basis)
         # What each column adds to the rest of the model.
-        own = np.empty_like(columns)
-        own[:inside] = current.own_directions.astype(np.float32) @ basis
-        own[inside:] = columns[inside:] - (columns[inside:] @ (basis * weights).T) @ basis
+        members = current.own_directions.astype(np.float32) @ current.basis
         residual = (current.residual / np.sqrt(current.dispersion)).astype(np.float32)
-        single = (current.leverage.astype(np.float32), (1 / self.copies).astype(np.float32))
-        sandwich, classical, rows = result = np.empty((3, len(own)))
-        _row_by_row(own, inside, weights, residual, *single, self.scarcity, result)
+        by_row = (residual, current.leverage.astype(np.float32), self._per_copy, self._per_case)
+        sandwich, classical, rows = np.vstack([_jackknife(members, 0, by_row), _jackknife(outsiders.left, 1, by_row)]).T
         noise = np.maximum((rows * sandwich + PRIOR_ROWS * classical) / (rows + PRIOR_ROWS), 1)
         noise *= (1 + FEW_ROWS / rows) / classical**TAKEN_BACK
         if self.clusterings:
-            own /= np.sqrt(own**2 @ weights + 1e-20)[:, None]
+            own = np.vstack([members, outsiders.left])
+            own /= np.linalg.norm(own, axis=1, keepdims=True) + 1e-10
             for clusters in self.clusterings:
-                noise = np.maximum(noise, _by_cluster(own, inside, weights, residual, clusters))
-        if self.periods is not None:
-            noise = np.maximum(noise, _in_series(own, weights, residual, self.periods))
+                noise = np.maximum(noise, _by_cluster(own, inside, self._roots, residual, clusters))
+            if self.periods is not None:
+                noise = np.maximum(noise, _in_series(np.vstack([own, residual]) * self._roots, self.periods))
         barred = rows < self.handful
         # Two terms of the model can rest on the few rows where they differ. Only one need leave.
         barred[kept:inside] &= rows[kept:inside] == rows[kept:inside].min(initial=np.inf)
         return np.where(barred | ~np.isfinite(noise), _PROHIBITIVE, noise)
 
 
-@compiled("jackknife of terms", **OPTIONS)
-def _row_by_row(own, inside, weights, residual, leverage, per_copy, scarcity, result):  # type: ignore[no-untyped-def]
+def _jackknife(own: np.ndarray, outside: int, by_row: tuple[np.ndarray, ...]) -> np.ndarray:
     """Each column's jackknife variance, what that would be under equal variances, and its effective number of rows."""
+    result = np.empty((len(own), 3))
+    if len(own):
+        _row_by_row(own, np.float32(outside), *by_row, result)
+    return result
+
+
+@compiled("search for terms", **OPTIONS)
+def _row_by_row(own, outside, residual, leverage, per_copy, per_case, result):  # type: ignore[no-untyped-def]
     one = np.float32(1)
     least = np.float32(0.01)
     for index in range(len(own)):
@@ -74,24 +80,23 @@ def _row_by_row(own, inside, weights, residual, leverage, per_copy, scarcity, re
         square = np.float32(1e-20)
         score = np.float32(0)
         for row in range(len(column)):
-            square += weights[row] * column[row] * column[row]
-            score += weights[row] * column[row] * residual[row]
-        outside = np.float32(index >= inside)
+            square += column[row] * column[row]
+            score += column[row] * residual[row]
         slope = outside * score / square
         per_square = one / square
         sandwich = np.float32(0)
         classical = np.float32(0)
         concentration = np.float32(1e-20)
         for row in range(len(column)):
-            share = weights[row] * column[row] * column[row] * per_square
+            share = column[row] * column[row] * per_square
             left_out = one / max(one - leverage[row] - outside * share * per_copy[row], least)
             error = (residual[row] - slope * column[row]) * left_out
-            sandwich += share * weights[row] * per_copy[row] * error * error
+            sandwich += share * per_copy[row] * error * error
             classical += share * left_out * left_out
-            concentration += share * share * per_copy[row] * scarcity[row]
-        result[0, index] = sandwich
-        result[1, index] = max(classical, one)
-        result[2, index] = 1 / concentration
+            concentration += share * share * per_case[row]
+        result[index, 0] = sandwich
+        result[index, 1] = max(classical, one)
+        result[index, 2] = 1 / concentration
 
 
 def _totals(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -99,23 +104,23 @@ def _totals(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def _by_cluster(
-    own: np.ndarray, inside: int, weights: np.ndarray, residual: np.ndarray, clusters: np.ndarray
+    own: np.ndarray, inside: int, roots: np.ndarray, residual: np.ndarray, clusters: np.ndarray
 ) -> np.ndarray:
     """The larger of the clustered jackknife, and what a random effect for each cluster would give."""
-    shares = _totals(own**2 * weights, clusters)
-    scores = _totals(own * (weights * residual), clusters)
+    shares = _totals(own**2, clusters)
+    scores = _totals(own * residual, clusters)
     scores[inside:] -= shares[inside:] * scores[inside:].sum(axis=1, keepdims=True)
     jackknife = ((scores / np.maximum(1 - shares, 0.01)) ** 2).sum(axis=1)
-    sizes = np.bincount(clusters, weights)
-    sums = np.bincount(clusters, weights * residual)
+    sizes = np.bincount(clusters, roots**2)
+    sums = np.bincount(clusters, roots * residual)
     between = max((sums**2 / np.maximum(sizes, 1e-30) - 1).sum() / sizes.sum(), 0)
-    random_effect = 1 + between * (_totals(own * weights, clusters) ** 2).sum(axis=1)
+    random_effect = 1 + between * (_totals(own * roots, clusters) ** 2).sum(axis=1)
     return np.maximum(jackknife, random_effect) * (1 + FEW_ROWS * (shares**2).sum(axis=1))
 
 
-def _in_series(own: np.ndarray, weights: np.ndarray, residual: np.ndarray, periods: np.ndarray) -> np.ndarray:
-    """The inflation of a slope's variance where both the column and the errors are first-order autoregressions."""
-    series = _totals(np.vstack([own, residual]) * weights, periods)
+def _in_series(scores: np.ndarray, periods: np.ndarray) -> np.ndarray:
+    """The inflation of each slope's variance, where its column and the errors, which come last, are AR(1)."""
+    series = _totals(scores, periods)
     correlations = (series[:, 1:] * series[:, :-1]).sum(axis=1) / ((series**2).sum(axis=1) + 1e-30)
     joint = np.clip(correlations[:-1] * correlations[-1], 0, 1 - 1 / series.shape[1])
     return (1 + joint) / (1 - joint)

@@ -1,15 +1,19 @@
 """A piece is a simple function of one axis, and a term is a piece or a product of pieces."""
 
+from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
-from statselect.methods.discovery.axes import Axis, LevelAxis
+from statselect.methods.discovery.axes import Axis, Grid, LevelAxis
 
 # A line spans its axis, a hinge reaches one end and a ramp neither. An open line ignores the axis's clipping.
 LINE, HINGE, RAMP, STEP, GROUP, OPEN_LINE = range(6)
 # Where a piece is zero, which matters only in a product. A group is zero outside its levels, or else inside them.
 AT_LOW, AT_HIGH, AT_CENTRE = range(3)
+# A column that is shorter than this is rounding error.
+_CONSTANT = 1e-6
 
 
 class Piece(NamedTuple):
@@ -23,7 +27,7 @@ class Piece(NamedTuple):
     levels: tuple[int, ...] = ()
 
     def alone(self) -> "Piece":
-        return self._replace(zero=AT_LOW)
+        return self if self.zero == AT_LOW else Piece(self.axis, self.shape, self.low, self.high, AT_LOW, self.levels)
 
 
 class Written(NamedTuple):
@@ -54,48 +58,70 @@ def plainest(index: int, axis: Axis) -> Piece:
 class Columns:
     """The values of pieces and terms in the rows of the search, each computed once."""
 
-    def __init__(self, axes: list[Axis], rows: int, written: dict[str, np.ndarray], kept: np.ndarray) -> None:
+    def __init__(self, axes: list[Axis], weights: np.ndarray, written: dict[str, np.ndarray], kept: np.ndarray) -> None:
         """`written` has the user's terms of one column, and `kept` a row for each column that always stays."""
         self.axes = axes
-        self.rows = rows
+        self.weights = weights
+        self.rows = len(weights)
+        self.grid = Grid.of(axes)
         self.written = [Written(text) for text in written]
-        self._pieces: dict[Piece, np.ndarray] = {}
         self.kept: list[Term] = [Written(f"kept column {index}") for index in range(len(kept))]
-        given = zip([*self.written, *self.kept], [*written.values(), *kept], strict=True)
-        self._terms: dict[Term, np.ndarray] = {term: _standardised(values) for term, values in given}
+        self._given = dict(zip([*self.written, *self.kept], [*written.values(), *kept], strict=True))
+        self._single_weights = weights.astype(np.float32)
+        self._pieces: dict[Piece, np.ndarray] = {}
+        self._terms: dict[Term, np.ndarray] = {}
 
-    def raw(self, pieces: Product) -> np.ndarray:
+    def reweighted(self, weights: np.ndarray) -> "Columns":
+        other = copy(self)
+        other.weights = weights
+        other._single_weights = weights.astype(np.float32)
+        other._terms = {}
+        return other
+
+    def raw(self, term: Term) -> np.ndarray:
         """The product of some pieces, at a scale that single precision can hold."""
-        values = self._piece(pieces[0]) if pieces else np.ones(self.rows, dtype=np.float32)
-        for piece in pieces[1:]:
+        if isinstance(term, Written):
+            values = self._given[term]
+            return ((values - values.mean()) / (values.std() or 1)).astype(np.float32)
+        values = self._piece(term[0]) if term else np.ones(self.rows, dtype=np.float32)
+        for piece in term[1:]:
             values = values * self._piece(piece)
         return values
 
-    def standardised(self, terms: list[Term]) -> np.ndarray:
-        """A row for each term."""
-        for term in terms:
-            if term not in self._terms:
-                self._terms[term] = _standardised(self.raw(pieces_of(term)))
+    def standardised(self, terms: Sequence[Term]) -> np.ndarray:
+        """A whitened row of length 1 for each term."""
+        if new := [term for term in terms if term not in self._terms]:
+            values = whitened(np.array([self.raw(term) for term in new]), self._single_weights)
+            values /= np.maximum(np.sqrt(np.einsum("ij,ij->i", values, values)), _CONSTANT)[:, None]
+            self._terms.update(zip(new, values, strict=True))
         return np.array([self._terms[term] for term in terms], dtype=np.float32).reshape(len(terms), self.rows)
 
     def _piece(self, piece: Piece) -> np.ndarray:
-        if piece not in self._pieces:
-            self._pieces[piece] = _values(piece, self.axes[piece.axis]).astype(np.float32)
-        return self._pieces[piece]
+        values = self._pieces.get(piece)
+        if values is None:
+            values = self._pieces[piece] = self._values(piece).astype(np.float32, copy=False)
+        return values
+
+    def _values(self, piece: Piece) -> np.ndarray:
+        axis = self.axes[piece.axis]
+        if isinstance(axis, LevelAxis):
+            inside = np.full(axis.bins, piece.zero == AT_HIGH, dtype=np.float32)
+            inside[list(piece.levels)] = piece.zero != AT_HIGH
+            return inside[axis.codes]
+        if piece.shape == STEP:
+            return (axis.codes >= piece.low) ^ (piece.zero == AT_HIGH)
+        if piece.shape == OPEN_LINE:
+            return (axis.values - axis.centre) / (axis.edges[-1] - axis.edges[0])
+        low = self.grid.edges.item(piece.axis, piece.low)
+        high = self.grid.edges.item(piece.axis, piece.high)
+        values = np.maximum(self.grid.values[piece.axis], low)
+        np.minimum(values, high, out=values)
+        values -= (low, high, 0.0)[piece.zero]
+        return values
 
 
-def _values(piece: Piece, axis: Axis) -> np.ndarray:
-    if isinstance(axis, LevelAxis):
-        inside = np.zeros(axis.bins, dtype=bool)
-        inside[list(piece.levels)] = True
-        return (inside ^ (piece.zero == AT_HIGH))[axis.codes]
-    if piece.shape == STEP:
-        return (axis.codes >= piece.low) ^ (piece.zero == AT_HIGH)
-    low, high, centre = axis.scaled(np.array([axis.edges[piece.low], axis.edges[piece.high], axis.centre]))
-    values = axis.scaled(axis.values) if piece.shape == OPEN_LINE else axis.between(piece.low, piece.high)
-    return (values - (low, high, centre)[piece.zero]) / (high - low)
-
-
-def _standardised(values: np.ndarray) -> np.ndarray:
-    centred = values - values.sum() / len(values)
-    return centred / (np.sqrt(centred @ centred / len(values)) or 1)
+def whitened(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Centre the rows and scale them by the roots of the weights, in place. Plain products are then weighted ones."""
+    values -= (values @ weights / weights.sum())[:, None]
+    values *= np.sqrt(weights)
+    return values

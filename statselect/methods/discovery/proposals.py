@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from statselect.methods.discovery import pieces as shapes
-from statselect.methods.discovery.axes import Axis, LevelAxis, NumberAxis
+from statselect.methods.discovery.axes import LevelAxis, NumberAxis
 from statselect.methods.discovery.charges import Charges
 from statselect.methods.discovery.current import Current
 from statselect.methods.discovery.pieces import Columns, Piece, Product, Term, pieces_of, plainest, product
 from statselect.methods.discovery.scans import scan, scanning_space
-from statselect.methods.discovery.screen import interaction_scores
+from statselect.methods.discovery.screen import Screen
 
 # In each round: the additions that enter the pool, the products that are scanned exactly, and the variables outside
 # the model that are tried as parents.
@@ -30,27 +30,36 @@ class Proposer:
     def __init__(self, columns: Columns, counts: np.ndarray, support: int, interactions: int, seed: int) -> None:
         self.columns = columns
         self.axes = columns.axes
-        self.counts = counts
+        self.counts = counts.astype(np.float32)
         self.support = support
         self.interactions = interactions
-        self.grid = _grid(self.axes)
+        self.grid = columns.grid
+        self._roots = np.sqrt(columns.weights).astype(np.float32)
+        self._screen = Screen(self.grid)
         self.axes_of: dict[str, list[int]] = {}
         for index, axis in enumerate(self.axes):
             self.axes_of.setdefault(axis.variable, []).append(index)
         self._waiting = np.random.default_rng(seed).permutation(len(self.axes))
 
     def proposals(self, model: list[Term], current: Current, charges: Charges, products: bool) -> Iterator[Term]:
-        score = current.weights * current.unexplained(current.aim) / np.sqrt(current.dispersion)
         jobs = {((), axis, -1) for axis in range(len(self.axes))} | set(self._replacements(model))
         if products and self.interactions > 1:
-            jobs.update(self._promising_products(model, current, score))
-        additions = 0
-        for gain, replaces, term in self._best_of(sorted(jobs), current, score, charges):
-            if replaces:
-                yield term
-            elif additions < ADDITIONS and gain > -SHORTFALL * charges.discount:
-                additions += 1
-                yield term
+            jobs.update(self._promising_products(model, current))
+        ordered = sorted(jobs)
+        gains, found, levels = self._scanned(ordered, current, charges)
+        positions = np.array([position for _, _, position in ordered])
+        # A replacement is measured against what the term that it would replace is worth.
+        worth = (current.own_directions @ current.aim) ** 2 - [charges.of(term) for term in model]
+        gains -= np.append(worth, 0)[positions]
+        order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > -SHORTFALL * charges.discount)]
+        is_addition = positions[order] < 0
+        for job in order[~is_addition | (np.cumsum(is_addition) <= ADDITIONS)].tolist():
+            parent, index, position = ordered[job]
+            piece = Piece(index, *found[job].tolist())
+            if isinstance(axis := self.axes[index], LevelAxis):
+                piece = _smaller_side(piece, axis, levels[job, : axis.bins])
+            yield (term := product(*parent, piece))
+            if position < 0:
                 yield from self._relatives(term)
         for pieces in map(pieces_of, model):
             if len(pieces) == 1:
@@ -64,11 +73,9 @@ class Proposer:
                     yield parent, axis, position
                     yield parent, axis, -1
 
-    def _promising_products(self, model: list[Term], current: Current, score: np.ndarray) -> Iterator[_Job]:
+    def _promising_products(self, model: list[Term], current: Current) -> Iterator[_Job]:
         parents = self._parents(model)
-        columns = np.ascontiguousarray(self.columns.standardised(list(parents)).T)
-        weights = current.weights.astype(np.float32)[:, None]
-        scores = interaction_scores(self.grid, columns * score.astype(np.float32)[:, None], columns**2 * weights)
+        scores = self._screen.scores(self.columns.standardised(parents), current.score)
         scanned: Counter[frozenset[str]] = Counter()
         for position in np.argsort(-scores, axis=None, kind="stable")[: 6 * SCANNED_PRODUCTS].tolist():
             axis = position // len(parents)
@@ -99,43 +106,37 @@ class Proposer:
             return [(piece._replace(zero=shapes.AT_LOW if piece.low else shapes.AT_HIGH),)]
         return [parent, (piece._replace(zero=shapes.AT_HIGH),)]
 
-    def _best_of(
-        self, jobs: list[_Job], current: Current, score: np.ndarray, charges: Charges
-    ) -> Iterator[tuple[float, bool, Product]]:
-        """Each job's net gain, whether it replaces a term, and its term. The best come first."""
+    def _scanned(self, jobs: list[_Job], current: Current, charges: Charges) -> tuple[np.ndarray, ...]:
+        """Each job's net gain, its best piece as an array, and that piece's levels."""
         parents = {parent: index for index, parent in enumerate(dict.fromkeys(parent for parent, _, _ in jobs))}
-        directions = current.own_directions
         # Padding the basis to whole vectors of the processor's makes the scan faster.
         size = len(current.basis)
-        basis = np.zeros((len(score), 8 * (size // 8 + 1)), dtype=np.float32)
-        basis[:, :size] = current.weighted.T
-        basis[:, -1] = score
-        dropped = np.zeros((len(directions) + 1, basis.shape[1]), dtype=np.float32)
-        dropped[:-1, :size] = directions
-        dropped[:-1, -1] = directions @ (current.weighted @ current.aim) / np.sqrt(current.dispersion)
-        bins = self.grid[2].max()
-        gains = np.empty(len(jobs))
-        found = np.zeros((len(jobs), 4), dtype=np.intp)
-        levels = np.zeros((len(jobs), bins), dtype=bool)
+        basis = np.zeros((self.columns.rows, 8 * ((size + 9) // 8)), dtype=np.float32)
+        basis[:, :size] = current.basis.T
+        basis[:, size] = self._roots / np.linalg.norm(self._roots)
+        basis[:, -1] = current.score
+        dropped = np.zeros((size + 1, basis.shape[1]), dtype=np.float32)
+        dropped[:-1, :size] = current.own_directions
+        dropped[:-1, -1] = current.own_directions @ current.aim
+        bins = self.grid.bins.max()
+        results = (
+            np.empty(len(jobs)),
+            np.zeros((len(jobs), 4), dtype=np.intp),
+            np.zeros((len(jobs), bins), dtype=bool),
+        )
         scan(
             np.array([(parents[parent], axis, position) for parent, axis, position in jobs]),
-            self.grid,
+            tuple(self.grid),
             np.array([self.columns.raw(parent) for parent in parents]),
-            (current.weights, self.counts),
+            (self._roots, self.counts),
             basis,
             dropped,
             (charges.by_shape(), charges.per_log_choice()),
             float(self.support),
-            scanning_space(bins, basis.shape[1]),
-            (gains, found, levels),
+            scanning_space(bins, basis.shape),
+            results,
         )
-        for job in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > -1e20)].tolist():
-            parent, index, position = jobs[job]
-            piece = Piece(index, *found[job].tolist())
-            axis = self.axes[index]
-            if isinstance(axis, LevelAxis):
-                piece = _smaller_side(piece, axis, levels[job, : axis.bins])
-            yield gains[job], position >= 0, product(*parent, piece)
+        return results
 
     def _relatives(self, term: Product) -> Iterator[Product]:
         """Simpler terms, which may serve as well for less: a product's margins, and a piece's line or parabola."""
@@ -159,20 +160,3 @@ def _smaller_side(piece: Piece, axis: LevelAxis, inside: np.ndarray) -> Piece:
         inside = ~inside
         zero = shapes.AT_HIGH - zero
     return Piece(piece.axis, shapes.GROUP, zero=zero, levels=tuple(np.flatnonzero(inside).tolist()))
-
-
-def _grid(axes: list[Axis]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each axis's bin codes, centred values, number of bins and edges. A factor's edges are NaN."""
-    codes = np.array([axis.codes for axis in axes], dtype=np.uint32)
-    values = np.zeros(codes.shape, dtype=np.float32)
-    edges = np.full(
-        (len(axes), 1 + max((axis.bins for axis in axes if isinstance(axis, NumberAxis)), default=0)), np.nan
-    )
-    for index, axis in enumerate(axes):
-        if isinstance(axis, NumberAxis):
-            centre = axis.scaled(axis.centre)
-            scaled = axis.scaled(axis.edges)
-            span = scaled[-1] - scaled[0]
-            values[index] = (axis.between(0, axis.bins) - centre) / span
-            edges[index, : axis.bins + 1] = (scaled - centre) / span
-    return codes, values, np.array([axis.bins for axis in axes]), edges

@@ -1,8 +1,11 @@
 """The compiled sweep of the ensemble's Gibbs sampler.
 
 A member is a ramp, or the product of two, and has a row of `ramps` for each: its axis (−1 for none), the quantiles
-where it starts and stops rising, and whether it is zero at the top. The sweep offers each member a change, and accepts
-it by the ratio of their marginal likelihoods. Weights have a mean of 1 per case.
+where it starts and stops rising, and whether it falls instead. The sweep offers each member a change, and accepts it
+by the ratio of their marginal likelihoods. Weights have a mean of 1 per case.
+
+The time goes on moving rows through the processor's cache. So an axis has whole values from 0 to 255, a member's
+column is of 16-bit integers, and the rows are padded with weightless ones to whole blocks.
 """
 
 import math
@@ -12,7 +15,9 @@ import numpy as np
 
 from statselect.numerics.compiling import OPTIONS, compiled, step
 
-_AXIS, _START, _STOP, _ZERO_AT_TOP = range(4)
+TOP = 255
+_BLOCK = 64
+_AXIS, _START, _STOP, _FALLS = range(4)
 # The shares of offers that move a knot and that change a member's second ramp. The rest are wholly new.
 _MOVED = 0.3
 _REPAIRED = 0.3
@@ -22,21 +27,23 @@ _TO_THE_END = 0.4
 _BORROWED = 0.5
 # The coefficients' prior is Student's t, so that a few can be large.
 _PRIOR_DF = 3.0
+_SWEEPS_PER_FACTOR = 3
 _SINGLE = np.float32
-# Where a member's random numbers lie: uniform ones first.
-_MOVE = 0
-_SIDE = 1
-_PAIR = 2
-_ACCEPT = 3
-_FIRST_RAMP = 4
-_SECOND_RAMP = 12
-_UNIFORMS = 20
-_KNOT_NORMAL, _SLOPE_NORMAL, _CHI_SQUARE = range(_UNIFORMS, _UNIFORMS + 3)
+_STOCK = 4096
+
+
+class Inputs(NamedTuple):
+    # A row for each scale that ramps are cut from.
+    axes: np.ndarray
+    quantiles: np.ndarray
+    # A row for each factor, and where its levels start among those of all.
+    codes: np.ndarray
+    starts: np.ndarray
 
 
 class State(NamedTuple):
     ramps: np.ndarray
-    columns: np.ndarray
+    # A member's slope is that of its column over its `height`, which has a range of 1.
     slopes: np.ndarray
     # Each member's own multiple of the members' prior variance.
     scales: np.ndarray
@@ -45,90 +52,144 @@ class State(NamedTuple):
     variances: np.ndarray
 
 
+class Luck(NamedTuple):
+    """A generator's state, and stocks of deviates to pick from. numba takes seconds to compile its own."""
+
+    state: np.ndarray
+    normals: np.ndarray
+    chi_squares: np.ndarray
+
+
+def padded(values: np.ndarray, dtype: type, fill: int = 0) -> np.ndarray:
+    """A copy in which each row is of whole blocks, and starts on a line of the cache."""
+    rows = values.shape[-1]
+    shape = (*values.shape[:-1], rows + -rows % _BLOCK)
+    room = np.full(math.prod(shape) + _BLOCK, fill, dtype=dtype)
+    start = -room.ctypes.data % _BLOCK // room.itemsize
+    copy = room[start : start - _BLOCK].reshape(shape)
+    copy[..., :rows] = values
+    return copy
+
+
+def first_state(inputs: Inputs, members: int, rng: np.random.Generator) -> State:
+    """Every member starts as a straight line with no slope."""
+    ramps = np.tile([[0.0, 0, 1, 0], [-1, 0, 1, 0]], (members, 1, 1))
+    ramps[:, 0, _AXIS] = rng.integers(len(inputs.axes), size=members)
+    variances = np.full(len(inputs.starts), 1 / members)
+    return State(ramps, np.zeros(members), np.ones(members), np.zeros(inputs.starts[-1]), variances)
+
+
+def luck_of(rng: np.random.Generator) -> Luck:
+    normals = rng.standard_normal(_STOCK // 2)
+    state = rng.integers(2**63, size=1, dtype=np.uint64)
+    return Luck(state, np.concatenate([normals, -normals]), rng.chisquare(_PRIOR_DF + 1, _STOCK))
+
+
 def sweep(
-    count: int, inputs: tuple, rows: tuple, state: State, least_noise: float, products: bool, rng: np.random.Generator
-) -> np.ndarray:
-    """Run `count` sweeps, which change the state and the residual among `rows`. Return the mean residual."""
-    levels = np.diff(inputs[-1])
-    members = len(state.ramps)
-    # Random numbers are drawn here, since numba takes seconds to compile its own.
-    of_members = rng.random((count, members, _UNIFORMS + 3))
-    of_members[..., _KNOT_NORMAL : _SLOPE_NORMAL + 1] = rng.standard_normal((count, members, 2))
-    of_members[..., _CHI_SQUARE] = rng.chisquare(_PRIOR_DF + 1, (count, members))
-    luck = (of_members, rng.standard_normal((count, levels.sum())), rng.chisquare(levels + 1, (count, len(levels))))
+    count: int, inputs: Inputs, rows: tuple, state: State, luck: Luck, least_noise: float, products: bool
+) -> tuple[np.ndarray, float]:
+    """Run `count` sweeps, which change the state and the residual among `rows`.
+
+    Returns the mean residual, and the mean of the residuals' weighted sums of squares.
+    """
     mean_residual = np.zeros_like(rows[-1])
-    space = (np.empty((2, 4)), np.empty_like(mean_residual), np.empty((2, levels.sum())))
-    _sweeps(inputs, rows, tuple(state), luck, space, least_noise, float(products), mean_residual)
-    return mean_residual / count
+    space = (
+        np.empty((2, 4)),
+        padded(np.zeros((2, len(mean_residual)), dtype=np.uint16), np.uint16),
+        np.empty((2, len(state.effects))),
+    )
+    arguments = (tuple(inputs), rows, tuple(state), tuple(luck), space, least_noise, float(products), mean_residual)
+    squares = _sweeps(count, *arguments)
+    return mean_residual / count, squares / count
 
 
 @compiled("ensemble of formulas", **OPTIONS)
-def _sweeps(inputs, rows, state, luck, space, least_noise, products, residual_sum):  # type: ignore[no-untyped-def]
+def _sweeps(count, inputs, rows, state, luck, space, least_noise, products, residual_sum):  # type: ignore[no-untyped-def]
     axes, quantiles, codes, starts = inputs
     weights, copies, residual = rows
-    ramps, _, slopes, scales, effects, variances = state
+    ramps, slopes, scales, effects, variances = state
+    offered, columns, by_level = space
     members = len(ramps)
     total = _SINGLE(0)
     for row in range(len(weights)):
         total += weights[row]
-    for turn in range(len(luck[0])):
-        noise = max(_centre(weights, copies, residual, total), least_noise)
-        for factor in range(len(codes)):
+    noise = max(_centre(weights, copies, residual, total), least_noise)
+    all_squares = 0.0
+    for turn in range(count):
+        for factor in range(turn % _SWEEPS_PER_FACTOR, len(codes), _SWEEPS_PER_FACTOR):
             own = slice(starts[factor], starts[factor + 1])
-            sums = (space[2][0, own], space[2][1, own])
-            squares = _redraw_factor(
-                codes[factor], rows, effects[own], variances[factor], noise, luck[1][turn, own], sums
+            sums = (by_level[0, own], by_level[1, own])
+            squares, chi_square = _redraw_factor(
+                codes[factor], rows, effects[own], variances[factor], noise, luck, sums
             )
-            variances[factor] = (squares + 0.3 * variances[-1]) / luck[2][turn, factor]
-        noise = max(_centre(weights, copies, residual, total), least_noise)
+            variances[factor] = (squares + 0.3 * variances[-1]) / chi_square
         # The share of products, and the members' variance, are learnt from the members.
         pairs = 0
         squares = 0.0
         for member in range(members):
             pairs += ramps[member, 1, _AXIS] >= 0
+        noise = max(_centre(weights, copies, residual, total), least_noise)
         for member in range(members):
-            draws = luck[0][turn, member]
-            _offer(space[0], ramps, member, len(axes), products * (pairs + 10) / (members + 20), draws)
-            _evaluate(space[0], axes, quantiles, space[1])
-            _redraw_member(member, space[0], space[1], state, weights, residual, total, noise, draws)
+            _offer(offered, ramps, member, len(axes), products * (pairs + 10) / (members + 20), luck)
+            old_unit = _evaluate(ramps[member], axes, quantiles, columns[0])
+            new_unit = _evaluate(offered, axes, quantiles, columns[1])
+            _redraw_member(member, offered, columns, old_unit, new_unit, state, rows, total, noise, luck)
             squares += slopes[member] * slopes[member] / scales[member]
         variances[-1] = (squares + 5 / members) / (members + 5)
+        own_squares = _SINGLE(0)
         for row in range(len(residual)):
             residual_sum[row] += residual[row]
+            own_squares += weights[row] * residual[row] * residual[row]
+        all_squares += own_squares
+    return all_squares
 
 
 @step
-def _redraw_member(member, offered, new, state, weights, residual, total, noise, draws):  # type: ignore[no-untyped-def]
-    """Accept or refuse the `offered` ramps, whose column is `new`, and draw the member's slope."""
-    ramps, columns, slopes, scales, _, variances = state
-    old = columns[member]
-    slope = _SINGLE(slopes[member])
-    variance = variances[-1] * scales[member]
-    mean, precision, score = _evidence(old, old, _SINGLE(0), _SINGLE(0), weights, residual, total)
-    score += slope * precision
-    new_mean, new_precision, new_score = _evidence(new, old, mean, slope, weights, residual, total)
-    odds = _log_marginal(new_precision, new_score, variance, noise) - _log_marginal(precision, score, variance, noise)
-    accepted = math.log(draws[_ACCEPT]) < odds
-    if accepted:
-        precision = new_precision
-        score = new_score
-    posterior = precision / noise + 1 / variance
-    drawn = _SINGLE(score / noise / posterior + draws[_SLOPE_NORMAL] / math.sqrt(posterior))
+def _redraw_member(member, offered, columns, old_unit, new_unit, state, rows, total, noise, luck):  # type: ignore[no-untyped-def]
+    """Accept or refuse the `offered` ramps, and draw the member's slope. A unit scales a column to a range of 1."""
+    ramps, slopes, scales, _, variances = state
+    weights, _, residual = rows
+    old = columns[0]
+    new = columns[1]
+    old_sum = old_square = old_score = new_sum = new_square = new_score = cross = _SINGLE(0)
+    for row in range(len(weights)):
+        weighted_old = weights[row] * _SINGLE(old[row])
+        weighted_new = weights[row] * _SINGLE(new[row])
+        old_sum += weighted_old
+        new_sum += weighted_new
+        old_square += weighted_old * _SINGLE(old[row])
+        new_square += weighted_new * _SINGLE(new[row])
+        old_score += weighted_old * residual[row]
+        new_score += weighted_new * residual[row]
+        cross += weighted_old * _SINGLE(new[row])
+    # The scores are with the residual that there would be without the member.
+    slope = slopes[member] * old_unit
+    old_spread = max(old_square - old_sum * old_sum / total, 0)
+    new_spread = max(new_square - new_sum * new_sum / total, 0)
+    old_score = (old_score + slope * old_spread) * old_unit / noise
+    new_score = (new_score + slope * (cross - old_sum * new_sum / total)) * new_unit / noise
+    prior = 1 / (variances[-1] * scales[member])
+    old_precision = old_spread * old_unit * old_unit / noise + prior
+    new_precision = new_spread * new_unit * new_unit / noise + prior
+    twice_log_odds = new_score * new_score / new_precision - old_score * old_score / old_precision
+    uniform = _uniform(luck)
+    accepted = math.log(uniform * uniform * new_precision / old_precision + 1e-300) < twice_log_odds
+    precision = new_precision if accepted else old_precision
+    drawn = (new_score if accepted else old_score) / precision + _pick(luck[1], luck) / math.sqrt(precision)
+    of_old = _SINGLE(slope if accepted else slope - drawn * old_unit)
+    of_new = _SINGLE(-drawn * new_unit if accepted else 0)
+    shift = (of_old * old_sum + of_new * new_sum) / total
+    for row in range(len(weights)):
+        residual[row] += of_old * _SINGLE(old[row]) + of_new * _SINGLE(new[row]) - shift
     if accepted:
         _copy(offered, ramps[member])
-        for row in range(len(new)):
-            residual[row] += slope * (old[row] - mean) - drawn * (new[row] - new_mean)
-            old[row] = new[row]
-    else:
-        for row in range(len(new)):
-            residual[row] += (slope - drawn) * (old[row] - mean)
     slopes[member] = drawn
-    scales[member] = (_PRIOR_DF + drawn * drawn / variances[-1]) / draws[_CHI_SQUARE]
+    scales[member] = (_PRIOR_DF + drawn * drawn / variances[-1]) / _pick(luck[2], luck)
 
 
 @step
-def _redraw_factor(codes, rows, effects, variance, noise, normals, sums):  # type: ignore[no-untyped-def]
-    """Draw a random effect for each level, and return the sum of their squares."""
+def _redraw_factor(codes, rows, effects, variance, noise, luck, sums):  # type: ignore[no-untyped-def]
+    """Draw a random effect for each level. Return the sum of their squares, and a χ² for their variance."""
     weights, _, residual = rows
     change, information = sums
     for level in range(len(effects)):
@@ -137,16 +198,18 @@ def _redraw_factor(codes, rows, effects, variance, noise, normals, sums):  # typ
         change[codes[row]] += weights[row] * residual[row]
         information[codes[row]] += weights[row]
     squares = 0.0
+    chi_square = _pick(luck[1], luck) ** 2
     for level in range(len(effects)):
         posterior = information[level] / noise + 1 / variance
         score = (change[level] + information[level] * effects[level]) / noise
-        drawn = score / posterior + normals[level] / math.sqrt(posterior)
+        drawn = score / posterior + _pick(luck[1], luck) / math.sqrt(posterior)
         change[level] = drawn - effects[level]
         effects[level] = drawn
         squares += drawn * drawn
+        chi_square += _pick(luck[1], luck) ** 2
     for row in range(len(codes)):
         residual[row] -= change[codes[row]]
-    return squares
+    return squares, chi_square
 
 
 @step
@@ -164,56 +227,40 @@ def _centre(weights, copies, residual, total):  # type: ignore[no-untyped-def]
 
 
 @step
-def _evidence(column, old, old_mean, old_slope, weights, residual, total):  # type: ignore[no-untyped-def]
-    """A column's mean, its centred sum of squares, and its product with the residual once `old` is taken out."""
-    first = _SINGLE(0)
-    second = _SINGLE(0)
-    score = _SINGLE(0)
-    for row in range(len(column)):
-        weighted = weights[row] * column[row]
-        first += weighted
-        second += weighted * column[row]
-        score += weighted * (residual[row] + old_slope * (old[row] - old_mean))
-    return first / total, max(second - first * first / total, _SINGLE(0)), score
-
-
-@step
-def _log_marginal(precision, score, variance, noise):  # type: ignore[no-untyped-def]
-    posterior = precision / noise + 1 / variance
-    return (score * score / (noise * noise * posterior) - math.log(posterior)) / 2
-
-
-@step
-def _offer(offered, ramps, member, axes, paired, draws):  # type: ignore[no-untyped-def]
+def _offer(offered, ramps, member, axes, paired, luck):  # type: ignore[no-untyped-def]
     _copy(ramps[member], offered)
-    side = _either(offered, draws[_SIDE])
-    if draws[_MOVE] < _MOVED:
-        knot = _START if draws[_MOVE] < _MOVED / 2 else _STOP
-        offered[side, knot] = min(max(offered[side, knot] + _KNOT_STEP * draws[_KNOT_NORMAL], 0.0), 1.0)
+    side = _either(offered, luck)
+    move = _uniform(luck)
+    if move < _MOVED:
+        knot = _START if move < _MOVED / 2 else _STOP
+        offered[side, knot] = min(max(offered[side, knot] + _KNOT_STEP * _pick(luck[1], luck), 0.0), 1.0)
         return
-    if draws[_MOVE] < _MOVED + _REPAIRED:
+    if move < _MOVED + _REPAIRED:
         for field in range(4):
             offered[0, field] = offered[side, field]
     else:
-        _new_ramp(offered[0], ramps, axes, draws[_FIRST_RAMP:])
+        _new_ramp(offered[0], ramps, axes, luck)
     offered[1, _AXIS] = -1
-    if draws[_PAIR] < paired:
-        _new_ramp(offered[1], ramps, axes, draws[_SECOND_RAMP:])
+    if _uniform(luck) < paired:
+        _new_ramp(offered[1], ramps, axes, luck)
 
 
 @step
-def _new_ramp(ramp, ramps, axes, draws):  # type: ignore[no-untyped-def]
-    """This takes eight uniform draws."""
-    other = ramps[int(draws[0] * len(ramps))]
-    ramp[_AXIS] = other[_either(other, draws[1]), _AXIS] if draws[2] < _BORROWED else int(draws[0] * axes)
-    ramp[_START] = 0 if draws[3] < _TO_THE_END else min(draws[4], draws[5])
-    ramp[_STOP] = 1 if draws[6] < _TO_THE_END else max(draws[4], draws[5])
-    ramp[_ZERO_AT_TOP] = draws[7] < 0.5
+def _new_ramp(ramp, ramps, axes, luck):  # type: ignore[no-untyped-def]
+    choice = _uniform(luck)
+    other = ramps[int(choice * len(ramps))]
+    borrowed = other[_either(other, luck), _AXIS]
+    first = _uniform(luck)
+    second = _uniform(luck)
+    ramp[_AXIS] = borrowed if _uniform(luck) < _BORROWED else int(choice * axes)
+    ramp[_START] = min(first, second) * (_uniform(luck) >= _TO_THE_END)
+    ramp[_STOP] = max(first, second, 1.0 * (_uniform(luck) < _TO_THE_END))
+    ramp[_FALLS] = _uniform(luck) < 0.5
 
 
 @step
-def _either(member, draw):  # type: ignore[no-untyped-def]
-    return 1 if member[1, _AXIS] >= 0 and draw < 0.5 else 0
+def _either(member, luck):  # type: ignore[no-untyped-def]
+    return int(member[1, _AXIS] >= 0) & int(_uniform(luck) < 0.5)
 
 
 @step
@@ -225,20 +272,49 @@ def _copy(source, target):  # type: ignore[no-untyped-def]
 
 @step
 def _evaluate(member, axes, quantiles, out):  # type: ignore[no-untyped-def]
-    """Each ramp has a range of 1. One that starts and stops at the same value is a step."""
+    """Write the member's column, and return one over its range."""
+    values, flip, low, high = _ends(member[0], axes, quantiles)
+    if member[1, _AXIS] < 0:
+        for row in range(len(out)):
+            out[row] = _ramp(values[row], flip, low, high)
+        return 1 / (high - low)
+    other, other_flip, other_low, other_high = _ends(member[1], axes, quantiles)
+    for row in range(len(out)):
+        out[row] = _ramp(values[row], flip, low, high) * _ramp(other[row], other_flip, other_low, other_high)
+    return 1 / ((high - low) * (other_high - other_low))
+
+
+@step
+def _ends(ramp, axes, quantiles):  # type: ignore[no-untyped-def]
+    """One that starts and stops at the same value is a step. A falling ramp rises along the flipped axis."""
     last = quantiles.shape[1] - 1
-    for side in range(1 + int(member[1, _AXIS] >= 0)):
-        axis = int(member[side, _AXIS])
-        first = quantiles[axis, int(member[side, _START] * last + 0.5)]
-        second = quantiles[axis, int(member[side, _STOP] * last + 0.5)]
-        low = min(first, second, quantiles[axis, last] - _SINGLE(1e-4))
-        high = max(first, second, low + _SINGLE(1e-4))
-        zero = high if member[side, _ZERO_AT_TOP] else low
-        values = axes[axis]
-        slope = _SINGLE(1) / (high - low)
-        if side == 0:
-            for row in range(len(out)):
-                out[row] = (min(max(values[row], low), high) - zero) * slope
-        else:
-            for row in range(len(out)):
-                out[row] *= (min(max(values[row], low), high) - zero) * slope
+    axis = int(ramp[_AXIS])
+    first = int(quantiles[axis, int(ramp[_START] * last + 0.5)])
+    second = int(quantiles[axis, int(ramp[_STOP] * last + 0.5)])
+    low = min(first, second, TOP - 1)
+    high = max(first, second, low + 1)
+    falls = ramp[_FALLS] > 0
+    return (
+        axes[axis],
+        np.uint8(TOP * falls),
+        np.uint8(TOP - high if falls else low),
+        np.uint8(TOP - low if falls else high),
+    )
+
+
+@step
+def _ramp(value, flip, low, high):  # type: ignore[no-untyped-def]
+    return np.uint8(min(max(np.uint8(value ^ flip), low), high) - low)
+
+
+@step
+def _uniform(luck):  # type: ignore[no-untyped-def]
+    """The top bits of Knuth's 64-bit linear congruential generator."""
+    state = luck[0]
+    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return np.int64(state[0] >> np.uint64(32)) / 2**32
+
+
+@step
+def _pick(stock, luck):  # type: ignore[no-untyped-def]
+    return stock[int(_uniform(luck) * _STOCK)]

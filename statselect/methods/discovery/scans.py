@@ -3,7 +3,7 @@
 A piece is linear within each bin. So one pass over the rows, which sums the parent times each vector of the model's
 basis by bin, gives the exact gain of every line, hinge, ramp, step and group of levels, and none is ever built.
 
-In a `basis`, each row has the weighted orthonormal vectors of the model and last the score. A `dropped` direction has
+In a `basis`, each row has the whitened, orthonormal vectors of the model and last the score. A `dropped` direction has
 the coordinates of what one term alone contributes, and last its coefficient. With it, gains are those of a replacement.
 """
 
@@ -20,9 +20,10 @@ _WEIGHT, _FIRST, _SECOND, _CASES, _EFFECT = range(5)
 # A piece must have this share of its square outside the model. Single precision can resolve no less.
 _LEAST_NEW = 2e-4
 _NONE = -1e30
+_COARSE = 24
 
 
-@compiled("scan of terms", **OPTIONS)
+@compiled("search for terms", **OPTIONS)
 def scan(jobs, grid, parents, rows, basis, dropped, charges, support, space, results):  # type: ignore[no-untyped-def]
     """Each job is a parent (0 for none), an axis and a dropped direction. Those of one parent and axis are adjacent.
 
@@ -31,6 +32,7 @@ def scan(jobs, grid, parents, rows, basis, dropped, charges, support, space, res
     codes, values, bins, edges = grid
     gains, pieces, levels = results
     by_shape, per_log_choice = charges
+    reached = space[4]
     for job in range(len(jobs)):
         parent = jobs[job, 0]
         axis = jobs[job, 1]
@@ -40,8 +42,11 @@ def scan(jobs, grid, parents, rows, basis, dropped, charges, support, space, res
         flat = space[0][: bins[axis] + 1]
         sloped = space[1][: bins[axis] + 1]
         moments = space[2][: bins[axis] + 1]
-        if job == 0 or parent != jobs[job - 1, 0] or axis != jobs[job - 1, 1]:
-            _sum_by_bin(codes[axis], values[axis], is_number, parents[parent], rows, basis, flat, sloped, moments)
+        is_new = job == 0 or parent != jobs[job - 1, 0]
+        if is_new:
+            reached = space[4][: _not_zero(parents[parent], space[4])]
+        if is_new or axis != jobs[job - 1, 1]:
+            _sum_by_bin(codes[axis], values[axis], parents[parent], reached, rows, basis, flat, sloped, moments)
             if is_number:
                 _accumulate(flat, sloped, moments, edges[axis])
         in_product = parent > 0
@@ -57,37 +62,45 @@ def scan(jobs, grid, parents, rows, basis, dropped, charges, support, space, res
                 levels[job, order[position]] = True
 
 
-def scanning_space(bins: int, width: int) -> tuple[np.ndarray, ...]:
-    sums = np.empty((2, bins + 1, width), dtype=np.float32)
-    return sums[0], sums[1], np.empty((bins + 1, 5)), np.empty(bins, dtype=np.intp)
+def scanning_space(bins: int, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """`shape` is that of the basis."""
+    sums = np.empty((2, bins + 1, shape[1]), dtype=np.float32)
+    return sums[0], sums[1], np.empty((bins + 1, 5)), np.empty(bins, dtype=np.intp), np.empty(shape[0], dtype=np.uint32)
 
 
 @step
-def _sum_by_bin(codes, values, is_number, parent, rows, basis, flat, sloped, moments):  # type: ignore[no-untyped-def]
+def _not_zero(values, room):  # type: ignore[no-untyped-def]
+    """List and count those rows. A test within the sums would cost more, since the processor cannot foresee it."""
+    count = 0
+    for row in range(len(values)):
+        room[count] = row
+        count += values[row] != 0
+    return count
+
+
+@step
+def _sum_by_bin(codes, values, parent, reached, rows, basis, flat, sloped, moments):  # type: ignore[no-untyped-def]
     """`flat` gets the basis times the parent, and `sloped` that times x."""
-    weights, counts = rows
+    roots, counts = rows
     width = basis.shape[1]
     for code in range(len(flat)):
         for vector in range(width):
             flat[code, vector] = sloped[code, vector] = 0
         for moment in range(4):
             moments[code, moment] = 0
-    for row in range(len(codes)):
-        factor = parent[row]
-        if factor == 0:
-            continue
+    for row in reached:
+        factor = parent[row] * roots[row]
         code = codes[row]
         x = values[row]
-        weight = weights[row] * factor * factor
+        weight = np.float64(factor) * factor
         moments[code, _WEIGHT] += weight
+        moments[code, _FIRST] += weight * x
+        moments[code, _SECOND] += weight * x * x
         moments[code, _CASES] += counts[row]
-        if is_number:
-            moments[code, _FIRST] += weight * x
-            moments[code, _SECOND] += weight * x * x
-            for vector in range(width):
-                sloped[code, vector] += factor * x * basis[row, vector]
         for vector in range(width):
-            flat[code, vector] += factor * basis[row, vector]
+            product = factor * basis[row, vector]
+            flat[code, vector] += product
+            sloped[code, vector] += x * product
 
 
 @step
@@ -124,8 +137,11 @@ def _best_ramp(steps, hinges, moments, edges, dropped, charges, in_product, supp
     best = _NONE
     whole = steps[0]
     nothing = steps[bins]
+    stride = 1 + bins // _COARSE
     for low in range(bins):
         for high in range(low, bins + 1):
+            if 0 < low < high < bins and (low % stride or high % stride):
+                continue
             if min(moments[low, _CASES], moments[0, _CASES] - moments[high, _CASES]) < support:
                 continue
             shape = STEP if low == high else RAMP - (low == 0) - (high == bins)

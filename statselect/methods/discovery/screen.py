@@ -4,51 +4,58 @@ import math
 
 import numpy as np
 
+from statselect.methods.discovery.axes import Grid
 from statselect.numerics.compiling import OPTIONS, compiled, step
 
 _MOST_LEVELS_AT_FULL_WEIGHT = 12
 
 
-def interaction_scores(grid: tuple[np.ndarray, ...], scores: np.ndarray, information: np.ndarray) -> np.ndarray:
-    """`scores` and `information` have a column for each centred parent. The result has a row for each axis."""
-    bins = grid[2]
-    parents = scores.shape[1]
-    result = np.empty((len(bins), parents))
-    sums = np.empty((2, bins.max(), parents), dtype=np.float32)
-    _score_axes(grid, scores, information, sums, np.empty((2, bins.max())), result)
-    return result
+class Screen:
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        # Where the rows of each bin of a number lie, on average.
+        self._means = grid.edges.copy()
+        for axis in np.flatnonzero(~np.isnan(grid.edges[:, 0])):
+            sizes = np.bincount(grid.codes[axis])
+            totals = np.bincount(grid.codes[axis], grid.values[axis])
+            np.divide(totals, sizes, out=self._means[axis, : len(sizes)], where=sizes > 0)
+
+    def scores(self, parents: np.ndarray, score: np.ndarray) -> np.ndarray:
+        """A row for each axis, and a column for each of the whitened parents."""
+        count = len(parents)
+        by_row = np.zeros((len(score), 2 * count + -2 * count % 16), dtype=np.float32)
+        by_row[:, :count] = (parents * score).T
+        by_row[:, count : 2 * count] = (parents * parents).T
+        bins = self._grid.bins
+        result = np.empty((len(bins), count))
+        sums = np.empty((bins.max(), by_row.shape[1]), dtype=np.float32)
+        _score_axes(self._grid.codes, bins, self._means, by_row, sums, result)
+        return result
 
 
-@compiled("screen of products", **OPTIONS)
-def _score_axes(grid, scores, information, sums, by_bin, result):  # type: ignore[no-untyped-def]
-    codes, values, bins, edges = grid
-    parents = scores.shape[1]
+@compiled("search for terms", **OPTIONS)
+def _score_axes(codes, bins, all_means, by_row, sums, result):  # type: ignore[no-untyped-def]
+    """`by_row` has each parent's score, and then each one's information."""
+    parents = result.shape[1]
+    width = by_row.shape[1]
     for axis in range(len(codes)):
-        score = sums[0][: bins[axis]]
-        weight = sums[1][: bins[axis]]
-        means = by_bin[0]
-        sizes = by_bin[1]
         for code in range(bins[axis]):
-            means[code] = sizes[code] = 0
-            for parent in range(parents):
-                score[code, parent] = weight[code, parent] = 0
+            for column in range(width):
+                sums[code, column] = 0
         for row in range(codes.shape[1]):
             code = codes[axis, row]
-            sizes[code] += 1
-            means[code] += values[axis, row]
-            for parent in range(parents):
-                score[code, parent] += scores[row, parent]
-            for parent in range(parents):
-                weight[code, parent] += information[row, parent]
-        for code in range(bins[axis]):
-            means[code] = means[code] / sizes[code] if sizes[code] else edges[axis, code]
+            for column in range(width):
+                sums[code, column] += by_row[row, column]
+        score = sums[: bins[axis], :parents]
+        weight = sums[: bins[axis], parents:]
+        means = all_means[axis]
         for parent in range(parents):
             total_score = 0.0
             total = 1e-30
             for code in range(bins[axis]):
                 total_score += score[code, parent]
                 total += weight[code, parent]
-            if math.isnan(edges[axis, 0]):
+            if math.isnan(means[0]):
                 result[axis, parent] = _among_levels(score[:, parent], weight[:, parent], total_score / total, total)
             else:
                 result[axis, parent] = _along_bins(

@@ -5,10 +5,9 @@ the ensemble predicts better than that formula, there are also effects too faint
 starts again, aiming mostly at the ensemble, whose lesser noise allows a discount.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from statselect.methods.discovery import bands
 from statselect.methods.discovery.charges import PLAIN, Charges
@@ -19,8 +18,6 @@ from statselect.methods.discovery.lines import in_heavy_tails, mirrored, straigh
 from statselect.methods.discovery.noise import Noise
 from statselect.methods.discovery.pieces import Term
 from statselect.methods.discovery.proposals import Proposer
-from statselect.numerics.basis import Basis
-from statselect.numerics.cross_products import CrossProducts
 
 # The most rounds in a search, and those after which the first is compared with the ensemble.
 ROUNDS = 14
@@ -35,8 +32,7 @@ BENEFIT_OF_DOUBT = 4.0
 # A round that gains less than this, net of the charges, is the last.
 SETTLED = 8.0
 _LAST_CHECKS = 3
-# A column with less than this share of its variance left is an alias.
-_ROUNDING = 1e-13
+LEAST_PROGRESS = 0.003
 
 
 @dataclass(frozen=True)
@@ -48,6 +44,7 @@ class TermSearch:
     target: Target
     most: int
     trust: float = 0.0
+    _latest: dict[tuple, Current] = field(default_factory=dict)
 
     def run(self) -> tuple[list[Term], bool]:
         """The terms in the order in which they entered, and whether the first search alone found them."""
@@ -75,12 +72,15 @@ class TermSearch:
         pool = list(dict.fromkeys([*columns.kept, *straight_terms(model, columns.axes)]))
         if 2 * len(pool) > cases:
             return []
-        products = _cross_products(np.vstack([columns.standardised(pool), self.target.response]), weights)
-        full = Basis(products)
-        full.enter(full.independent(np.arange(len(pool)))[0])
-        charge = np.log(cases) * max(float(full.rss()) / (cases - full.rank - 1), self.target.least_dispersion)
         kept = len(columns.kept)
-        chosen, _ = best_set(products, kept, kept, np.full(len(pool), charge), self.most)
+        design = columns.reweighted(weights).standardised(pool)
+        target = replace(self.target, weights=weights)
+        start = Current(design[:kept], target, self.noise.copies, 0)
+        full = Current(design, target, self.noise.copies, 0)
+        charges = np.full(len(pool), np.log(cases) * full.dispersion / start.dispersion)
+        chosen, _ = best_set(
+            start.cross_products(start.beside(design[kept:])), start.independent, kept, charges, self.most
+        )
         return [*columns.kept, *(pool[index] for index in chosen if index >= kept)]
 
     def _searched(self) -> tuple[list[Term], bool]:
@@ -113,7 +113,10 @@ class TermSearch:
             dropped = [term for term in model if term not in chosen]
             visited.add(frozenset(model))
             model = chosen
-            if number > 1 and (frozenset(model) in visited or gained < SETTLED * charges.discount):
+            if number > 1 and (
+                frozenset(model) in visited
+                or gained < max(SETTLED * charges.discount, LEAST_PROGRESS * current.rss / current.dispersion)
+            ):
                 return model, True
         return model, False
 
@@ -126,14 +129,14 @@ class TermSearch:
         charges = self._charges(model)
         # A term flatters the fit by 2 dispersions, and by what it pays over a line for having been searched for.
         optimism = sum(2 + charges.of(term) - charges.by_kind[PLAIN] for term in model) - benefit_of_doubt
-        return bool(current.weights @ current.residual**2 + optimism * current.dispersion > self.target.risk)
+        return bool(current.rss + optimism * current.dispersion > self.target.risk)
 
     def _tidied(self, model: list[Term]) -> list[Term]:
         """Band the groups, and charge every term again: the last to enter were charged beside another model."""
         axes = self.proposer.axes
         cuts: list[Term] = []
         if bands.groups_by_axis(model):
-            model, cuts = bands.banded(model, self._current(model).slopes, axes, self.proposer.support)
+            model, cuts = bands.banded(model, self._current(model).slopes, self.proposer.columns, self.proposer.support)
         others = [each for term in model if (each := mirrored(term, axes))]
         for _ in range(_LAST_CHECKS):
             chosen, _ = self._best(model, others, self._current(model), self._charges(model, paid=cuts))
@@ -144,7 +147,12 @@ class TermSearch:
         return bands.disjoint(model, axes)
 
     def _current(self, model: list[Term]) -> Current:
-        return Current(self.proposer.columns.standardised(model), self.target, self.noise.copies, self.trust)
+        key = (self.trust, *model)
+        if key not in self._latest:
+            self._latest.clear()
+            columns = self.proposer.columns.standardised(model)
+            self._latest[key] = Current(columns, self.target, self.noise.copies, self.trust)
+        return self._latest[key]
 
     def _charges(self, model: list[Term], plain_only: bool = False, paid: list[Term] | None = None) -> Charges:
         discount = min(DISCOUNT * (1 + FEW_CASES / self.noise.copies.sum()), 1.0) if self.trust else 1.0
@@ -157,19 +165,9 @@ class TermSearch:
         if not pool:
             return model, 0.0
         kept = self.proposer.columns.kept
-        columns = self.proposer.columns.standardised(pool)
-        due = self.noise.of(columns, len(kept), len(model), current) * [charges.of(term) for term in pool]
-        products = _cross_products(np.vstack([columns, current.aim / np.sqrt(current.dispersion)]), current.weights)
-        chosen, gained = best_set(products, len(model), len(kept), due, self.most)
+        outsiders = current.beside(self.proposer.columns.standardised(pool[len(model) :]))
+        plain = np.array([charges.of(term) for term in pool])
+        due = plain * self.noise.of(current, outsiders, len(kept))
+        chosen, fall = best_set(current.cross_products(outsiders), current.independent, len(kept), due, self.most)
+        gained = fall + plain[: len(model)].sum() - plain[chosen].sum()
         return [*kept, *without_twins([pool[index] for index in chosen if index >= len(kept)])], gained
-
-
-def _cross_products(columns: np.ndarray, weights: np.ndarray) -> CrossProducts:
-    """Always by the Gram matrix: a pool is full of near aliases, which need not be told from exact ones."""
-    columns -= (columns @ weights / weights.sum())[:, None]
-    columns *= np.sqrt(weights)
-    gram = columns @ columns.T
-    scale = np.sqrt(np.diagonal(gram)) + 1e-150
-    upper, order, rank, _ = lapack.dpstrf(gram / scale / scale[:, None], tol=_ROUNDING)
-    root = np.triu(upper[:rank])[:, np.argsort(order)] * scale
-    return CrossProducts(root, np.zeros(len(columns)), float(weights.sum()), len(weights))
