@@ -18,7 +18,13 @@ from statselect.numerics.linear_model import LinearModel
 
 # The second of two chains is up to this many times as long as the first, and as large.
 MOST_EFFORT = 2.5
-MEMBERS = 60
+MEMBERS = 24
+FIRST=.5
+PER_DF=1.8
+MOST_MEMBERS=200
+LENGTH=.7
+POWER=.3
+CHAINS=1
 # The sweeps in each batch of a chain: first those that are burnt, and then those that are averaged.
 BURNT = [3, 3, 6, 6, 9, 12, 18, 24, 27]
 AVERAGED = [42] * 6
@@ -64,16 +70,18 @@ def smoothed(
         return None
     rng = np.random.default_rng(seed)
     inputs = _inputs(axes, written, *likelihood.at(np.zeros(len(cases))))
-    first, first_spread = _chain(likelihood, inputs, 1.0, products, rng)
+    first, first_spread = _chain(likelihood, inputs, MEMBERS, FIRST, products, rng)
     # The less noise is left, the more detail there is to find.
     response, weights = likelihood.at(first)
-    left = ((weights * (response - first)) ** 2 / likelihood.copies).sum() / weights.sum()
-    effort = np.clip(max(left, likelihood.least_dispersion) ** -0.5, 1, MOST_EFFORT)
-    second, second_spread = _chain(likelihood, inputs, effort, products, rng)
-    smooth = (first + effort**2 * second) / (1 + effort**2)
+    left = max(((weights * (response - first)) ** 2 / likelihood.copies).sum() / weights.sum(), likelihood.least_dispersion)
+    members = int(np.clip(PER_DF * first_spread / left, MEMBERS, MOST_MEMBERS))
+    effort = LENGTH * np.clip(left**-POWER, 1, MOST_EFFORT)
+    chains = [(first, first_spread)] + [_chain(likelihood, inputs, members, effort, products, rng) for _ in range(CHAINS)]
+    shares = [MEMBERS * FIRST] + [members * effort] * CHAINS
+    smooth = np.average([mean for mean, _ in chains], axis=0, weights=shares)
     response, weights = likelihood.at(smooth)
-    spread = [first_spread + weights @ (first - smooth) ** 2, second_spread + weights @ (second - smooth) ** 2]
-    risk = weights @ (response - smooth) ** 2 + 2 * np.average(spread, weights=[1, effort**2])
+    spread = [own + weights @ (mean - smooth) ** 2 for mean, own in chains]
+    risk = weights @ (response - smooth) ** 2 + 2 * np.average(spread, weights=shares)
     return Target(response, smooth, weights, likelihood.least_dispersion, float(risk))
 
 
@@ -128,10 +136,10 @@ def _scales(axis: Axis, response: np.ndarray, weights: np.ndarray) -> list[np.nd
 
 
 def _chain(
-    likelihood: _Linearised, inputs: Inputs, effort: float, products: bool, rng: np.random.Generator
+    likelihood: _Linearised, inputs: Inputs, members: int, effort: float, products: bool, rng: np.random.Generator
 ) -> tuple[np.ndarray, float]:
     """The chain's mean, and the weighted sum of the variances of its draws."""
-    state = first_state(inputs, round(MEMBERS * effort), rng)
+    state = first_state(inputs, members, rng)
     luck = luck_of(rng)
     count = len(likelihood.copies)
     copies = padded(likelihood.copies, np.float32, fill=1)
