@@ -9,9 +9,10 @@ import numpy as np
 
 from statselect.formula.functions import FUNCTIONS
 from statselect.formula.syntax import quote
-from statselect.formula.values import Levels, as_levels, logical
+from statselect.formula.values import Levels, Vector, as_levels, logical
 
 BINS = 40
+LEAST_NAMED = 3
 # A tail is heavy if it reaches this many times the middle 80% beyond it. Then this share of the rows is clipped.
 FENCE = 0.9
 # A straight line is left whole unless the tail reaches this far, which a normal one does not.
@@ -35,10 +36,15 @@ class LevelAxis:
     codes: np.ndarray
     # The cases at each level.
     sizes: np.ndarray
+    is_number: bool
 
     @property
     def bins(self) -> int:
         return len(self.sizes)
+
+    def named(self, inside: np.ndarray) -> tuple[int, ...]:
+        """The levels that a mask marks. One of very few cases is left with the rest, like one that was never seen."""
+        return tuple(np.flatnonzero(inside & (self.sizes >= LEAST_NAMED)).tolist())
 
 
 @dataclass(frozen=True)
@@ -101,14 +107,17 @@ class Grid(NamedTuple):
         return cls(codes, values, np.array([axis.bins for axis in axes]), edges)
 
 
-def level_axes(variable: str, subject: str, levels: Levels, counts: np.ndarray) -> Iterator[LevelAxis]:
+def level_axes(variable: str, subject: str, values: Vector, counts: np.ndarray) -> Iterator[LevelAxis]:
     """Only the levels that these rows have count, and a single one gives no axis."""
+    levels = as_levels(values)
     codes = np.where(levels.codes < 0, len(levels.labels), levels.codes)
     sizes = np.bincount(codes, counts)
     present = np.flatnonzero(sizes)
     if len(present) > 1:
         labels = tuple(levels.labels[code] for code in present if code < len(levels.labels))
-        yield LevelAxis(variable, subject, labels, (np.cumsum(sizes > 0) - 1)[codes], sizes[present])
+        yield LevelAxis(
+            variable, subject, labels, (np.cumsum(sizes > 0) - 1)[codes], sizes[present], not isinstance(values, Levels)
+        )
 
 
 def number_axes(variable: str, values: np.ndarray, counts: np.ndarray, support: int, is_date: bool) -> Iterator[Axis]:

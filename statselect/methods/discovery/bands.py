@@ -63,7 +63,7 @@ def _cuts(index: int, axis: LevelAxis, effects: np.ndarray, most: int, support: 
         elif len(starts) <= most + 1:
             break
         starts = np.delete(starts, losses.argmin() + 1)
-    return [_group(index, codes >= start) for start in starts[1:]]
+    return [_group(index, axis, codes >= start) for start in starts[1:]]
 
 
 def disjoint(model: list[Term], axes: list[Axis]) -> list[Term]:
@@ -76,9 +76,9 @@ def disjoint(model: list[Term], axes: list[Axis]) -> list[Term]:
         if cell.max() == len(positions):
             named = np.argsort(-np.bincount(cell, axis.sizes), kind="stable")[1:]
             for position, each in zip(positions, named, strict=True):
-                model[position] = _group(index, cell == each)
-    return model
+                model[position] = _group(index, axis, cell == each)
+    return [term for term in model if all(piece.levels for piece in pieces_of(term) if piece.shape == GROUP)]
 
 
-def _group(index: int, inside: np.ndarray) -> Term:
-    return (Piece(index, GROUP, levels=tuple(np.flatnonzero(inside).tolist())),)
+def _group(index: int, axis: LevelAxis, inside: np.ndarray) -> Term:
+    return (Piece(index, GROUP, levels=axis.named(inside)),)

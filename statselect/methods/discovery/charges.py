@@ -94,6 +94,9 @@ class Charges:
     def per_log_choice(self) -> float:
         return self.discount * PER_LOG_GROUP
 
+    def for_choice_of_levels(self, term: Term) -> float:
+        return sum(_log_choices(self.axes[piece.axis], piece) for piece in pieces_of(term) if piece.levels)
+
     def _for_piece(self, piece: Piece, in_product: bool) -> float:
         axis = self.axes[piece.axis]
         charge = FOR_SHAPE[in_product][piece.shape]
@@ -101,11 +104,16 @@ class Charges:
             # The narrower a ramp, the more it is a step.
             charge += (FOR_SHAPE[in_product][shapes.STEP] - charge) / (piece.high - piece.low)
         if isinstance(axis, LevelAxis):
-            return charge + PER_LOG_GROUP * (math.log(math.comb(axis.bins, len(piece.levels))) - math.log(2))
+            return charge + PER_LOG_GROUP * _log_choices(axis, piece)
         return charge if axis.shift is None else charge + FOR_LOG
 
     def _variables(self, term: Term) -> set[str]:
         return {self.axes[piece.axis].variable for piece in pieces_of(term)}
+
+
+def _log_choices(axis: Axis, group: Piece) -> float:
+    """The log of the number of groups of that size. A group and the rest are one choice."""
+    return math.log(math.comb(axis.bins, len(group.levels))) - math.log(2)
 
 
 def _kind(term: Term) -> int:

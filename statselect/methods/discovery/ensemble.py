@@ -13,27 +13,27 @@ import numpy as np
 from statselect.methods.discovery.axes import Axis, LevelAxis
 from statselect.methods.discovery.cases import Cases
 from statselect.methods.discovery.pieces import whitened
-from statselect.methods.discovery.sampler import TOP, Inputs, first_state, luck_of, padded, sweep
+from statselect.methods.discovery.sampler import Inputs, Sampler
 from statselect.numerics.linear_model import LinearModel
 
-# The second of two chains is up to this many times as long as the first, and as large.
-MOST_EFFORT = 2.5
-MEMBERS = 24
-FIRST=.5
-PER_DF=1.8
-MOST_MEMBERS=200
-LENGTH=.7
-POWER=.3
-CHAINS=1
-# The sweeps in each batch of a chain: first those that are burnt, and then those that are averaged.
-BURNT = [3, 3, 6, 6, 9, 12, 18, 24, 27]
-AVERAGED = [42] * 6
+# The pilot chain is small and short. The main one has more members for each degree of freedom that the pilot used.
+PILOT_MEMBERS = 24
+PILOT_LENGTH = 0.5
+MEMBERS_PER_DF = 1.8
+MOST_MEMBERS = 200
+# The less noise is left, the slower a chain mixes. So the main one's length grows as a power of the variance explained.
+LENGTH = 0.7
+LENGTH_POWER = 0.3
+_LEAST_LEFT = 0.05
+# The sweeps in each batch of a chain of length 1: first those that are burnt, and then those that are averaged.
+_BURNT = [3, 3, 6, 6, 9, 12, 18, 24, 27]
+_AVERAGED = [42] * 6
 # Between batches the likelihood is linearised afresh, at a point that moves no further than this.
 _LONGEST_STEP = 0.7
+_DAMPING = 0.8
 # A row keeps this share of its first information, so that a fitted probability near 0 or 1 still counts.
 LEAST_INFORMATION = 0.02
 _MOST_LEVELS_IN_ORDER = 12
-_QUANTILES = 65
 # An exact fit is given this dispersion. Single precision sees no less.
 _EXACT = 1e-10
 
@@ -54,38 +54,25 @@ class Target:
     def whitened(self) -> np.ndarray:
         return whitened(np.array([self.response, self.smooth]), self.weights)
 
+    @property
+    def scores(self) -> np.ndarray:
+        return self.weights * (self.response - self.smooth)
 
-def smoothed(
-    cases: Cases,
-    axes: list[Axis],
-    written: np.ndarray,
-    start: LinearModel,
-    predictor: np.ndarray,
-    products: bool,
-    seed: int,
-) -> Target | None:
-    """`predictor` is that of the model to `start` from. There is no target if that model leaves no residual."""
-    likelihood = _Linearised(cases, start, predictor)
-    if not likelihood.unit > 0:
-        return None
-    rng = np.random.default_rng(seed)
-    inputs = _inputs(axes, written, *likelihood.at(np.zeros(len(cases))))
-    first, first_spread = _chain(likelihood, inputs, MEMBERS, FIRST, products, rng)
-    # The less noise is left, the more detail there is to find.
-    response, weights = likelihood.at(first)
-    left = max(((weights * (response - first)) ** 2 / likelihood.copies).sum() / weights.sum(), likelihood.least_dispersion)
-    members = int(np.clip(PER_DF * first_spread / left, MEMBERS, MOST_MEMBERS))
-    effort = LENGTH * np.clip(left**-POWER, 1, MOST_EFFORT)
-    chains = [(first, first_spread)] + [_chain(likelihood, inputs, members, effort, products, rng) for _ in range(CHAINS)]
-    shares = [MEMBERS * FIRST] + [members * effort] * CHAINS
-    smooth = np.average([mean for mean, _ in chains], axis=0, weights=shares)
-    response, weights = likelihood.at(smooth)
-    spread = [own + weights @ (mean - smooth) ** 2 for mean, own in chains]
-    risk = weights @ (response - smooth) ** 2 + 2 * np.average(spread, weights=shares)
-    return Target(response, smooth, weights, likelihood.least_dispersion, float(risk))
+    def variance_left(self, copies: np.ndarray) -> float:
+        return float((self.scores**2 / copies).sum() / self.weights.sum())
 
 
-class _Linearised:
+@dataclass(frozen=True)
+class _Chain:
+    mean: np.ndarray
+    # The weighted sum of the variances of its draws.
+    spread: float
+    work: float
+
+
+class Linearised:
+    """A family's likelihood as weighted least squares. Its `unit` is 0 if the model to `start` from fits exactly."""
+
     def __init__(self, cases: Cases, start: LinearModel, predictor: np.ndarray) -> None:
         self.cases = cases
         self.start = start
@@ -108,17 +95,58 @@ class _Linearised:
         return change + score / information / self.unit, information / self.per_case
 
 
+class Ensemble:
+    def __init__(self, likelihood: Linearised, written: np.ndarray, products: bool, seed: int) -> None:
+        self._likelihood = likelihood
+        self._written = written
+        self._products = products
+        self._rng = np.random.default_rng(seed)
+        self._chains: list[_Chain] = []
+
+    def pilot(self, axes: list[Axis]) -> Target:
+        return self._with_chain(axes, PILOT_MEMBERS, PILOT_LENGTH)
+
+    def refined(self, axes: list[Axis], pilot: Target) -> Target:
+        left = max(pilot.variance_left(self._likelihood.copies), pilot.least_dispersion)
+        members = np.clip(MEMBERS_PER_DF * self._chains[0].spread / left, PILOT_MEMBERS, MOST_MEMBERS)
+        return self._with_chain(axes, int(members), LENGTH * np.clip(left, _LEAST_LEFT, 1) ** -LENGTH_POWER)
+
+    def _with_chain(self, axes: list[Axis], members: int, length: float) -> Target:
+        """Run one more chain, and average them all."""
+        likelihood = self._likelihood
+        inputs = _inputs(axes, self._written, *likelihood.at(np.zeros(len(likelihood.copies))))
+        self._chains.append(self._chain(inputs, members, length))
+        shares = np.array([chain.work for chain in self._chains])
+        shares /= shares.sum()
+        smooth = shares @ [chain.mean for chain in self._chains]
+        response, weights = likelihood.at(smooth)
+        spread = shares @ [chain.spread + weights @ (chain.mean - smooth) ** 2 for chain in self._chains]
+        risk = weights @ (response - smooth) ** 2 + 2 * spread
+        return Target(response, smooth, weights, likelihood.least_dispersion, float(risk))
+
+    def _chain(self, inputs: Inputs, members: int, length: float) -> _Chain:
+        likelihood = self._likelihood
+        sampler = Sampler(inputs, likelihood.copies, members, self._products, likelihood.least_dispersion, self._rng)
+        point = np.zeros(len(likelihood.copies))
+        reach = _LONGEST_STEP / likelihood.unit
+        batches = []
+        for sweeps in [*_BURNT, *_AVERAGED]:
+            response, weights = likelihood.at(point)
+            mean, spread = sampler.sweep(round(sweeps * length), response, weights)
+            batches.append((mean, spread))
+            point = point + _DAMPING * np.clip(mean - point, -reach, reach)
+        means, within = map(np.array, zip(*batches[len(_BURNT) :], strict=True))
+        mean = means.mean(axis=0)
+        between = (means - mean) ** 2 @ weights
+        return _Chain(mean, float(np.mean(between + within)), members * length)
+
+
 def _inputs(axes: list[Axis], written: np.ndarray, response: np.ndarray, weights: np.ndarray) -> Inputs:
     factors = [axis for axis in axes if isinstance(axis, LevelAxis) and axis.bins > 2]
     own = [scale for axis in axes for scale in _scales(axis, response, weights)]
     # A constant stands in where there are only factors of many small levels.
-    scales = np.array([*own, *written] or [np.zeros(len(response))], dtype=float)
-    scales -= scales.min(axis=1, keepdims=True)
-    scales = np.rint(scales * (TOP / np.maximum(scales.max(axis=1, keepdims=True), 1e-300))).astype(np.uint8)
-    ranks = np.linspace(0, len(response) - 1, _QUANTILES).astype(int)
-    quantiles = np.ascontiguousarray(np.sort(scales, axis=1, kind="stable")[:, ranks])
-    codes = np.array([axis.codes for axis in factors], dtype=np.uint32).reshape(len(factors), len(response))
-    return Inputs(padded(scales, np.uint8), quantiles, codes, np.cumsum([0, *(axis.bins for axis in factors)]))
+    scales = [*own, *written] or [np.zeros(len(response))]
+    return Inputs.of(np.array(scales, dtype=float), [axis.codes for axis in factors])
 
 
 def _scales(axis: Axis, response: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
@@ -133,32 +161,3 @@ def _scales(axis: Axis, response: np.ndarray, weights: np.ndarray) -> list[np.nd
         means = np.bincount(axis.codes, weights * response) / (np.bincount(axis.codes, weights) + 5)
         scales.append(means[axis.codes])
     return scales
-
-
-def _chain(
-    likelihood: _Linearised, inputs: Inputs, members: int, effort: float, products: bool, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
-    """The chain's mean, and the weighted sum of the variances of its draws."""
-    state = first_state(inputs, members, rng)
-    luck = luck_of(rng)
-    count = len(likelihood.copies)
-    copies = padded(likelihood.copies, np.float32, fill=1)
-    current = point = np.zeros(count)
-    reach = _LONGEST_STEP / likelihood.unit
-    means = []
-    spreads = []
-    for sweeps in [*BURNT, *AVERAGED]:
-        response, weights = likelihood.at(point)
-        residual = padded(response - current, np.float32)
-        rows = (padded(weights, np.float32), copies, residual)
-        left, squares = sweep(round(sweeps * effort), inputs, rows, state, luck, likelihood.least_dispersion, products)
-        means.append(response - left[:count])
-        spreads.append(squares - weights @ left[:count] ** 2)
-        current = response - residual[:count]
-        point = point + np.clip(means[-1] - point, -reach, reach) * DAMP
-    mean = np.mean(means[len(BURNT) :], axis=0)
-    between = (means[len(BURNT) :] - mean) ** 2 @ weights
-    return mean, float(np.mean(between + spreads[len(BURNT) :]))
-
-
-DAMP = 0.8

@@ -21,11 +21,15 @@ _PER_WRITTEN_COLUMN = 3.0
 _MOST_WIDE_TRIALS = 20
 
 
-def pruned(candidates: Candidates, model: Model, charges: np.ndarray | None = None) -> Model:
+def without_needless(candidates: Candidates, luck: np.ndarray) -> Model:
+    """`luck` multiplies what each term must gain."""
+    model = candidates.model_of(candidates.every_term)
+    mean_deviance = model.deviance / max(effective_cases(candidates.sample) - model.df - 1, 1)
+    return _pruned(candidates, model, (LEAST_GAIN + _GAIN_PER_TERM * len(luck)) * mean_deviance * luck)
+
+
+def _pruned(candidates: Candidates, model: Model, charges: np.ndarray) -> Model:
     """Remove, one at a time, the terms that do not gain their charge in deviance."""
-    if charges is None:
-        mean_deviance = model.deviance / max(effective_cases(candidates.sample) - model.df - 1, 1)
-        charges = np.full(len(model.terms), (LEAST_GAIN + _GAIN_PER_TERM * model.terms.sum()) * mean_deviance)
     while len(terms := np.flatnonzero(candidates.layout.removable(model.terms))):
         deviance, _, exact = model.trials(terms)
         surplus = deviance - model.deviance - charges[terms]
@@ -60,7 +64,7 @@ def with_wide_terms(candidates: Candidates, offers: Offers, chosen: list[str], p
         rivals = np.array([set(each.variables) <= set(built.terms[term].variables) for each in built.terms])
         trial = model.copy()
         trial.add(inner.layout.in_order(needed & ~model.terms))
-        trial = pruned(inner, trial, np.where(rivals & ~needed, charges, -np.inf))
+        trial = _pruned(inner, trial, np.where(rivals & ~needed, charges, -np.inf))
         fits = trial.terms.sum() <= (candidates.options.max_terms or np.inf) and trial.df < inner.cases / 2
         if fits and trial.deviance + charges[trial.terms].sum() < model.deviance + charges[model.terms].sum():
             model = trial

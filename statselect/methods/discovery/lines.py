@@ -67,8 +67,9 @@ def _within_range(axis: NumberAxis) -> NumberAxis:
     below = slack if axis.shift is None else min(slack, (ends[0] + axis.shift) / 4)
     outer = np.where(axis.clipped, ends, roundest(ends, ends - np.array([below, 0]), ends + np.array([0, slack])))
     edges = np.concatenate([outer[:1], axis.edges[1:-1], outer[1:]])
-    # A variable that starts at zero is a count or an amount, and goes no lower.
-    return replace(axis, edges=edges, clipped=(axis.clipped[0] or bool(ends[0] != 0), True))
+    # A variable that starts near zero is a count or an amount, and cannot go much lower. Its log can.
+    has_floor = ends[0] == 0 or (axis.shift is None and 0 < ends[0] <= (ends[1] - ends[0]) / 4)
+    return replace(axis, edges=edges, clipped=(axis.clipped[0] or not has_floor, True))
 
 
 def without_twins(model: list[Term]) -> list[Term]:

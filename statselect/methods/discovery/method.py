@@ -12,8 +12,9 @@ from statselect.methods.candidates import Candidates
 from statselect.methods.criteria import CHARGES
 from statselect.methods.discovery.cases import MOST_ROWS, Cases, at_most
 from statselect.methods.discovery.charges import Charges
-from statselect.methods.discovery.ensemble import smoothed
-from statselect.methods.discovery.exact import pruned, with_wide_terms
+from statselect.methods.discovery.codes import code_axes
+from statselect.methods.discovery.ensemble import Ensemble, Linearised
+from statselect.methods.discovery.exact import with_wide_terms, without_needless
 from statselect.methods.discovery.lines import with_ends
 from statselect.methods.discovery.noise import Noise
 from statselect.methods.discovery.offers import Offers
@@ -27,6 +28,8 @@ from statselect.methods.path import Path, Trail
 SUPPORT = ([10, 25, 300, 1000, 3000], [2, 5, 5, 10, 20])
 # Unless `max_terms` allows more.
 MOST_TERMS = 100
+NP = 1
+GP = 0.15
 # Kept terms with more columns than this are an offset to the search, and are refitted only at the end.
 _MOST_KEPT_COLUMNS = 150
 
@@ -35,6 +38,8 @@ _MOST_KEPT_COLUMNS = 150
 class _Found:
     text: str
     charge: float
+    # What it would gain by chance, over what a plain line would among well-behaved rows.
+    luck: float
     # Its place in the formula.
     place: tuple
 
@@ -54,7 +59,8 @@ def discovered_path(candidates: Candidates) -> Path:
     )
     built = BuiltTerms.of(sample, chosen, offers.kept)
     inner = replace(candidates, sample=built.on(sample))
-    model = pruned(inner, inner.model_of(inner.every_term))
+    luck = {each.text: each.luck for each in found}
+    model = without_needless(inner, np.array([luck.get(text, 1.0) for text in chosen]))
     trail = Trail()
     if candidates.wanted != "choice" or candidates.options.criterion != CHARGES:
         entered = [chosen.index(each.text) for each in found if each.text in chosen]
@@ -80,18 +86,31 @@ def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_
     start = base.model_of(base.every_term).fitted()
     kept = _design(base.sample, cases) if base.columns <= _MOST_KEPT_COLUMNS else np.empty((0, len(cases)))
     written = _design(BuiltTerms.of(sample, offers.single).on(sample), cases) if offers.single else kept[:0]
-    predictor = base.sample.predictor(start)[cases.first]
-    target = smoothed(cases, axes, written, start, predictor, options.interactions > 1, options.seed)
-    if target is None:
+    likelihood = Linearised(cases, start, base.sample.predictor(start)[cases.first])
+    if not likelihood.unit > 0:
         return []
+    ensemble = Ensemble(likelihood, written, options.interactions > 1, options.seed)
+    pilot = ensemble.pilot(axes)
+    axes += code_axes(axes, cases, pilot)
+    target = ensemble.refined(axes, pilot)
     columns = Columns(axes, target.weights, dict(zip(offers.single, written, strict=True)), kept)
     proposer = Proposer(columns, counts, support, options.interactions, options.seed)
     most = len(kept) + min(room, max((int(cases.copies.sum()) - base.columns) // 2, 0))
-    model, short = TermSearch(proposer, Noise(cases, target.weights), target, most).run()
+    search = TermSearch(proposer, Noise(cases, target.weights), target, most)
+    model, short = search.run()
+    noises = search.noise_of(model)[len(kept) :]
     model = model[len(kept) :]
     charges = Charges(axes, model, len(cases))
     axes = with_ends(model, axes, short)
-    return [_Found(spelled(term, axes), charges.of(term), _place(term, columns, offers)) for term in model]
+    return [
+        _Found(
+            spelled(term, axes),
+            charges.of(term),
+            noise**NP * (1 + GP * charges.for_choice_of_levels(term)),
+            _place(term, columns, offers),
+        )
+        for term, noise in zip(model, noises, strict=True)
+    ]
 
 
 def _design(built: RowSample, cases: Cases) -> np.ndarray:

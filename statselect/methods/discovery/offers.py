@@ -10,7 +10,7 @@ from statselect.design.samples.rows import RowSample
 from statselect.formula.factors import FACTOR_FUNCTIONS
 from statselect.formula.syntax import Call, Name, Node, quote
 from statselect.formula.terms import Term
-from statselect.formula.values import Levels, as_levels
+from statselect.formula.values import Levels
 from statselect.methods.discovery.axes import Axis, level_axes, number_axes
 from statselect.methods.discovery.cases import Cases
 
@@ -57,7 +57,7 @@ class Offers:
         for name in self.variables:
             values = cases.variable(name)
             if isinstance(values, Levels) or name in self.coded:
-                yield from level_axes(name, quote(name), as_levels(values), counts)
+                yield from level_axes(name, quote(name), values, counts)
             else:
                 is_date = cases.sample.encoder.rules.get(name, ColumnRule()).kind == DATE
                 yield from number_axes(name, values, counts, support, is_date)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from statselect.methods.discovery import axes
 from statselect.methods.discovery import pieces as shapes
 from statselect.methods.discovery.axes import LevelAxis, NumberAxis
 from statselect.methods.discovery.charges import Charges
@@ -58,6 +59,8 @@ class Proposer:
             piece = Piece(index, *found[job].tolist())
             if isinstance(axis := self.axes[index], LevelAxis):
                 piece = _smaller_side(piece, axis, levels[job, : axis.bins])
+                if not piece.levels:
+                    continue
             yield (term := product(*parent, piece))
             if position < 0:
                 yield from self._relatives(term)
@@ -132,7 +135,7 @@ class Proposer:
             basis,
             dropped,
             (charges.by_shape(), charges.per_log_choice()),
-            float(self.support),
+            (float(self.support), float(axes.LEAST_NAMED)),
             scanning_space(bins, basis.shape),
             results,
         )
@@ -159,4 +162,4 @@ def _smaller_side(piece: Piece, axis: LevelAxis, inside: np.ndarray) -> Piece:
     if (axis.sizes[inside].sum(), inside[0]) > (axis.sizes[~inside].sum(), not inside[0]):
         inside = ~inside
         zero = shapes.AT_HIGH - zero
-    return Piece(piece.axis, shapes.GROUP, zero=zero, levels=tuple(np.flatnonzero(inside).tolist()))
+    return Piece(piece.axis, shapes.GROUP, zero=zero, levels=axis.named(inside))

@@ -15,8 +15,9 @@ import numpy as np
 
 from statselect.numerics.compiling import OPTIONS, compiled, step
 
-TOP = 255
+_TOP = 255
 _BLOCK = 64
+_QUANTILES = 65
 _AXIS, _START, _STOP, _FALLS = range(4)
 # The shares of offers that move a knot and that change a member's second ramp. The rest are wholly new.
 _MOVED = 0.3
@@ -40,10 +41,21 @@ class Inputs(NamedTuple):
     codes: np.ndarray
     starts: np.ndarray
 
+    @classmethod
+    def of(cls, scales: np.ndarray, factors: list[np.ndarray]) -> "Inputs":
+        rows = scales.shape[1]
+        scales = scales - scales.min(axis=1, keepdims=True)
+        axes = np.rint(scales * (_TOP / np.maximum(scales.max(axis=1, keepdims=True), 1e-300))).astype(np.uint8)
+        # A stable sort of bytes is a radix sort.
+        quantiles = np.sort(axes, axis=1, kind="stable")[:, np.linspace(0, rows - 1, _QUANTILES).astype(int)]
+        codes = np.array(factors, dtype=np.uint32).reshape(len(factors), rows)
+        starts = np.cumsum([0, *(each.max() + 1 for each in factors)])
+        return cls(_padded(axes, np.uint8), np.ascontiguousarray(quantiles), codes, starts)
 
-class State(NamedTuple):
+
+class _State(NamedTuple):
     ramps: np.ndarray
-    # A member's slope is that of its column over its `height`, which has a range of 1.
+    # Those of the members' columns, each scaled to a range of 1.
     slopes: np.ndarray
     # Each member's own multiple of the members' prior variance.
     scales: np.ndarray
@@ -52,15 +64,42 @@ class State(NamedTuple):
     variances: np.ndarray
 
 
-class Luck(NamedTuple):
-    """A generator's state, and stocks of deviates to pick from. numba takes seconds to compile its own."""
+class Sampler:
+    """One chain. Every member starts as a straight line with no slope."""
 
-    state: np.ndarray
-    normals: np.ndarray
-    chi_squares: np.ndarray
+    def __init__(
+        self,
+        inputs: Inputs,
+        copies: np.ndarray,
+        members: int,
+        products: bool,
+        least_noise: float,
+        rng: np.random.Generator,
+    ) -> None:
+        ramps = np.tile([[0.0, 0, 1, 0], [-1, 0, 1, 0]], (members, 1, 1))
+        ramps[:, 0, _AXIS] = rng.integers(len(inputs.axes), size=members)
+        effects = np.zeros(inputs.starts[-1])
+        state = _State(ramps, np.zeros(members), np.ones(members), effects, np.full(len(inputs.starts), 1 / members))
+        # A generator's state, and stocks of deviates to pick from. numba takes seconds to compile its own.
+        normals = rng.standard_normal(_STOCK // 2)
+        seed = rng.integers(2**63, size=1, dtype=np.uint64)
+        luck = (seed, np.concatenate([normals, -normals]), rng.chisquare(_PRIOR_DF + 1, _STOCK))
+        space = (np.empty((2, 4)), _padded(np.zeros((2, len(copies))), np.uint16), np.empty((2, len(effects))))
+        self._arguments = (tuple(inputs), tuple(state), luck, space, least_noise, float(products))
+        self._copies = _padded(copies, np.float32, fill=1)
+        self._draw = np.zeros(len(copies))
+
+    def sweep(self, count: int, response: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+        """The mean of so many draws, and the weighted sum of their variances."""
+        residual = _padded(response - self._draw, np.float32)
+        residual_sum = np.zeros_like(residual)
+        squares = _sweeps(count, (_padded(weights, np.float32), self._copies, residual), residual_sum, *self._arguments)
+        self._draw = response - residual[: len(response)]
+        left = residual_sum[: len(response)] / count
+        return response - left, squares / count - weights @ left**2
 
 
-def padded(values: np.ndarray, dtype: type, fill: int = 0) -> np.ndarray:
+def _padded(values: np.ndarray, dtype: type, fill: int = 0) -> np.ndarray:
     """A copy in which each row is of whole blocks, and starts on a line of the cache."""
     rows = values.shape[-1]
     shape = (*values.shape[:-1], rows + -rows % _BLOCK)
@@ -71,40 +110,9 @@ def padded(values: np.ndarray, dtype: type, fill: int = 0) -> np.ndarray:
     return copy
 
 
-def first_state(inputs: Inputs, members: int, rng: np.random.Generator) -> State:
-    """Every member starts as a straight line with no slope."""
-    ramps = np.tile([[0.0, 0, 1, 0], [-1, 0, 1, 0]], (members, 1, 1))
-    ramps[:, 0, _AXIS] = rng.integers(len(inputs.axes), size=members)
-    variances = np.full(len(inputs.starts), 1 / members)
-    return State(ramps, np.zeros(members), np.ones(members), np.zeros(inputs.starts[-1]), variances)
-
-
-def luck_of(rng: np.random.Generator) -> Luck:
-    normals = rng.standard_normal(_STOCK // 2)
-    state = rng.integers(2**63, size=1, dtype=np.uint64)
-    return Luck(state, np.concatenate([normals, -normals]), rng.chisquare(_PRIOR_DF + 1, _STOCK))
-
-
-def sweep(
-    count: int, inputs: Inputs, rows: tuple, state: State, luck: Luck, least_noise: float, products: bool
-) -> tuple[np.ndarray, float]:
-    """Run `count` sweeps, which change the state and the residual among `rows`.
-
-    Returns the mean residual, and the mean of the residuals' weighted sums of squares.
-    """
-    mean_residual = np.zeros_like(rows[-1])
-    space = (
-        np.empty((2, 4)),
-        padded(np.zeros((2, len(mean_residual)), dtype=np.uint16), np.uint16),
-        np.empty((2, len(state.effects))),
-    )
-    arguments = (tuple(inputs), rows, tuple(state), tuple(luck), space, least_noise, float(products), mean_residual)
-    squares = _sweeps(count, *arguments)
-    return mean_residual / count, squares / count
-
-
 @compiled("ensemble of formulas", **OPTIONS)
-def _sweeps(count, inputs, rows, state, luck, space, least_noise, products, residual_sum):  # type: ignore[no-untyped-def]
+def _sweeps(count, rows, residual_sum, inputs, state, luck, space, least_noise, products):  # type: ignore[no-untyped-def]
+    """This changes the state and the residual, and returns the sum of the draws' weighted squared residuals."""
     axes, quantiles, codes, starts = inputs
     weights, copies, residual = rows
     ramps, slopes, scales, effects, variances = state
@@ -291,14 +299,14 @@ def _ends(ramp, axes, quantiles):  # type: ignore[no-untyped-def]
     axis = int(ramp[_AXIS])
     first = int(quantiles[axis, int(ramp[_START] * last + 0.5)])
     second = int(quantiles[axis, int(ramp[_STOP] * last + 0.5)])
-    low = min(first, second, TOP - 1)
+    low = min(first, second, _TOP - 1)
     high = max(first, second, low + 1)
     falls = ramp[_FALLS] > 0
     return (
         axes[axis],
-        np.uint8(TOP * falls),
-        np.uint8(TOP - high if falls else low),
-        np.uint8(TOP - low if falls else high),
+        np.uint8(_TOP * falls),
+        np.uint8(_TOP - high if falls else low),
+        np.uint8(_TOP - low if falls else high),
     )
 
 

@@ -24,7 +24,7 @@ _COARSE = 24
 
 
 @compiled("search for terms", **OPTIONS)
-def scan(jobs, grid, parents, rows, basis, dropped, charges, support, space, results):  # type: ignore[no-untyped-def]
+def scan(jobs, grid, parents, rows, basis, dropped, charges, least_cases, space, results):  # type: ignore[no-untyped-def]
     """Each job is a parent (0 for none), an axis and a dropped direction. Those of one parent and axis are adjacent.
 
     `results` get the net gain of each job's best piece, that piece as shape, low, high and zero, and its levels.
@@ -32,6 +32,7 @@ def scan(jobs, grid, parents, rows, basis, dropped, charges, support, space, res
     codes, values, bins, edges = grid
     gains, pieces, levels = results
     by_shape, per_log_choice = charges
+    support = least_cases[0]
     reached = space[4]
     for job in range(len(jobs)):
         parent = jobs[job, 0]
@@ -56,7 +57,7 @@ def scan(jobs, grid, parents, rows, basis, dropped, charges, support, space, res
             gains[job] = _best_ramp(flat, sloped, moments, edges[axis], direction, charge, in_product, support, piece)
         else:
             order = space[3]
-            gain = _best_group(flat, sloped, moments, direction, per_log_choice, in_product, support, piece, order)
+            gain = _best_group(flat, sloped, moments, direction, per_log_choice, in_product, least_cases, piece, order)
             gains[job] = gain - charge[GROUP]
             for position in range(piece[1], piece[2]):
                 levels[job, order[position]] = True
@@ -200,8 +201,9 @@ def _may_be_zero(shape, zero, low, bins, in_product):  # type: ignore[no-untyped
 
 
 @step
-def _best_group(sums, zeros, moments, dropped, group_charge, in_product, support, piece, order):  # type: ignore[no-untyped-def]
+def _best_group(sums, zeros, moments, dropped, group_charge, in_product, least_cases, piece, order):  # type: ignore[no-untyped-def]
     """The best single level, or the best split of the levels in order of their effects, as a stretch of `order`."""
+    support, least_named = least_cases
     whole = zeros[0]
     group = zeros[1]
     nothing = zeros[2]
@@ -215,8 +217,8 @@ def _best_group(sums, zeros, moments, dropped, group_charge, in_product, support
             whole[vector] += sums[level, vector]
         weight += moments[level, _WEIGHT]
         cases += moments[level, _CASES]
-        present += moments[level, _CASES] > 0
-    _order_by_effect(sums, moments, dropped, weight, cases, order)
+        present += moments[level, _CASES] >= least_named
+    _order_by_effect(sums, moments, dropped, weight, cases, least_named, order)
     best = _NONE
     group_weight = 0.0
     group_cases = 0.0
@@ -247,8 +249,8 @@ def _best_group(sums, zeros, moments, dropped, group_charge, in_product, support
 
 
 @step
-def _order_by_effect(sums, moments, dropped, weight, cases, order):  # type: ignore[no-untyped-def]
-    """Effects are shrunk as if by three more cases. Levels that the parent never meets come last."""
+def _order_by_effect(sums, moments, dropped, weight, cases, least_named, order):  # type: ignore[no-untyped-def]
+    """Effects are shrunk as if by three more cases. Levels that are too rare to be named come last."""
     count = len(sums) - 1
     last = len(dropped) - 1
     effects = moments[:, _EFFECT]
@@ -260,7 +262,8 @@ def _order_by_effect(sums, moments, dropped, weight, cases, order):  # type: ign
         total += effects[level]
     for level in range(count):
         own = moments[level, _WEIGHT]
-        effects[level] = (effects[level] - total * own / weight) / (own + 3 * weight / cases) if own else np.inf
+        shrunk = (effects[level] - total * own / weight) / (own + 3 * weight / cases)
+        effects[level] = shrunk if moments[level, _CASES] >= least_named else np.inf
     _argsort(effects[:count], order)
 
 

@@ -55,6 +55,11 @@ class TermSearch:
             return straight, True
         return model, short
 
+    def noise_of(self, model: list[Term]) -> np.ndarray:
+        current = self._current(model)
+        nobody = current.beside(self.proposer.columns.standardised([]))
+        return self.noise.of(current, nobody, kept=len(model))
+
     def _left_out(self, model: list[Term]) -> float:
         """The leave-one-out misfit. It flatters terms that were searched for, and in a tiny sample by far."""
         cases = self.noise.copies.sum()

@@ -68,7 +68,7 @@ def _condition(piece: Piece, axis: LevelAxis) -> str:
     negated = piece.zero == AT_HIGH
     if axis.labels == LOGICAL and not has_gaps:
         return axis.subject if (labels == ["True"]) != negated else f"!{axis.subject}"
-    constants = [text.upper() if set(axis.labels) <= set(LOGICAL) else _string(text) for text in labels]
+    constants = [_constant(text, axis) for text in labels]
     if len(constants) == 1 and not has_gaps:
         return f"{axis.subject} {'!=' if negated else '=='} {constants[0]}"
     parts = [f"is.na({axis.subject})"] if len(labels) < len(piece.levels) else []
@@ -77,6 +77,12 @@ def _condition(piece: Piece, axis: LevelAxis) -> str:
         parts.append(f"{axis.subject} %in% {listed}")
     condition = " | ".join(parts)
     return f"!({condition})" if negated else condition
+
+
+def _constant(label: str, axis: LevelAxis) -> str:
+    if axis.is_number:
+        return label
+    return label.upper() if set(axis.labels) <= set(LOGICAL) else _string(label)
 
 
 def _threshold(piece: Piece, axis: NumberAxis) -> str:
