@@ -8,11 +8,10 @@ import numpy as np
 from statselect.numerics.matrix import Matrix
 from statselect.numerics.objective import Expansion, Objective
 from statselect.numerics.risk_sets import RiskSets
+from statselect.numerics.risk_shares import RiskShares, RunningShares, ScaledShares, Spans, suit_running_totals
 
-# Risks are kept within exp of this of the greatest in their stratum, so that no risk set sums to zero.
-_WIDEST_RANGE = 300
-# A row whose predictor is this far below another's counts for nothing beside it.
-_WIDEST_GAP = 50
+# Hazards stay finite, so that they can be saved and multiplied by zero.
+_LARGEST_LOG_HAZARD = 600
 
 
 @dataclass
@@ -20,20 +19,15 @@ class CoxExpansion(Expansion):
     """`working` is each row's expected number of events, and `score` its martingale residual."""
 
     sets: RiskSets
-    # Each row's weight times its relative hazard, and the sum of those in each risk set.
-    risk: np.ndarray
-    totals: np.ndarray
+    risks: RiskShares
 
     def means(self, columns: np.ndarray) -> np.ndarray:
         """The mean of each column in each risk set, weighted by risk: a row for each set."""
-        sums = self.sets.sums(np.multiply(columns.T, self.risk[:, None], order="C"))
-        sums /= self.totals[:, None]
-        return sums
+        return self.risks.means(columns.T)
 
     def shares(self, values: np.ndarray) -> np.ndarray:
         """For each row, the sum over the events of a value for each, times the chance that the event was this row's."""
-        per_risk = values.T * (self.sets.weights / self.totals)
-        return (self.sets.exposures(per_risk.T).T * self.risk).T
+        return self.risks.spread((values.T * self.sets.weights).T)
 
     def squared_distances(self, columns: np.ndarray, means: np.ndarray) -> np.ndarray:
         """`shares` of each row's own squared distance from the `means` of the risk sets."""
@@ -64,40 +58,36 @@ class PartialLikelihood(Objective):
 
     def at(self, predictor: np.ndarray, nuisance: float = np.nan) -> CoxExpansion:
         sets = self.sets
-        deviance, risk, totals, _ = self._risks(predictor)
-        expected = np.maximum(risk * sets.exposures(sets.weights / totals), 0)
-        return CoxExpansion(float(deviance), sets.observed - expected, expected, sets, risk, totals)
+        relative = predictor - sets.greatest(predictor)
+        risks = self._risks(relative)
+        deviance = float(self._deviance(relative, risks.log_totals))
+        expected = np.maximum(risks.spread(sets.weights), 0)
+        return CoxExpansion(deviance, sets.observed - expected, expected, sets, risks)
 
     def deviance(self, predictor: np.ndarray, nuisance: float = np.nan) -> float:
         return float(self.deviances(predictor))
 
     def deviances(self, predictors: np.ndarray) -> np.ndarray:
         """That of each row of `predictors`."""
-        return self._risks(predictors)[0]
-
-    def _risks(self, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The deviance, each row's risk, each risk set's total, and the logarithm of the factor that the total lacks.
-
-        Several predictors give a column of each of the last three.
-        """
         sets = self.sets
         relative = predictors - sets.greatest(predictors)
-        closed = _with_gaps_closed(relative) if relative.min() < -_WIDEST_RANGE else relative
-        held = np.maximum(closed, -_WIDEST_RANGE)
-        risk = np.ascontiguousarray((self.weights * np.exp(held)).T)
-        totals = sets.sums(risk)
-        if sets.has_late_entries:
-            # Rows that have not yet entered are subtracted, which can round a small total away.
-            totals = np.maximum(totals, ((sets.ending @ risk)[sets.time_of].T * (1 - sets.fractions)).T)
-        log_totals = np.log(totals)
-        lacking = np.zeros_like(totals)
-        if closed is not relative:
-            # The rows that count for anything in one risk set have all been moved by the same amount.
-            moved = relative - closed
-            lacking = np.clip(sets.sums(risk * moved.T) / totals, moved.min(), 0)
-            log_totals += lacking
-            held = held + moved
-        return 2 * (sets.weights @ log_totals - held @ sets.observed) - self.constant, risk, totals, lacking
+        if suit_running_totals(sets, relative):
+            log_totals = np.log(sets.sums(np.ascontiguousarray((self.weights * np.exp(relative)).T)))
+        else:
+            log_totals = np.apply_along_axis(lambda each: self._risks(each).log_totals, 0, relative.T)
+        return self._deviance(relative, log_totals)
+
+    def _deviance(self, relative: np.ndarray, log_totals: np.ndarray) -> np.ndarray:
+        return 2 * (self.sets.weights @ log_totals - relative @ self.sets.observed) - self.constant
+
+    def _risks(self, relative: np.ndarray) -> RiskShares:
+        if suit_running_totals(self.sets, relative):
+            return RunningShares(self.sets, relative)
+        return ScaledShares(self.sets, self._spans, relative)
+
+    @cached_property
+    def _spans(self) -> Spans:
+        return Spans.of(self.sets)
 
     def first_guess(self) -> np.ndarray:
         return self.offset
@@ -120,9 +110,9 @@ class PartialLikelihood(Objective):
     def cumulative_hazard(self, predictor: np.ndarray) -> np.ndarray:
         """At each event time of each stratum, that of a row whose predictor is 0."""
         sets = self.sets
-        _, _, totals, lacking = self._risks(predictor)
-        greatest = np.broadcast_to(sets.greatest(predictor), len(predictor))[sets.first_to_end]
-        return sets.accumulate(sets.by_time(sets.weights / totals * np.exp(-lacking - greatest[sets.time_of])))
+        greatest = np.broadcast_to(sets.greatest(predictor), len(predictor))
+        log_totals = self._risks(predictor - greatest).log_totals + greatest[sets.first_to_end][sets.time_of]
+        return sets.accumulate(sets.by_time(sets.weights * np.exp(np.minimum(-log_totals, _LARGEST_LOG_HAZARD))))
 
     def schoenfeld_residuals(self, predictor: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """A row for each row with an event: its columns, less their means among those at risk."""
@@ -138,16 +128,6 @@ class PartialLikelihood(Objective):
         event = self.sets.event
         residuals[event] += self.schoenfeld_residuals(predictor, columns) * self.weights[event, None]
         return residuals
-
-
-def _with_gaps_closed(relative: np.ndarray) -> np.ndarray:
-    """Narrow each wide gap below the greatest, 0, so that one far outlier does not leave all the rest alike."""
-    order = np.argsort(-relative, axis=-1)
-    falling = np.take_along_axis(relative, order, axis=-1)
-    drops = np.maximum(np.diff(falling, axis=-1, prepend=0), -_WIDEST_GAP)
-    closed = np.empty_like(relative)
-    np.put_along_axis(closed, order, np.cumsum(drops, axis=-1), axis=-1)
-    return closed
 
 
 def _squared_lengths(columns: np.ndarray) -> np.ndarray:

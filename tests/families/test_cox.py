@@ -178,3 +178,14 @@ def test_outliers_that_have_their_events_first_change_nothing(outliers):
     assert "separation" not in {notice.kind for notice in beside.notices}
     curves = [fit.predict_survival(rest.head(3), [10.5, 11]).to_numpy() for fit in (plain, beside)]
     assert curves[1] == approx(curves[0], rel=1e-4)
+
+
+@pytest.mark.parametrize("outlier", [50, 999])
+def test_an_outlier_that_enters_just_before_its_event_changes_nothing(outlier):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal(300)
+    rest = pd.DataFrame({"x": x, "start": 0.0, "stop": 1 + rng.exponential(np.exp(-x)).round(1), "died": 1})
+    late = pd.DataFrame({"x": [outlier], "start": 1.52, "stop": 1.55, "died": 1})
+    plain, beside = (ss.fit("Surv(start, stop, died) ~ x", frame) for frame in (rest, pd.concat([rest, late])))
+    figures = ["estimate", "std_error"]
+    assert beside.coefficients[figures].to_numpy() == approx(plain.coefficients[figures].to_numpy(), rel=1e-5)

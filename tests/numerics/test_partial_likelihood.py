@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy.optimize import approx_fprime
+from scipy.special import logsumexp
 
 from statselect.numerics.cox import PartialLikelihood
 from statselect.numerics.matrix import Dense
@@ -25,12 +26,12 @@ def spells(seed, rows=40):
 
 def efron(predictor, start, stop, event, strata, weights):
     total = 0.0
-    risk = weights * np.exp(predictor)
     for stratum, time in set(zip(strata[event], stop[event], strict=True)):
         at_risk = (strata == stratum) & (start < time) & (time <= stop)
         tied = at_risk & event & (stop == time)
-        sums = risk[at_risk].sum() - np.arange(tied.sum()) / tied.sum() * risk[tied].sum()
-        total += weights[tied] @ predictor[tied] - weights[tied].mean() * np.log(sums).sum()
+        counted = weights * (1 - np.arange(tied.sum())[:, None] / tied.sum() * tied)
+        log_sums = logsumexp(predictor[at_risk], b=counted[:, at_risk], axis=1)
+        total += weights[tied] @ predictor[tied] - weights[tied].mean() * log_sums.sum()
     return total
 
 
@@ -50,6 +51,25 @@ def test_the_likelihood_and_its_derivatives_match_the_definition(seed):
     assert likelihood.score_residuals(slopes @ x, x).sum(axis=0) == approx(x @ here.score)
     slope = approx_fprime(slopes @ x, lambda predictor: np.trace(likelihood.at(predictor).information(Dense(x))))
     assert likelihood.information_slope(slopes @ x, np.nan, x) == approx(slope, abs=1e-4)
+
+
+@pytest.mark.parametrize("spread", [3, 10, 100, 2000])
+@pytest.mark.parametrize("late", [True, False])
+@pytest.mark.parametrize("seed", range(4))
+def test_predictors_of_any_range(seed, late, spread):
+    followed, x = spells(seed)
+    followed["start"] *= late
+    likelihood = likelihood_of(followed)
+    predictors = spread * x
+    expected = [-2 * efron(each, **followed) - likelihood.constant for each in predictors]
+    assert list(likelihood.deviances(predictors)) == approx(expected)
+    assert likelihood.deviance(predictors[0]) == approx(expected[0])
+    here = likelihood.at(predictors[0])
+    step = 1e-4 * x[1]
+    change = efron(predictors[0] + step, **followed) - efron(predictors[0] - step, **followed)
+    assert x[1] @ here.score == approx(change / 2e-4, rel=1e-5)
+    fall = likelihood.at(predictors[0] - step).score - likelihood.at(predictors[0] + step).score
+    assert here.information(Dense(x))[:, 1] == approx(x @ fall / 2e-4, rel=1e-4, abs=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(2))
