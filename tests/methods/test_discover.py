@@ -5,14 +5,19 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from pytest import approx
 
 import statselect as ss
 from statselect.errors import StatselectError
 from statselect.methods.discovery import method
 from statselect.methods.discovery.axes import roundest
+from statselect.methods.discovery.current import Current
+from statselect.methods.discovery.ensemble import Target
+from statselect.methods.discovery.exchanges import best_set
 from statselect.methods.discovery.pieces import Columns
 from statselect.methods.discovery.proposals import Proposer
+from statselect.methods.discovery.sampler import Inputs, Sampler
 from statselect.methods.discovery.spelling import spelled
 
 from support import dataset, simulate
@@ -210,7 +215,7 @@ def test_every_proposal_is_spelled_as_it_was_priced(monkeypatch):
 
     def recorded(self, *arguments, **options):
         terms = list(propose(self, *arguments, **options))
-        whole = Columns(self.axes, self.columns.rows, {}, np.empty((0, 0))).standardised(terms)
+        whole = Columns(self.axes, np.ones(self.columns.rows), {}, np.empty((0, 0))).standardised(terms)
         seen.update(zip((spelled(term, self.axes) for term in terms), whole, strict=True))
         return terms
 
@@ -261,3 +266,70 @@ def test_lines_hold_into_heavy_tails_in_a_small_sample():
     frame = pd.DataFrame(np.exp(1.3 * rng.standard_normal((60, 4))), columns=list("abce"))
     frame["y"] = frame.a + 2 * frame.b + frame.c + rng.standard_normal(60) / 5
     assert {"a", "b", "c"} <= set(discover("y ~ .", frame).terms)
+
+
+def with_schools(rows=3000):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"school": rng.integers(1, 40, rows) * 100_000, "age": rng.integers(18, 70, rows)})
+    good = frame.school.isin([300_000, 1_800_000, 1_900_000, 2_400_000, 3_000_000])
+    return frame.assign(y=good + np.sin(frame.age / 10) + rng.standard_normal(rows))
+
+
+def test_a_number_that_acts_as_a_label_is_grouped_and_a_curve_is_not():
+    terms = discover("y ~ school + age", with_schools()).terms
+    assert "I(school %in% c(300000, 1800000, 1900000, 2400000, 3000000))" in terms
+    assert not any("age %in%" in term for term in terms)
+
+
+def test_a_level_of_one_or_two_rows_is_never_named():
+    frame = bent(600)
+    frame.loc[:5, "g"] = ["one", "two", "two", "other", "more", "more"]
+    frame.loc[:5, "y"] += 2.5
+    formula = discover(f"y ~ {RIGHT}", frame).formula
+    assert "g %in%" in formula and not re.search('"(one|two|other|more)"', formula)
+
+
+def test_rows_that_are_only_noisier_get_no_terms_of_their_own():
+    kept = 0
+    for seed in range(10):
+        frame = bent(600, seed)
+        wild = np.arange(600) < 100
+        frame["y"] += 3 * wild * np.random.default_rng(seed + 99).standard_normal(600)
+        kept += "wild" in discover(f"y ~ {RIGHT} + wild", frame.assign(wild=wild)).variables
+    assert kept <= 2
+
+
+def test_the_sampler_gives_a_weighted_mean_where_there_is_nothing_to_find():
+    rng = np.random.default_rng(0)
+    response = rng.standard_normal(1001)
+    weights = rng.uniform(0.5, 1.5, 1001)
+    chain = Sampler(Inputs.of(np.zeros((1, 1001)), []), np.ones(1001), 5, True, 1e-10, rng)
+    mean, variance = chain.sweep(10, response, weights)
+    assert mean == approx(np.average(response, weights=weights), abs=1e-4) and variance == approx(0, abs=1e-4)
+
+
+def test_the_sampler_finds_a_falling_product_of_ramps():
+    rng = np.random.default_rng(0)
+    scales = rng.random((3, 1000))
+    truth = 20 * np.maximum(0.5 - scales[0], 0) * np.maximum(scales[1] - 0.5, 0)
+    response = truth + 0.3 * rng.standard_normal(1000)
+    chain = Sampler(Inputs.of(scales, []), np.ones(1000), 20, True, 1e-10, rng)
+    chain.sweep(200, response, np.ones(1000))
+    assert np.mean((chain.sweep(200, response, np.ones(1000))[0] - truth) ** 2) < 0.01
+
+
+def test_a_pool_is_priced_as_least_squares_would_price_it():
+    rng = np.random.default_rng(0)
+    weights = rng.uniform(0.5, 1.5, 200)
+    raw = rng.standard_normal((6, 200))
+    raw[2] = raw[0] - raw[1]
+    response = raw[0] + raw[4] + rng.standard_normal(200)
+    columns = Columns([], weights, {}, raw)
+    design = columns.standardised(columns.kept)
+    current = Current(design[:3], Target(response, response, weights, np.ones(200), 1e-10, 0.0), np.ones(200), 0)
+    chosen, fall = best_set(
+        current.cross_products(current.beside(design[3:])), current.independent, 3, np.full(6, 9.0), 6
+    )
+    before, after = (sm.WLS(response, sm.add_constant(raw[own].T), weights).fit().ssr for own in ([0, 1], [0, 1, 4]))
+    assert chosen == [0, 1, 4]
+    assert current.rss == approx(before, rel=1e-5) and fall * current.dispersion == approx(before - after, rel=1e-4)

@@ -9,6 +9,7 @@ from pandas.util import hash_array
 from statselect.design.samples.rows import RowSample
 from statselect.families.base import Family
 from statselect.formula.values import Levels, Vector
+from statselect.numerics import thinning
 from statselect.numerics.linear_model import LinearModel
 
 MOST_ROWS = 30_000
@@ -65,9 +66,7 @@ class Cases:
 
 
 def at_most(sample: RowSample, rows: int, seed: int) -> RowSample:
-    if len(sample) <= rows:
-        return sample
-    return sample.subset(np.sort(np.random.default_rng(seed).choice(len(sample), rows, replace=False)))
+    return sample if len(sample) <= rows else sample.subset(thinning.at_most(rows, len(sample), seed))
 
 
 def _as_floats(column: Vector) -> np.ndarray:

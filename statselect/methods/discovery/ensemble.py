@@ -22,7 +22,7 @@ PILOT_LENGTH = 0.5
 MEMBERS_PER_DF = 1.8
 MOST_MEMBERS = 200
 # The less noise is left, the slower a chain mixes. So the main one's length grows as a power of the variance explained.
-LENGTH = 0.7
+LENGTH = 0.85
 LENGTH_POWER = 0.3
 _LEAST_LEFT = 0.05
 # The sweeps in each batch of a chain of length 1: first those that are burnt, and then those that are averaged.
@@ -30,6 +30,10 @@ _BURNT = [3, 3, 6, 6, 9, 12, 18, 24, 27]
 _AVERAGED = [42] * 6
 # Between batches the likelihood is linearised afresh, at a point that moves no further than this.
 _LONGEST_STEP = 0.7
+HET = 1
+GAMMA = 1
+FLOOR = 0.4
+SPREAD_MEMBERS = 10
 _DAMPING = 0.8
 # A row keeps this share of its first information, so that a fitted probability near 0 or 1 still counts.
 LEAST_INFORMATION = 0.02
@@ -45,10 +49,17 @@ class Target:
     response: np.ndarray
     smooth: np.ndarray
     weights: np.ndarray
+    # Each row's variance, over that which its weight implies.
+    spread: np.ndarray
     # The dispersion that the likelihood itself implies, or about 0 if it has a scale to estimate.
     least_dispersion: float
-    # The weighted squared error that `smooth` can expect on new responses, by the deviance information criterion.
-    risk: float
+    # The weighted sum of the variances of the draws.
+    uncertainty: float
+
+    @property
+    def risk(self) -> float:
+        """The weighted squared error that `smooth` can expect on new responses, as in the deviance information criterion."""
+        return float(self.weights @ (self.response - self.smooth) ** 2 + 2 * self.uncertainty)
 
     @cached_property
     def whitened(self) -> np.ndarray:
@@ -60,14 +71,6 @@ class Target:
 
     def variance_left(self, copies: np.ndarray) -> float:
         return float((self.scores**2 / copies).sum() / self.weights.sum())
-
-
-@dataclass(frozen=True)
-class _Chain:
-    mean: np.ndarray
-    # The weighted sum of the variances of its draws.
-    spread: float
-    work: float
 
 
 class Linearised:
@@ -84,8 +87,8 @@ class Linearised:
         # The standard deviation of one case's working response.
         self.unit = float(np.sqrt((score**2 / self.copies).sum() / information.sum() / self.per_case))
         # Where a deviance is already -2 log-likelihood, a closer fit than it allows for is luck.
-        has_scale = cases.family.misfit(1.0, len(cases)) != 1.0
-        implied = 0.0 if has_scale else 1 / max(self.unit**2 * self.per_case, 1e-300)
+        self.has_scale = cases.family.misfit(1.0, len(cases)) != 1.0
+        implied = 0.0 if self.has_scale else 1 / max(self.unit**2 * self.per_case, 1e-300)
         self.least_dispersion = max(min(implied, 1.0), _EXACT)
 
     def at(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -101,44 +104,50 @@ class Ensemble:
         self._written = written
         self._products = products
         self._rng = np.random.default_rng(seed)
-        self._chains: list[_Chain] = []
 
     def pilot(self, axes: list[Axis]) -> Target:
-        return self._with_chain(axes, PILOT_MEMBERS, PILOT_LENGTH)
+        alike = np.ones(len(self._likelihood.copies))
+        return self._chain(self._inputs(axes), PILOT_MEMBERS, PILOT_LENGTH, alike)
 
     def refined(self, axes: list[Axis], pilot: Target) -> Target:
+        inputs = self._inputs(axes)
         left = max(pilot.variance_left(self._likelihood.copies), pilot.least_dispersion)
-        members = np.clip(MEMBERS_PER_DF * self._chains[0].spread / left, PILOT_MEMBERS, MOST_MEMBERS)
-        return self._with_chain(axes, int(members), LENGTH * np.clip(left, _LEAST_LEFT, 1) ** -LENGTH_POWER)
+        members = np.clip(MEMBERS_PER_DF * pilot.uncertainty / left, PILOT_MEMBERS, MOST_MEMBERS)
+        length = LENGTH * np.clip(left, _LEAST_LEFT, 1) ** -LENGTH_POWER
+        return self._chain(inputs, int(members), length, self._spread(inputs, pilot))
 
-    def _with_chain(self, axes: list[Axis], members: int, length: float) -> Target:
-        """Run one more chain, and average them all."""
-        likelihood = self._likelihood
-        inputs = _inputs(axes, self._written, *likelihood.at(np.zeros(len(likelihood.copies))))
-        self._chains.append(self._chain(inputs, members, length))
-        shares = np.array([chain.work for chain in self._chains])
-        shares /= shares.sum()
-        smooth = shares @ [chain.mean for chain in self._chains]
-        response, weights = likelihood.at(smooth)
-        spread = shares @ [chain.spread + weights @ (chain.mean - smooth) ** 2 for chain in self._chains]
-        risk = weights @ (response - smooth) ** 2 + 2 * spread
-        return Target(response, smooth, weights, likelihood.least_dispersion, float(risk))
+    def _inputs(self, axes: list[Axis]) -> Inputs:
+        return _inputs(axes, self._written, *self._likelihood.at(np.zeros(len(self._likelihood.copies))))
 
-    def _chain(self, inputs: Inputs, members: int, length: float) -> _Chain:
+    def _spread(self, inputs: Inputs, pilot: Target) -> np.ndarray:
+        """Each row's variance over the average, from a small additive ensemble of the sizes of the residuals."""
+        copies = self._likelihood.copies
+        sizes = np.abs(pilot.scores) / np.sqrt(pilot.weights * copies)
+        if not self._likelihood.has_scale or not sizes.any() or not HET:
+            return np.ones(len(copies))
+        sizes /= np.average(sizes, weights=copies)
+        sampler = Sampler(inputs, copies, SPREAD_MEMBERS, False, _EXACT, self._rng)
+        sampler.sweep(30, sizes, copies)
+        variances = np.maximum(sampler.sweep(60, sizes, copies)[0], FLOOR) ** 2
+        return variances / np.average(variances, weights=copies)
+
+    def _chain(self, inputs: Inputs, members: int, length: float, spread: np.ndarray) -> Target:
         likelihood = self._likelihood
         sampler = Sampler(inputs, likelihood.copies, members, self._products, likelihood.least_dispersion, self._rng)
         point = np.zeros(len(likelihood.copies))
         reach = _LONGEST_STEP / likelihood.unit
+        precision = spread**-GAMMA
+        precision /= np.average(precision, weights=likelihood.copies)
         batches = []
         for sweeps in [*_BURNT, *_AVERAGED]:
             response, weights = likelihood.at(point)
-            mean, spread = sampler.sweep(round(sweeps * length), response, weights)
-            batches.append((mean, spread))
-            point = point + _DAMPING * np.clip(mean - point, -reach, reach)
-        means, within = map(np.array, zip(*batches[len(_BURNT) :], strict=True))
-        mean = means.mean(axis=0)
-        between = (means - mean) ** 2 @ weights
-        return _Chain(mean, float(np.mean(between + within)), members * length)
+            batches.append(sampler.sweep(round(sweeps * length), response, weights * precision))
+            point = point + _DAMPING * np.clip(batches[-1][0] - point, -reach, reach)
+        means, within = np.stack(batches[len(_BURNT) :], axis=1)
+        smooth = means.mean(axis=0)
+        response, weights = likelihood.at(smooth)
+        uncertainty = float(weights @ (means.var(axis=0) + within.mean(axis=0)))
+        return Target(response, smooth, weights, spread, likelihood.least_dispersion, uncertainty)
 
 
 def _inputs(axes: list[Axis], written: np.ndarray, response: np.ndarray, weights: np.ndarray) -> Inputs:

@@ -96,7 +96,7 @@ def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_
     columns = Columns(axes, target.weights, dict(zip(offers.single, written, strict=True)), kept)
     proposer = Proposer(columns, counts, support, options.interactions, options.seed)
     most = len(kept) + min(room, max((int(cases.copies.sum()) - base.columns) // 2, 0))
-    search = TermSearch(proposer, Noise(cases, target.weights), target, most)
+    search = TermSearch(proposer, Noise(cases, target), target, most)
     model, short = search.run()
     noises = search.noise_of(model)[len(kept) :]
     model = model[len(kept) :]

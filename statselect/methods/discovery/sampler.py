@@ -89,14 +89,14 @@ class Sampler:
         self._copies = _padded(copies, np.float32, fill=1)
         self._draw = np.zeros(len(copies))
 
-    def sweep(self, count: int, response: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
-        """The mean of so many draws, and the weighted sum of their variances."""
+    def sweep(self, count: int, response: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Each row's mean and variance over so many draws."""
         residual = _padded(response - self._draw, np.float32)
-        residual_sum = np.zeros_like(residual)
-        squares = _sweeps(count, (_padded(weights, np.float32), self._copies, residual), residual_sum, *self._arguments)
+        sums = np.zeros((2, len(residual)), dtype=np.float32)
+        _sweeps(count, (_padded(weights, np.float32), self._copies, residual), sums, *self._arguments)
         self._draw = response - residual[: len(response)]
-        left = residual_sum[: len(response)] / count
-        return response - left, squares / count - weights @ left**2
+        left, squares = sums[:, : len(response)] / count
+        return np.array([response - left, squares - left**2])
 
 
 def _padded(values: np.ndarray, dtype: type, fill: int = 0) -> np.ndarray:
@@ -111,8 +111,8 @@ def _padded(values: np.ndarray, dtype: type, fill: int = 0) -> np.ndarray:
 
 
 @compiled("ensemble of formulas", **OPTIONS)
-def _sweeps(count, rows, residual_sum, inputs, state, luck, space, least_noise, products):  # type: ignore[no-untyped-def]
-    """This changes the state and the residual, and returns the sum of the draws' weighted squared residuals."""
+def _sweeps(count, rows, sums, inputs, state, luck, space, least_noise, products):  # type: ignore[no-untyped-def]
+    """This changes the state and the residual, and adds each draw's residual and its square to the `sums`."""
     axes, quantiles, codes, starts = inputs
     weights, copies, residual = rows
     ramps, slopes, scales, effects, variances = state
@@ -122,13 +122,12 @@ def _sweeps(count, rows, residual_sum, inputs, state, luck, space, least_noise, 
     for row in range(len(weights)):
         total += weights[row]
     noise = max(_centre(weights, copies, residual, total), least_noise)
-    all_squares = 0.0
     for turn in range(count):
         for factor in range(turn % _SWEEPS_PER_FACTOR, len(codes), _SWEEPS_PER_FACTOR):
             own = slice(starts[factor], starts[factor + 1])
-            sums = (by_level[0, own], by_level[1, own])
+            room = (by_level[0, own], by_level[1, own])
             squares, chi_square = _redraw_factor(
-                codes[factor], rows, effects[own], variances[factor], noise, luck, sums
+                codes[factor], rows, effects[own], variances[factor], noise, luck, room
             )
             variances[factor] = (squares + 0.3 * variances[-1]) / chi_square
         # The share of products, and the members' variance, are learnt from the members.
@@ -144,12 +143,9 @@ def _sweeps(count, rows, residual_sum, inputs, state, luck, space, least_noise, 
             _redraw_member(member, offered, columns, old_unit, new_unit, state, rows, total, noise, luck)
             squares += slopes[member] * slopes[member] / scales[member]
         variances[-1] = (squares + 5 / members) / (members + 5)
-        own_squares = _SINGLE(0)
         for row in range(len(residual)):
-            residual_sum[row] += residual[row]
-            own_squares += weights[row] * residual[row] * residual[row]
-        all_squares += own_squares
-    return all_squares
+            sums[0, row] += residual[row]
+            sums[1, row] += residual[row] * residual[row]
 
 
 @step

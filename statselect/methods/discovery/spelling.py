@@ -69,7 +69,7 @@ def _condition(piece: Piece, axis: LevelAxis) -> str:
     if axis.labels == LOGICAL and not has_gaps:
         return axis.subject if (labels == ["True"]) != negated else f"!{axis.subject}"
     constants = [_constant(text, axis) for text in labels]
-    if len(constants) == 1 and not has_gaps:
+    if len(constants) == 1 and not has_gaps and not axis.is_number:
         return f"{axis.subject} {'!=' if negated else '=='} {constants[0]}"
     parts = [f"is.na({axis.subject})"] if len(labels) < len(piece.levels) else []
     if constants:
