@@ -41,10 +41,11 @@ def _compared(analysis: Analysis, variable: Variable) -> tuple[np.ndarray, float
         others = points != variable.typical
         return points[others], variable.typical, cases[others]
     low, high = variable.spread_pair()
+    points, cases = variable.level_tally
+    has_own_effect = np.isin(points, variable.singled_out) & (points != low) & (points != high)
     if variable.gap_cases and factors_using(analysis, variable.name):
-        # The gaps have an effect of their own.
-        return np.array([high, np.nan]), low, np.array([np.nan, variable.gap_cases])
-    return np.array([high]), low, np.array([np.nan])
+        has_own_effect[-1] = True
+    return np.append(high, points[has_own_effect]), low, np.append(np.nan, cases[has_own_effect])
 
 
 def differences(analysis: Analysis, variable: Variable, points: np.ndarray, against: float) -> np.ndarray:

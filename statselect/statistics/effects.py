@@ -19,6 +19,8 @@ _GRID = 41
 # The curve leaves out the furthest values, which rest on a few rows.
 _SPAN = (0.01, 0.99)
 _FEW_VALUES = 12
+# Where some values have effects of their own, up to this many are all shown.
+_MOST_VALUES = 400
 _FEW_PARTNER_VALUES = 4
 _PARTNER_QUANTILES = (0.1, 0.5, 0.9)
 
@@ -46,7 +48,10 @@ def grid(variable: Variable) -> np.ndarray:
     if len(distinct) <= _FEW_VALUES:
         return distinct
     low, high = variable.quantiles(_SPAN)
-    return np.linspace(low, high, _GRID) if low < high else np.linspace(distinct[0], distinct[-1], _GRID)
+    even = np.linspace(low, high, _GRID) if low < high else np.linspace(distinct[0], distinct[-1], _GRID)
+    if not variable.singled_out:
+        return even
+    return distinct if len(distinct) <= _MOST_VALUES else np.union1d(even, variable.singled_out)
 
 
 def partner_grid(variable: Variable) -> np.ndarray:

@@ -27,6 +27,7 @@ _TURN = 0.1
 # A level can speak for its variable if it has this many cases, or this share of them.
 _LEAST_CASES = 10
 _LEAST_SHARE = 0.05
+_USUAL_ROWS = (0.01, 0.99)
 _MOST_VARIABLES = 60
 _MOST_LEVELS = 200
 _MOST_ROWS = 50_000
@@ -52,7 +53,8 @@ def statements(analysis: Analysis) -> pd.DataFrame:
     fragile = _fragile_variables(analysis)
     rows = []
     for variable in variables:
-        said = _of_levels(analysis, variable) if variable.kind == "levels" else _of_numbers(analysis, variable)
+        has_no_curve = variable.kind == "levels" or len(variable.singled_out) > 1
+        said = _of_levels(analysis, variable) if has_no_curve else _of_numbers(analysis, variable)
         if (change := said.pop("change", None)) is None:
             change = differences(analysis, variable, np.array([said["value"]]), said["against"])[:, 0]
         row = said | dict(zip(("estimate", "low", "high"), on_scale(fit, change), strict=True))
@@ -91,7 +93,7 @@ def _of_numbers(analysis: Analysis, variable: Variable) -> dict[str, Any]:
     low, high = variable.spread_pair()
     if len(distinct) <= 2:
         return {"shape": "levels", "value": high, "against": low}
-    points = np.unique([*variable.quantiles(np.linspace(0.025, 0.975, 39)), low, high])
+    points = np.unique([*variable.quantiles(np.linspace(0.025, 0.975, 39)), low, high, *variable.singled_out])
     points = np.union1d(points, distinct[[0, -1]]) if len(points) < 3 else points
     heights = differences(analysis, variable, points, low)[0]
     if not np.isfinite(heights).all():
@@ -160,6 +162,8 @@ def _direction_alone(analysis: Analysis, variable: Variable, said: dict[str, Any
     rows = analysis.fit.rows
     points = variable.points
     predictor = linear_predictor(analysis) - rows.offset
+    # One far row must not decide it.
+    predictor = np.clip(predictor, *np.quantile(predictor, _USUAL_ROWS))
     weights = rows.case_weights
     if said["shape"] == "levels":
         upper = np.isnan(points) if np.isnan(said["value"]) else points == said["value"]

@@ -1,22 +1,22 @@
 """The columns of the data as a reader knows them: their values, how common each is, and their quantiles."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
 
 from statselect.design.columns.kinds import DATE, ColumnRule, read_columns
-from statselect.design.terms.encoder import MISSING_LEVEL
+from statselect.design.terms.encoder import MISSING_LEVEL, Encoder
 from statselect.errors import StatselectError, listing, nearest_name
 from statselect.fitting.analysis import Analysis, kept
 from statselect.formula.factors import FACTOR_FUNCTIONS
-from statselect.formula.syntax import Call, Name, quote
+from statselect.formula.syntax import Call, Chain, Name, Node, children, quote, walk
 from statselect.formula.terms import Expression
 from statselect.formula.transforms import quantiles
-from statselect.formula.values import Levels, Vector, is_missing, label
+from statselect.formula.values import Levels, Vector, as_numbers, is_missing, label
 
 _FACTOR_MAKERS = {*FACTOR_FUNCTIONS, "relevel"}
 
@@ -26,12 +26,14 @@ class Variable:
     """A value is held as a point: a number, a date in days, or the code of a level. A gap is NaN."""
 
     name: str
-    # "number", "date" or "levels". Numbers that the formula makes into a factor are levels.
+    # "number", "date" or "levels". Numbers that the formula only uses as labels are levels.
     kind: str
     column: Vector
     # The cases that each row stands for.
     cases: np.ndarray
     counted: bool
+    # The values of a number that the formula picks out with `==` or `%in%`. Each has an effect of its own.
+    singled_out: tuple[float, ...] = ()
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -129,7 +131,7 @@ def weighted_quantiles(values: np.ndarray, weights: np.ndarray, shares: np.ndarr
 
 def factors_using(analysis: Analysis, name: str) -> list[Expression]:
     """The model's expressions that make levels of a variable."""
-    encoder = analysis.fit.design.encoder.only(analysis.fit.terms_using(name).tolist())
+    encoder = _encoder_using(analysis, name)
     return [encoder.expressions[index] for index in encoder.level_sets if name in encoder.expressions[index].columns]
 
 
@@ -138,15 +140,54 @@ def variable_named(analysis: Analysis, name: str) -> Variable:
     rows = analysis.fit.rows
     column = rows.variable(name)
     rule = analysis.fit.design.encoder.rules.get(name, ColumnRule())
-    factors = [each.node for each in factors_using(analysis, name)]
-    as_factor = any(
+    variable = Variable(name, "levels", column, rows.case_weights, rows.weight_type != "sampling")
+    if isinstance(column, Levels) or any(_makes_factor(each.node, name) for each in factors_using(analysis, name)):
+        return variable
+    if rule.kind == DATE:
+        return replace(variable, kind="date")
+    encoder = _encoder_using(analysis, name)
+    nodes = [each.node for each in encoder.expressions]
+    tests = [part for node in nodes for part in walk(node) if _tests_for_values(part, name)]
+    if tests and not any(_uses_as_number(node, name) for node in nodes):
+        return variable
+    distinct = variable.tally[0]
+    picked = np.zeros(len(distinct), dtype=bool)
+    for test in tests:
+        holds = as_numbers(encoder.evaluator.vector(test, {name: distinct}, len(distinct))) == 1
+        picked |= ~holds if test.operators == ["!="] else holds
+    return replace(variable, kind="number", singled_out=tuple(distinct[picked]))
+
+
+def _encoder_using(analysis: Analysis, name: str) -> Encoder:
+    return analysis.fit.design.encoder.only(analysis.fit.terms_using(name).tolist())
+
+
+def _is_name(node: Node, name: str) -> bool:
+    return isinstance(node, Name) and node.name == name
+
+
+def _makes_factor(node: Node, name: str) -> bool:
+    return (
         isinstance(node, Call)
         and node.function in _FACTOR_MAKERS
-        and any(type(argument) is Name and argument.name == name for argument in node.arguments[:1])
-        for node in factors
+        and any(_is_name(each, name) for each in node.arguments[:1])
     )
-    kind = "levels" if isinstance(column, Levels) or as_factor else "date" if rule.kind == DATE else "number"
-    return Variable(name, kind, column, rows.case_weights, rows.weight_type != "sampling")
+
+
+def _tests_for_values(node: Node, name: str) -> TypeGuard[Chain]:
+    """Whether it is like `name == 0` or `name %in% c(3, 18)`."""
+    match node:
+        case Chain(operators=["%in%" | "==" | "!="], operands=[subject, values]):
+            return _is_name(subject, name) and not any(isinstance(part, Name) for part in walk(values))
+    return False
+
+
+def _uses_as_number(node: Node, name: str) -> bool:
+    """Anywhere but in `is.na` and before `%in%`. `==` counts, since it often marks the zeros of an amount."""
+    match node:
+        case Call(function="is.na", arguments=[Name()]) | Chain(operators=["%in%"], operands=[Name(), _]):
+            return False
+    return _is_name(node, name) or any(_uses_as_number(child, name) for child in children(node))
 
 
 def model_variable(analysis: Analysis, text: Any, purpose: str) -> Variable:

@@ -126,3 +126,40 @@ def test_a_factor_of_many_levels_is_taken_in_parts():
     last = fit.contrasts().iloc[-1]
     expected = fit.coefficients.loc[f"shop[T.{last['value']}]", ["estimate", "conf_low", "conf_high"]]
     assert last["against"] == "s0" and list(last[["estimate", "low", "high"]]) == approx(list(expected))
+
+
+def schools(rows=900):
+    """Schools 3 and 18 add 2, and each school's number adds a tenth of itself."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"school": rng.integers(1, 30, rows) * 1.0, "x": rng.standard_normal(rows)})
+    return frame.assign(y=frame.x + 2 * frame.school.isin([3, 18]) + frame.school / 10 + rng.normal(0, 0.01, rows))
+
+
+@pytest.mark.parametrize("term", ["I(school %in% c(3, 18))", "I(is.na(school) | school %in% c(3, 18)) * x"])
+def test_a_number_that_is_only_used_as_labels_has_levels(term):
+    frame = schools().assign(y=lambda d: d.y - d.school / 10)
+    fit = ss.fit(f"y ~ x + {term}", frame)
+    curve = fit.effect("school")
+    assert list(curve["value"]) == list(range(1, 30))
+    assert list(curve["prediction"]) == approx(frame.x.mean() + 2 * curve["value"].isin([3, 18]), abs=0.01)
+    assert effect_chart(fit._analysis, "school").kind == "levels"
+    assert (fit.contrasts()["variable"] == "school").sum() == 28
+    assert abs(statements(fit._analysis).loc["school", "estimate"]) == approx(2, abs=0.01)
+
+
+@pytest.mark.parametrize("terms", ["I(school %in% c(3, 18))", "I(school == 3) + I(school != 18)"])
+@pytest.mark.parametrize("jitter", [0, 0.01])
+def test_the_curve_of_a_number_holds_the_values_that_the_formula_picks_out(terms, jitter):
+    frame = schools()
+    frame["school"] += np.linspace(0, jitter, len(frame)) * ~frame.school.isin([3, 18])
+    fit = ss.fit(f"y ~ x + school + {terms}", frame)
+    curve = fit.effect("school").set_index("value")["prediction"] - frame.x.mean()
+    assert list(curve[[3, 18]]) == approx([2.3, 3.8], abs=0.01)
+    assert {3, 18} <= set(fit.contrasts()["value"])
+    assert statements(fit._analysis).loc["school", "shape"] == "levels"
+
+
+def test_one_far_row_does_not_set_an_effect_against_the_grain():
+    frame = schools(200).assign(z=lambda d: d.school / 10, y=lambda d: d.x + d.school / 10 + np.sin(d.index) / 10)
+    frame.loc[0, ["x", "z", "y"]] = 999, 0.1, 999
+    assert not statements(ss.fit("y ~ x + z", frame)._analysis)["against_the_grain"].any()

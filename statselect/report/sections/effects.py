@@ -60,7 +60,8 @@ def _contrasts(context: Context, ranked: pd.DataFrame) -> Table:
             rows.append([plain(name), f"moves with {term_names(twins, 3)}", "", "", "", "", ""])
             continue
         if len(groups[name]) >= MANY_LEVELS:
-            rows.append([plain(name), f"{len(groups[name]) + 1:,} levels", "", "", "", "", ""])
+            many = "levels" if ranked["kind"][name] == "levels" else "values compared"
+            rows.append([plain(name), f"{len(groups[name]) + 1:,} {many}", "", "", "", "", ""])
             continue
         for place, row in enumerate(groups[name].itertuples()):
             cases = whole(row.cases) if np.isfinite(row.cases) else ""
