@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,28 +27,39 @@ _CHEAP_TERMS = 64
 _CHEAP_COLUMNS = 300
 
 
+@dataclass(frozen=True)
+class _Prover:
+    """What the exact searches of one call share: their allowance, and every model's price if there are few."""
+
+    allowance: Allowance
+    every: Path | None
+
+    def search(self, incumbents: Incumbents) -> np.ndarray:
+        """Return, by df, the least deviance that the part not searched could have."""
+        return Tree(incumbents, self.allowance, self.every).search()
+
+
 def best_subset(candidates: Candidates, work: float = np.inf) -> Path:
     """Prove the criterion's choice, and then the best model of every size if that is wanted and cheap."""
     options = candidates.options
     criterion = options.criterion if options.criterion in INFORMATION and candidates.wanted != "every_size" else None
     few = options.all_sizes or len(candidates.layout.blocks) <= PROVED_TERMS
-    with _allowed(candidates, work) as allowance:
-        every = priced_at_once(candidates)
-        known = _seeds(candidates, both_ways=every is None)
+    with _proving(candidates, work) as prover:
+        known = _seeds(candidates, both_ways=prover.every is None)
         if criterion is None:
-            path, proved = _every_size(candidates, known, allowance, every)
+            path, proved = _every_size(candidates, known, prover)
             return _with_proof(
                 candidates, path, proved, gap=0.0 if proved.all() else np.inf, cut_short=not proved.all()
             )
-        chosen, gap = _by_criterion(candidates, criterion, known, allowance, every)
+        chosen, gap = _by_criterion(candidates, criterion, known, prover)
         if candidates.wanted == "choice":
             path = _best_of_each_size(chosen)
             proved = np.zeros(len(path), dtype=bool)
             cut_short = False
         else:
             proving = few and not gap
-            path, proved = _every_size(candidates, [*known, chosen], allowance if proving else None, every)
-            cut_short = proving and not proved.all() and not allowance.is_counted
+            path, proved = _every_size(candidates, [*known, chosen], prover if proving else None)
+            cut_short = proving and not proved.all() and not prover.allowance.is_counted
     proved[rules.by_information(candidates, path, criterion)] |= not gap
     return _with_proof(candidates, path, proved, gap, cut_short)
 
@@ -61,16 +72,17 @@ def may_be_cheap(candidates: Candidates) -> bool:
     return terms**2 * node_cost(candidates) <= CHEAP
 
 
-def best_models(candidates: Candidates, criterion: str, count: int, known: Path, searching: bool) -> tuple[Path, bool]:
-    """At least the `count` best models under a criterion, and whether that is proved."""
+def best_models(
+    candidates: Candidates, criterion: str, count: int, known: Path, searching: bool, within: float = np.inf
+) -> tuple[Path, bool]:
+    """At least the `count` best models under a criterion, or all `within` a distance; and whether that is proved."""
     if not searching:
         return known, False
     wanted = count
-    every = priced_at_once(candidates)
-    with _allowed(candidates) as allowance:
+    with _proving(candidates) as prover:
         while True:
-            incumbents = _seeded(Incumbents(candidates, criterion, wanted), [known])
-            finished = bool(np.isinf(Tree(incumbents, allowance, every).search()).all())
+            incumbents = _seeded(Incumbents(candidates, criterion, wanted, within), [known])
+            finished = bool(np.isinf(prover.search(incumbents)).all())
             path = _refitted(candidates, incumbents, [known])
             distinct = distinct_fits(candidates, path, range(len(path)), len(path))
             # Aliases spell one fit in many ways, so more models may be needed to find enough different ones.
@@ -80,12 +92,10 @@ def best_models(candidates: Candidates, criterion: str, count: int, known: Path,
             wanted *= 4
 
 
-def _by_criterion(
-    candidates: Candidates, criterion: str, known: list[Path], allowance: Allowance, every: Path | None
-) -> tuple[Path, float]:
+def _by_criterion(candidates: Candidates, criterion: str, known: list[Path], prover: _Prover) -> tuple[Path, float]:
     """The models that could be the criterion's best, and the most that one not reached could gain on them."""
     incumbents = _seeded(Incumbents(candidates, criterion), known)
-    unsearched = Tree(incumbents, allowance, every).search()
+    unsearched = prover.search(incumbents)
     if np.isfinite(unsearched).any():
         # So that the best so far is never worse than the mixed search's.
         known = [*known, stepwise.mixed(candidates)]
@@ -94,12 +104,10 @@ def _by_criterion(
     return found, _gap(candidates, criterion, found, unsearched)
 
 
-def _every_size(
-    candidates: Candidates, known: list[Path], allowance: Allowance | None, every: Path | None
-) -> tuple[Path, np.ndarray]:
-    """The best model of each df, and which of them are proved. Without an allowance, the best of those known."""
+def _every_size(candidates: Candidates, known: list[Path], prover: _Prover | None) -> tuple[Path, np.ndarray]:
+    """The best model of each df, and which of them are proved. Without a prover, the best of those known."""
     incumbents = _seeded(Incumbents(candidates, None), known)
-    unsearched = Tree(incumbents, allowance, every).search() if allowance else np.zeros(len(incumbents.sizes))
+    unsearched = prover.search(incumbents) if prover else np.zeros(len(incumbents.sizes))
     path = _best_of_each_size(_refitted(candidates, incumbents, known))
     return path, np.isinf(unsearched[path.df])
 
@@ -126,10 +134,10 @@ def distinct_fits(candidates: Candidates, path: Path, rows: Iterable[int], most:
 
 
 @contextmanager
-def _allowed(candidates: Candidates, work: float = np.inf) -> Iterator[Allowance]:
+def _proving(candidates: Candidates, work: float = np.inf) -> Iterator[_Prover]:
     limit = candidates.options.time_limit
     with progress_bar("Best subset: time limit", limit) as show:
-        yield Allowance(limit, work, show)
+        yield _Prover(Allowance(limit, work, show), priced_at_once(candidates))
 
 
 def _seeds(candidates: Candidates, both_ways: bool) -> list[Path]:

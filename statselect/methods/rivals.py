@@ -46,14 +46,12 @@ def every_model(candidates: Candidates) -> ModelSet | None:
 
 def near_the_best(candidates: Candidates, criterion: str, known: Path, distance: float = DISTANCE) -> ModelSet:
     """By the exact search's bounds. If too many are within `distance`, a shorter one is stated."""
-    for count in (_MOST_WITHIN_DISTANCE // 16, _MOST_WITHIN_DISTANCE):
-        path, proved = best_subset.best_models(candidates, criterion, count, known, searching=True)
-        behind = _scores(candidates, criterion, path)
-        behind -= behind.min()
-        reached = np.inf if len(path) < count else float(np.sort(behind)[count - 1])
-        if reached >= distance or not proved:
-            break
-    distance = min(distance, reached)
+    count = _MOST_WITHIN_DISTANCE
+    path, proved = best_subset.best_models(candidates, criterion, count, known, searching=True, within=distance)
+    behind = _scores(candidates, criterion, path)
+    behind -= behind.min()
+    if len(path) >= count:
+        distance = min(distance, float(np.sort(behind)[count - 1]))
     return ModelSet(path.take(np.flatnonzero(behind <= distance)), distance, proved)
 
 

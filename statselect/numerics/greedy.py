@@ -20,7 +20,7 @@ _TRUST: dict[type, tuple[float, float]] = {np.float32: (1e-2, 0.99), np.float64:
 
 
 @dataclass(frozen=True)
-class Steps:
+class Entries:
     """The columns in the order in which they enter, and after each step the RSS and a row of their slopes."""
 
     columns: np.ndarray
@@ -60,7 +60,7 @@ class _Screen:
         return self.left.item(self.left.argmin()) > self.least
 
 
-def greedy_steps(basis: Basis, most: int) -> Steps:
+def greedy_steps(basis: Basis, most: int) -> Entries:
     """From an empty basis. It stops early at a near alias or a nearly exact fit, which need more care."""
     if basis.root.size >= _WORTH_SINGLE:
         steps, trusted = _steps(basis, most, _Screen(basis, np.float32))
@@ -69,7 +69,7 @@ def greedy_steps(basis: Basis, most: int) -> Steps:
     return _steps(basis, most, _Screen(basis, np.float64))[0]
 
 
-def _steps(basis: Basis, most: int, screen: _Screen) -> tuple[Steps, bool]:
+def _steps(basis: Basis, most: int, screen: _Screen) -> tuple[Entries, bool]:
     """Gram and Schmidt's way, which gives the triangle of a QR decomposition; and whether the screen held."""
     directions = np.empty((most, len(basis.root)))
     upper = np.zeros((most, most))
@@ -112,11 +112,11 @@ def _best(basis: Basis, shortlist: np.ndarray, left: np.ndarray, inside: np.ndar
     return shortlist.item((gains >= gains.max() - SAME_DEVIANCE * (residual @ residual)).argmax())
 
 
-def _solved(basis: Basis, taken: list[tuple[int, float, float]], upper: np.ndarray) -> Steps:
+def _solved(basis: Basis, taken: list[tuple[int, float, float]], upper: np.ndarray) -> Entries:
     """Each step adds a column of the triangle's inverse to the slopes."""
     count = len(taken)
     positions, explained, rss = np.array(taken).reshape(count, 3).T
     columns = positions.astype(np.intp)
     inverse = lapack.dtrtri(upper[:count, :count])[0] if count else np.empty((0, 0))
     slopes = np.cumsum(inverse.T * explained[:, None], axis=0) * (basis.scale[-1] / basis.scale[columns])
-    return Steps(columns, rss * basis.units, slopes)
+    return Entries(columns, rss * basis.units, slopes)

@@ -75,13 +75,16 @@ class Crew:
             self.changed.wait(0.1)
 
     def _turn(self, stack: Stack, budget: int) -> int:
-        """Search for a while, and return how many models were found. Under a criterion each one tightens all limits."""
+        """Search for a while, and return how many models were found.
+
+        Under a criterion each one tightens all limits, and the more so the fewer are wanted.
+        """
         subproblem = self.subproblem
         incumbents = self.incumbents
         # Only a search that gets this far pays for importing numba.
         from statselect.methods.subsets.kernel import search
 
-        room = 2 if incumbents.criterion else 16
+        room = max(2, incumbents.count // 16) if incumbents.criterion else 16
         inside = np.empty((room, len(self.depth)), dtype=bool)
         rss = np.empty(room)
         df = np.empty(room, dtype=np.intp)

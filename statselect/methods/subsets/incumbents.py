@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,16 @@ _MOST_TIES = 50
 
 
 class Incumbents:
-    """Under a criterion, the `count` best models; without one, the best of each df.
+    """Under a criterion, the `count` best models, if `within` a distance of the best; without one, each df's best.
 
     The deviances offered may carry rounding, so every model within a margin of the best is held, to be fitted again.
     """
 
-    def __init__(self, candidates: Candidates, criterion: str | None, count: int = 1) -> None:
+    def __init__(self, candidates: Candidates, criterion: str | None, count: int = 1, within: float = np.inf) -> None:
         self.candidates = candidates
         self.criterion = criterion
         self.count = count
+        self.within = within
         full = candidates.full if candidates.full_model_fits else None
         self.base = full.deviance if full and candidates.family.from_cross_products else 0.0
         most_df = min(candidates.max_df, full.df if full else candidates.columns)
@@ -34,6 +36,7 @@ class Incumbents:
         # A model is of interest if its deviance is at most this. The kernel's threads read it as it changes.
         self.limits = self.best.copy()
         self.held: dict[bytes, tuple[float, int]] = {}
+        self._crowded = count
         self.score = np.inf
         self._to_hold = self.limits.copy()
         self._lock = threading.Lock()
@@ -67,10 +70,12 @@ class Incumbents:
         candidates = self.candidates
         target = self.best
         if self.criterion:
-            deviances, dfs = (self.best, self.sizes) if self.count == 1 else np.array(list(self.held.values())).T
+            deviances, dfs = (self.best, self.sizes) if self.count == 1 else self._rivals()
             scores = candidates.criteria.score(self.criterion, deviances, dfs)
             if len(scores) >= self.count:
                 self.score = float(np.partition(scores, self.count - 1)[self.count - 1])
+            if self.within < np.inf:
+                self.score = min(self.score, float(np.fmin.reduce(scores)) + self.within)
             known = np.isfinite(self.score)
             target = (
                 candidates.criteria.deviance_at(self.criterion, self.score, self.sizes) if known else target + np.inf
@@ -85,6 +90,13 @@ class Incumbents:
         self.limits[:] = np.where(target <= candidates.floor * (1 + 1e-9), -np.inf, self._to_hold)
         if len(self.held) > 2 * _MOST_TIES * (self.count + len(self.sizes)):
             self._forget()
+
+    def _rivals(self) -> np.ndarray:
+        """The deviances and the dfs of the models held, after letting go of the beaten ones if they are many."""
+        if len(self.held) > self._crowded:
+            self.held = {key: (value, df) for key, (value, df) in self.held.items() if value <= self._to_hold[df]}
+            self._crowded = len(self.held) * 5 // 4
+        return np.fromiter(chain.from_iterable(self.held.values()), float).reshape(-1, 2).T
 
     def _forget(self) -> None:
         room = np.full(len(self.sizes), _MOST_TIES + self.count)
