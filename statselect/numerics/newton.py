@@ -25,9 +25,14 @@ _ENDLESS_STEP = 0.3
 # Where rows have next to no information a step can be absurdly long, and a quarter of it no less so.
 _LONGEST_RETRY = 10.0
 _FLAT = 1e-11
+# On the way to an infinite maximum each step promises 1/e of the last, so a dozen of them can be taken in one leap.
+_TAIL_RATIOS = (0.33, 0.41)
+_LITTLE_LEFT = 0.2
+_SHORTEST_LEAP = 20
 # A direction with this share of the most information has none, if it has moved some row this far.
 _NO_INFORMATION = 1e-10
 _GONE = 12.0
+_ROUNDING = 1e-15
 
 
 @dataclass
@@ -102,6 +107,7 @@ def climb(surface: Surface, parameters: np.ndarray, most_steps: int = MOST_STEPS
     here = surface.at(parameters)
     was_flat = False
     heading = None
+    last_fall = np.inf
     for _ in range(most_steps if np.isfinite(here.deviance) else 0):
         step = _step_with_nuisance(here, parameters[-1]) if surface.has_nuisance else solve(here)
         slopes = step[: len(step) - surface.has_nuisance]
@@ -113,19 +119,56 @@ def climb(surface: Surface, parameters: np.ndarray, most_steps: int = MOST_STEPS
         if reach < _SHORT_STEP and fall * reach <= surface.tolerance * size:
             return _summit(surface, parameters + step, here, fall=fall)
         heading = slopes if slope_reach > _ENDLESS_STEP else None
-        flat = fall <= max(_FLAT, surface.tolerance) * size and (reach == slope_reach or step[-1] > -_SHORT_STEP)
+        flat_fall = max(_FLAT, surface.tolerance) * size
+        flat = fall <= flat_fall and (reach == slope_reach or step[-1] > -_SHORT_STEP)
         if flat and was_flat:
             return _summit(surface, parameters, here, heading=heading)
         was_flat = flat
-        length = 1.0
-        while not (there := surface.at(parameters + length * step)).deviance <= here.deviance + 1e-13 * size:
-            length = min(length / 4, _LONGEST_RETRY / reach) if reach else 0.0
-            if not length * reach > 1e-6:
-                # Rounding in the deviance hides whatever is left to gain.
-                return replace(_summit(surface, parameters, here, heading=heading), converged=fall <= 1e-6 * size)
-        parameters = parameters + length * step
-        here = there
+        in_a_tail = heading is not None and _TAIL_RATIOS[0] * last_fall < fall < _TAIL_RATIOS[1] * last_fall
+        last_fall = fall
+        taken = None
+        if in_a_tail and _SHORTEST_LEAP * flat_fall < fall < _LITTLE_LEFT * surface.unit:
+            leap = np.append(slopes * np.log(fall / flat_fall), step[len(slopes) :])
+            # Twice the promised fall is left in such a tail, and a plain step would take 1.26 times it.
+            if (there := surface.at(parameters + leap)).deviance < here.deviance - 1.5 * fall:
+                taken = parameters + leap, there
+        taken = taken or _downhill(surface, parameters, here, step, reach, 1e-13 * size)
+        if taken is None:
+            # Rounding in the deviance hides whatever is left to gain.
+            return replace(_summit(surface, parameters, here, heading=heading), converged=fall <= 1e-6 * size)
+        parameters, here = taken
     return Summit(parameters, max(here.deviance, DEVIANCE_FLOOR), False, heading)
+
+
+def _downhill(
+    surface: Surface, parameters: np.ndarray, here: Quadratic, step: np.ndarray, reach: float, rounding: float
+) -> tuple[np.ndarray, Quadratic] | None:
+    """As much of a step as does not raise the deviance, and the quadratic there."""
+    length = 1.0
+    there = surface.at(parameters + step)
+    if (
+        reach > _LONGEST_RETRY
+        and there.deviance < here.deviance
+        and _loses_information(here.information, there.information)
+    ):
+        # Beyond here the next step would be rounding divided by rounding.
+        length = _LONGEST_RETRY / reach
+        there = surface.at(parameters + length * step)
+    while not there.deviance <= here.deviance + rounding:
+        length = min(length / 4, _LONGEST_RETRY / reach) if reach else 0.0
+        if not length * reach > 1e-6:
+            return None
+        there = surface.at(parameters + length * step)
+    return parameters + length * step, there
+
+
+def _loses_information(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether a direction that was well known has next to none left."""
+    known = cholesky(before)
+    if known is None:
+        return False
+    upper, failed = lapack.dpotrf(after)
+    return bool(failed or (upper.diagonal() ** 2 < SAFE_PIVOT * known.diagonal() ** 2).any())
 
 
 def _summit(
@@ -149,8 +192,17 @@ def solve(quadratic: Quadratic) -> np.ndarray:
 
 
 def _solve(information: np.ndarray, right: np.ndarray) -> np.ndarray:
-    if len(information) and (upper := cholesky(information)) is not None:
+    if not len(information):
+        return right.copy()
+    if (upper := cholesky(information)) is not None:
         return lapack.dpotrs(upper, right)[0]
+    # A ridge of the size of rounding does for a step what `inverse_root` would, in a tenth of the time.
+    scale = _scale_of(information)
+    scaled = information / scale / scale[:, None]
+    scaled.flat[:: len(scaled) + 1] += _ROUNDING * max(np.abs(scaled).sum(axis=1).max(), 1)
+    upper, failed = lapack.dpotrf(scaled)
+    if not failed:
+        return lapack.dpotrs(upper * scale, right)[0]
     root = inverse_root(information)
     return root @ (root.T @ right)
 
@@ -161,10 +213,14 @@ def inverse_root(information: np.ndarray) -> np.ndarray:
         return information
     if (upper := cholesky(information)) is not None:
         return lapack.dtrtri(upper)[0]
-    diagonal = information.diagonal()
-    scale = np.sqrt(np.maximum(diagonal, max(1e-16 * diagonal.max(), 1e-100)))
+    scale = _scale_of(information)
     values, vectors = np.linalg.eigh(information / scale / scale[:, None])
-    return vectors / np.sqrt(np.maximum(values, 1e-15 * max(values[-1], 1))) / scale[:, None]
+    return vectors / np.sqrt(np.maximum(values, _ROUNDING * max(values[-1], 1))) / scale[:, None]
+
+
+def _scale_of(information: np.ndarray) -> np.ndarray:
+    diagonal = information.diagonal()
+    return np.sqrt(np.maximum(diagonal, max(1e-16 * diagonal.max(), 1e-100)))
 
 
 def cholesky(information: np.ndarray) -> np.ndarray | None:
