@@ -58,7 +58,7 @@ class Target:
 
     @property
     def risk(self) -> float:
-        """The weighted squared error that `smooth` can expect on new responses, as in the deviance information criterion."""
+        """The weighted squared error to expect on new responses, as in the deviance information criterion."""
         return float(self.weights @ (self.response - self.smooth) ** 2 + 2 * self.uncertainty)
 
     @cached_property
