@@ -333,3 +333,12 @@ def test_a_pool_is_priced_as_least_squares_would_price_it():
     before, after = (sm.WLS(response, sm.add_constant(raw[own].T), weights).fit().ssr for own in ([0, 1], [0, 1, 4]))
     assert chosen == [0, 1, 4]
     assert current.rss == approx(before, rel=1e-5) and fall * current.dispersion == approx(before - after, rel=1e-4)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_response_that_is_exactly_a_rare_step(seed):
+    frame = bent(900, seed)
+    frame["y"] = 1.0 * (frame.a > 1.9)
+    fit = discover(f"y ~ {RIGHT}", frame)
+    assert ((fit.predict(frame) - frame.y) ** 2).mean() < 0.2 * frame.y.var()

@@ -76,12 +76,13 @@ def _jackknife(own: np.ndarray, outside: int, by_row: tuple[np.ndarray, ...]) ->
     """Each column's jackknife variance, what that would be under equal variances, and its effective number of rows."""
     result = np.empty((len(own), 4))
     if len(own):
-        _row_by_row(own, np.float32(outside), *by_row, result)
+        _row_by_row(own, np.float32(outside), by_row, result)
     return result
 
 
 @compiled("search for terms", **OPTIONS)
-def _row_by_row(own, outside, residual, leverage, spread, per_copy, per_case, result):  # type: ignore[no-untyped-def]
+def _row_by_row(own, outside, by_row, result):  # type: ignore[no-untyped-def]
+    residual, leverage, spread, per_copy, per_case = by_row
     one = np.float32(1)
     least = np.float32(0.01)
     for index in range(len(own)):

@@ -30,6 +30,8 @@ _BORROWED = 0.5
 _PRIOR_DF = 3.0
 _SWEEPS_PER_FACTOR = 3
 _SINGLE = np.float32
+# A spread is a difference of sums in single precision. Were it too small, a nearly exact fit would diverge.
+_ROUNDING = 1e-5
 _STOCK = 4096
 
 
@@ -173,8 +175,8 @@ def _redraw_member(member, offered, columns, old_unit, new_unit, state, rows, to
     old_score = (old_score + slope * old_spread) * old_unit / noise
     new_score = (new_score + slope * (cross - old_sum * new_sum / total)) * new_unit / noise
     prior = 1 / (variances[-1] * scales[member])
-    old_precision = old_spread * old_unit * old_unit / noise + prior
-    new_precision = new_spread * new_unit * new_unit / noise + prior
+    old_precision = (old_spread + _ROUNDING * old_square) * old_unit * old_unit / noise + prior
+    new_precision = (new_spread + _ROUNDING * new_square) * new_unit * new_unit / noise + prior
     twice_log_odds = new_score * new_score / new_precision - old_score * old_score / old_precision
     uniform = _uniform(luck)
     accepted = math.log(uniform * uniform * new_precision / old_precision + 1e-300) < twice_log_odds
