@@ -45,11 +45,11 @@ def cautions(context: Context) -> Iterator[str]:
         return
     yield from (text for name, text in failed.items() if name not in (*_GRAVE_CHECKS, *_LESSER_CHECKS))
     yield from _about_the_error(context, found) if found and has_terms else ()
-    if (imputed := _lesser_notices(context, "imputed")) and _uses_a_gap(context):
-        yield from imputed
     if has_terms:
         yield from _about_the_terms(context)
     yield from (failed[name] for name in _LESSER_CHECKS if name in failed)
+    if (imputed := _lesser_notices(context, "imputed")) and _uses_a_gap(context):
+        yield from imputed
     design = context.analysis.frame.design
     if design.n_cases < _NEARLY_ALL * design.n_data_rows and "dropped_rows" not in failed:
         yield from _lesser_notices(context, "rows")
