@@ -11,12 +11,12 @@ from pytest import approx
 import statselect as ss
 from statselect.errors import StatselectError
 from statselect.methods.discovery import method
-from statselect.methods.discovery.axes import roundest
 from statselect.methods.discovery.current import Current
 from statselect.methods.discovery.ensemble import Target
 from statselect.methods.discovery.exchanges import best_set
 from statselect.methods.discovery.pieces import Columns
 from statselect.methods.discovery.proposals import Proposer
+from statselect.methods.discovery.ranks import roundest
 from statselect.methods.discovery.sampler import Inputs, Sampler
 from statselect.methods.discovery.spelling import spelled
 
@@ -326,7 +326,7 @@ def test_a_pool_is_priced_as_least_squares_would_price_it():
     response = raw[0] + raw[4] + rng.standard_normal(200)
     columns = Columns([], weights, {}, raw)
     design = columns.standardised(columns.kept)
-    current = Current(design[:3], Target(response, response, weights, np.ones(200), 1e-10, 0.0), np.ones(200), 0)
+    current = Current(design[:3], Target(response, response, weights, 1e-10, 0.0), np.ones(200), 0)
     chosen, fall = best_set(
         current.cross_products(current.beside(design[3:])), current.independent, 3, np.full(6, 9.0), 6
     )
@@ -342,3 +342,17 @@ def test_a_response_that_is_exactly_a_rare_step(seed):
     frame["y"] = 1.0 * (frame.a > 1.9)
     fit = discover(f"y ~ {RIGHT}", frame)
     assert ((fit.predict(frame) - frame.y) ** 2).mean() < 0.2 * frame.y.var()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_jump_is_placed_at_its_very_value(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"score": rng.integers(300, 850, 4000), "other": rng.standard_normal(4000)})
+    frame["y"] = 3 * (frame.score > 619) + frame.other + rng.standard_normal(4000)
+    terms = discover("y ~ .", frame).terms
+    assert "I(score > 619)" in terms and len(terms) <= 3
+
+
+def test_a_few_huge_responses_do_not_hide_a_relation():
+    frame = bent(900, seed=1)
+    assert "a" in discover(f"y ~ {RIGHT}", frame.assign(y=np.exp(3 * frame.a))).variables

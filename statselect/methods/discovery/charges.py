@@ -21,7 +21,7 @@ _MOST_LEVELS_COUNTED = 10
 LEAST = [1.6, 5.0, 7.0]
 PER_LOG_CANDIDATE = [2.6, 3.8, 1.2]
 # By shape (line, hinge, ramp, step, group, open line): alone, and in a product.
-FOR_SHAPE = [[0.0, 0.0, -0.5, 6.0, 0.0, 0.0], [0.0, 1.5, 3.5, 3.5, 0.0, 0.0]]
+FOR_SHAPE = [[0.0, 0.0, 2.0, 6.0, 0.0, 0.0], [0.0, 1.5, 3.5, 3.5, 0.0, 0.0]]
 FOR_LOG = 1.0
 # For each term of the model, and never discounted: the finer the fit, the more a stray row in a heavy tail costs.
 FOR_OPEN_LINE = 0.25

@@ -49,8 +49,6 @@ class Target:
     response: np.ndarray
     smooth: np.ndarray
     weights: np.ndarray
-    # Each row's variance, over that which its weight implies.
-    spread: np.ndarray
     # The dispersion that the likelihood itself implies, or about 0 if it has a scale to estimate.
     least_dispersion: float
     # The weighted sum of the variances of the draws.
@@ -91,6 +89,12 @@ class Linearised:
         implied = 0.0 if self.has_scale else 1 / max(self.unit**2 * self.per_case, 1e-300)
         self.least_dispersion = max(min(implied, 1.0), _EXACT)
 
+    @property
+    def scores(self) -> np.ndarray:
+        """Those of the model to start from."""
+        response, weights = self.at(np.zeros(len(self.copies)))
+        return weights * response
+
     def at(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The working response and weights, at some change from the first predictor."""
         score, information = self.cases.working(self.predictor + self.unit * change, self.start)
@@ -123,7 +127,7 @@ class Ensemble:
         """Each row's variance over the average, from a small additive ensemble of the sizes of the residuals."""
         copies = self._likelihood.copies
         sizes = np.abs(pilot.scores) / np.sqrt(pilot.weights * copies)
-        if not self._likelihood.has_scale or not sizes.any() or not HET:
+        if not self._likelihood.has_scale or not sizes.any():
             return np.ones(len(copies))
         sizes /= np.average(sizes, weights=copies)
         sampler = Sampler(inputs, copies, SPREAD_MEMBERS, False, _EXACT, self._rng)
@@ -136,7 +140,7 @@ class Ensemble:
         sampler = Sampler(inputs, likelihood.copies, members, self._products, likelihood.least_dispersion, self._rng)
         point = np.zeros(len(likelihood.copies))
         reach = _LONGEST_STEP / likelihood.unit
-        precision = spread**-GAMMA
+        precision = 1 / spread
         precision /= np.average(precision, weights=likelihood.copies)
         batches = []
         for sweeps in [*_BURNT, *_AVERAGED]:
@@ -147,7 +151,7 @@ class Ensemble:
         smooth = means.mean(axis=0)
         response, weights = likelihood.at(smooth)
         uncertainty = float(weights @ (means.var(axis=0) + within.mean(axis=0)))
-        return Target(response, smooth, weights, spread, likelihood.least_dispersion, uncertainty)
+        return Target(response, smooth, weights, likelihood.least_dispersion, uncertainty)
 
 
 def _inputs(axes: list[Axis], written: np.ndarray, response: np.ndarray, weights: np.ndarray) -> Inputs:

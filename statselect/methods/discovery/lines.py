@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from statselect.methods.discovery.axes import Axis, NumberAxis, roundest
+from statselect.methods.discovery.axes import Axis, NumberAxis
 from statselect.methods.discovery.pieces import GROUP, HINGE, LINE, OPEN_LINE, Piece, Term, pieces_of
+from statselect.methods.discovery.ranks import roundest
 
 # A variable is intricate if it has this many pieces, a square, a hinge across so few bins that it may be steep, or a
 # part in a long formula's product.

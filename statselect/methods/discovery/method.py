@@ -75,19 +75,19 @@ def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_
     cases = Cases.of(sample, candidates.family, offers.variables)
     counts = cases.counts
     support = int(np.interp(counts.sum(), *SUPPORT))
-    axes = list(offers.axes(cases, support))
     room = (
         min(MOST_TERMS, int(counts.sum()) // 4) if options.max_terms is None else options.max_terms - len(offers.kept)
     )
-    if not axes or room <= 0:
-        return []
     base = replace(candidates, sample=BuiltTerms.of(sample, offers.kept).on(sample))
     assert isinstance(base.sample, RowSample)
     start = base.model_of(base.every_term).fitted()
     kept = _design(base.sample, cases) if base.columns <= _MOST_KEPT_COLUMNS else np.empty((0, len(cases)))
     written = _design(BuiltTerms.of(sample, offers.single).on(sample), cases) if offers.single else kept[:0]
     likelihood = Linearised(cases, start, base.sample.predictor(start)[cases.first])
-    if not likelihood.unit > 0:
+    if room <= 0 or not likelihood.unit > 0:
+        return []
+    axes = list(offers.axes(cases, likelihood.scores, support))
+    if not axes:
         return []
     ensemble = Ensemble(likelihood, written, options.interactions > 1, options.seed)
     pilot = ensemble.pilot(axes)
@@ -96,7 +96,7 @@ def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_
     columns = Columns(axes, target.weights, dict(zip(offers.single, written, strict=True)), kept)
     proposer = Proposer(columns, counts, support, options.interactions, options.seed)
     most = len(kept) + min(room, max((int(cases.copies.sum()) - base.columns) // 2, 0))
-    search = TermSearch(proposer, Noise(cases, target), target, most)
+    search = TermSearch(proposer, Noise(cases, target.weights), target, most)
     model, short = search.run()
     noises = search.noise_of(model)[len(kept) :]
     model = model[len(kept) :]

@@ -9,14 +9,10 @@ import numpy as np
 
 from statselect.methods.discovery.cases import Cases
 from statselect.methods.discovery.current import Current, Outsiders
-from statselect.methods.discovery.ensemble import Target
 from statselect.numerics.compiling import OPTIONS, compiled
 
 # A term's own estimate of its noise is pooled with the dispersion, which counts as this many rows.
 PRIOR_ROWS = 8.0
-LOCAL = 1
-LOW = 1
-PL = 1
 # A term that in effect rests on m rows pays 1 + FEW_ROWS / m times its charge, and is barred below a HANDFUL.
 FEW_ROWS = 5.0
 HANDFUL = 3.5
@@ -27,10 +23,9 @@ _BLOCKS_OF_TIME = 20
 
 
 class Noise:
-    def __init__(self, cases: Cases, target: Target) -> None:
+    def __init__(self, cases: Cases, weights: np.ndarray) -> None:
         self.copies = cases.copies
-        self._roots = np.sqrt(target.weights)
-        self._spread = target.spread.astype(np.float32)
+        self._roots = np.sqrt(weights)
         self._per_copy = (1 / self.copies).astype(np.float32)
         self._per_case = (1 / cases.counts).astype(np.float32)
         self.handful = min(HANDFUL, cases.counts.sum() / 10)
@@ -51,13 +46,9 @@ class Noise:
         # What each column adds to the rest of the model.
         members = current.own_directions.astype(np.float32) @ current.basis
         residual = (current.residual / np.sqrt(current.dispersion)).astype(np.float32)
-        by_row = (residual, current.leverage.astype(np.float32), self._spread, self._per_copy, self._per_case)
-        sandwich, classical, local, rows = np.vstack(
-            [_jackknife(members, 0, by_row), _jackknife(outsiders.left, 1, by_row)]
-        ).T
-        noise = np.maximum(
-            (rows * sandwich + PRIOR_ROWS * classical * local**PL) / (rows + PRIOR_ROWS), np.maximum(LOCAL * local, LOW)
-        )
+        by_row = (residual, current.leverage.astype(np.float32), self._per_copy, self._per_case)
+        sandwich, classical, rows = np.vstack([_jackknife(members, 0, by_row), _jackknife(outsiders.left, 1, by_row)]).T
+        noise = np.maximum((rows * sandwich + PRIOR_ROWS * classical) / (rows + PRIOR_ROWS), 1)
         noise *= (1 + FEW_ROWS / rows) / classical**TAKEN_BACK
         if self.clusterings:
             own = np.vstack([members, outsiders.left])
@@ -74,7 +65,7 @@ class Noise:
 
 def _jackknife(own: np.ndarray, outside: int, by_row: tuple[np.ndarray, ...]) -> np.ndarray:
     """Each column's jackknife variance, what that would be under equal variances, and its effective number of rows."""
-    result = np.empty((len(own), 4))
+    result = np.empty((len(own), 3))
     if len(own):
         _row_by_row(own, np.float32(outside), by_row, result)
     return result
@@ -82,7 +73,7 @@ def _jackknife(own: np.ndarray, outside: int, by_row: tuple[np.ndarray, ...]) ->
 
 @compiled("search for terms", **OPTIONS)
 def _row_by_row(own, outside, by_row, result):  # type: ignore[no-untyped-def]
-    residual, leverage, spread, per_copy, per_case = by_row
+    residual, leverage, per_copy, per_case = by_row
     one = np.float32(1)
     least = np.float32(0.01)
     for index in range(len(own)):
@@ -96,7 +87,6 @@ def _row_by_row(own, outside, by_row, result):  # type: ignore[no-untyped-def]
         per_square = one / square
         sandwich = np.float32(0)
         classical = np.float32(0)
-        local = np.float32(0)
         concentration = np.float32(1e-20)
         for row in range(len(column)):
             share = column[row] * column[row] * per_square
@@ -104,12 +94,10 @@ def _row_by_row(own, outside, by_row, result):  # type: ignore[no-untyped-def]
             error = (residual[row] - slope * column[row]) * left_out
             sandwich += share * per_copy[row] * error * error
             classical += share * left_out * left_out
-            local += share * spread[row]
             concentration += share * share * per_case[row]
         result[index, 0] = sandwich
         result[index, 1] = max(classical, one)
-        result[index, 2] = local
-        result[index, 3] = 1 / concentration
+        result[index, 2] = 1 / concentration
 
 
 def _totals(values: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -52,7 +52,7 @@ class Offers:
             {name for expression in encoder.expressions if (name := _coded_column(expression.node))},
         )
 
-    def axes(self, cases: Cases, support: int) -> Iterator[Axis]:
+    def axes(self, cases: Cases, scores: np.ndarray, support: int) -> Iterator[Axis]:
         counts = cases.counts
         for name in self.variables:
             values = cases.variable(name)
@@ -60,7 +60,7 @@ class Offers:
                 yield from level_axes(name, quote(name), values, counts)
             else:
                 is_date = cases.sample.encoder.rules.get(name, ColumnRule()).kind == DATE
-                yield from number_axes(name, values, counts, support, is_date)
+                yield from number_axes(name, values, counts, scores, support, is_date)
 
 
 def _coded_column(node: Node) -> str | None:

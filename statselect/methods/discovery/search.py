@@ -8,6 +8,7 @@ starts again, aiming mostly at the ensemble, whose lesser noise allows a discoun
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from statselect.methods.discovery import bands
 from statselect.methods.discovery.charges import PLAIN, Charges
@@ -18,6 +19,7 @@ from statselect.methods.discovery.lines import in_heavy_tails, mirrored, straigh
 from statselect.methods.discovery.noise import Noise
 from statselect.methods.discovery.pieces import Term
 from statselect.methods.discovery.proposals import Proposer
+from statselect.numerics.ranks import weight_below
 
 # The most rounds in a search, and those after which the first is compared with the ensemble.
 ROUNDS = 14
@@ -32,6 +34,8 @@ BENEFIT_OF_DOUBT = 4.0
 # A round that gains less than this, net of the charges, is the last.
 SETTLED = 8.0
 _LAST_CHECKS = 3
+# In dispersions, the gain on the ranks of the response that noise does not give.
+_BEYOND_CHANCE = 30.0
 LEAST_PROGRESS = 0.003
 
 
@@ -91,7 +95,8 @@ class TermSearch:
     def _searched(self) -> tuple[list[Term], bool]:
         start = list(self.proposer.columns.kept)
         model, settled = self._rounds(start, range(TRIAL_ROUNDS))
-        short = model == start or not self._ensemble_is_better(model)
+        is_noise = model == start and not self._ranks_follow_a_variable(start)
+        short = is_noise or not self._ensemble_is_better(model)
         if not short:
             # Starting afresh leaves behind the knots and products that fitted the noise.
             guided = replace(self, trust=TRUST)
@@ -102,6 +107,17 @@ class TermSearch:
         if not (short and settled):
             model = self._rounds(model, range(TRIAL_ROUNDS, ROUNDS))[0]
         return self._tidied(model), short
+
+    def _ranks_follow_a_variable(self, start: list[Term]) -> bool:
+        """A few huge responses can hide even a perfect relation from tests that allow for them."""
+        copies = self.noise.copies
+        below = weight_below(self.target.response, np.zeros(len(copies), dtype=int), copies)
+        ranked = TermSearch(
+            self.proposer, self.noise, replace(self.target, response=ndtri(below / copies.sum())), self.most
+        )
+        before = ranked._current(start)
+        after = ranked._current(ranked._rounds(start, range(1))[0])
+        return before.rss - after.rss > _BEYOND_CHANCE * before.dispersion
 
     def _rounds(self, model: list[Term], numbers: range) -> tuple[list[Term], bool]:
         """Plain terms come in round 0 and bends in round 1, so that a product must add to what they can do.
