@@ -95,8 +95,9 @@ class TermSearch:
     def _searched(self) -> tuple[list[Term], bool]:
         start = list(self.proposer.columns.kept)
         model, settled = self._rounds(start, range(TRIAL_ROUNDS))
-        is_noise = model == start and not self._ranks_follow_a_variable(start)
-        short = is_noise or not self._ensemble_is_better(model)
+        if model == start:
+            return self._by_ranks(start), True
+        short = not self._ensemble_is_better(model)
         if not short:
             # Starting afresh leaves behind the knots and products that fitted the noise.
             guided = replace(self, trust=TRUST)
@@ -108,16 +109,16 @@ class TermSearch:
             model = self._rounds(model, range(TRIAL_ROUNDS, ROUNDS))[0]
         return self._tidied(model), short
 
-    def _ranks_follow_a_variable(self, start: list[Term]) -> bool:
-        """A few huge responses can hide even a perfect relation from tests that allow for them."""
+    def _by_ranks(self, start: list[Term]) -> list[Term]:
+        """A few huge responses can hide every effect from tests that allow for them. Their ranks hide nothing."""
         copies = self.noise.copies
         below = weight_below(self.target.response, np.zeros(len(copies), dtype=int), copies)
-        ranked = TermSearch(
-            self.proposer, self.noise, replace(self.target, response=ndtri(below / copies.sum())), self.most
-        )
+        target = replace(self.target, response=ndtri(below / copies.sum()))
+        ranked = TermSearch(self.proposer, self.noise, target, self.most)
         before = ranked._current(start)
-        after = ranked._current(ranked._rounds(start, range(1))[0])
-        return before.rss - after.rss > _BEYOND_CHANCE * before.dispersion
+        model = ranked._rounds(start, range(TRIAL_ROUNDS))[0]
+        is_real = before.rss - ranked._current(model).rss > _BEYOND_CHANCE * before.dispersion
+        return ranked._tidied(model) if is_real else start
 
     def _rounds(self, model: list[Term], numbers: range) -> tuple[list[Term], bool]:
         """Plain terms come in round 0 and bends in round 1, so that a product must add to what they can do.
