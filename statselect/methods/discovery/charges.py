@@ -8,14 +8,16 @@ formula. The numbers were tuned on public data; docs/discover.md has the results
 import math
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from statselect.methods.discovery import pieces as shapes
 from statselect.methods.discovery.axes import Axis, LevelAxis, NumberAxis
-from statselect.methods.discovery.pieces import Piece, Term, pieces_of
+from statselect.methods.discovery.pieces import Piece, Product, Term, pieces_of
 
 PLAIN, BEND, PRODUCT = range(3)
+_BENDS = (shapes.HINGE, shapes.RAMP, shapes.STEP)
 _MOST_LEVELS_COUNTED = 10
 # By kind: the least charge, and the charge for each unit of log(candidates / terms found).
 LEAST = [1.6, 5.0, 7.0]
@@ -36,66 +38,52 @@ PER_LOG_ROWS = -0.8
 FOR_BAND = 3.0
 
 
-class Charges:
-    """The charges beside one model. `discount` multiplies them all, for an aim with less noise than the response."""
+class _Price(NamedTuple):
+    """What of a term's charge does not depend on the model."""
 
-    def __init__(
-        self,
-        axes: list[Axis],
-        model: list[Term],
-        rows: int,
-        discount: float = 1.0,
-        plain_only: bool = False,
-        paid: Iterable[Term] = (),
-    ) -> None:
-        self.paid = set(paid)
+    kind: int
+    for_pieces: float
+    variables: frozenset[str]
+    # Of a product: each factor's variable, and each factor that is more than a line or a yes-or-no.
+    factors: list[str]
+    bent: list[Piece]
+    is_open: bool
+
+
+class Tariff:
+    def __init__(self, axes: list[Axis], rows: int) -> None:
         self.axes = axes
-        self.discount = discount
-        self.model = set(model)
-        self.variables = Counter(name for term in model for name in self._variables(term))
-        self.pieces = Counter(piece.alone() for term in model for piece in set(pieces_of(term)))
-        variables = len({axis.variable for axis in axes})
-        bendable = len({axis.variable for axis in axes if isinstance(axis, NumberAxis) and axis.bins > 2})
+        self.for_rows = PER_LOG_ROWS * math.log(rows / 1000)
+        self._variables = len({axis.variable for axis in axes})
+        self._bendable = len({axis.variable for axis in axes if isinstance(axis, NumberAxis) and axis.bins > 2})
         # A factor can give several groups, up to a point.
-        groups = sum(min(axis.bins, _MOST_LEVELS_COUNTED) - 2 for axis in axes if isinstance(axis, LevelAxis))
-        candidates = np.array([variables + groups / 2, 2 * bendable, variables * (len(self.variables) + 1)])
-        found = np.bincount([_kind(term) for term in model], minlength=3)
-        choice = np.log(np.maximum(candidates / (1 + found), 1))
-        # No kind is cheaper than a line that was picked from as many.
-        by_kind = np.maximum(LEAST + PER_LOG_CANDIDATE * choice, LEAST[PLAIN] + PER_LOG_CANDIDATE[PLAIN] * choice)
-        by_kind[BEND:] += 1e9 if plain_only else PER_LOG_ROWS * math.log(rows / 1000)
-        self.by_kind = by_kind.tolist()
+        self._groups = sum(min(axis.bins, _MOST_LEVELS_COUNTED) - 2 for axis in axes if isinstance(axis, LevelAxis))
+        self._prices: dict[Term, _Price] = {}
 
-    def of(self, term: Term) -> float:
-        if term in self.paid:
-            return self.discount * (self.by_kind[PLAIN] + FOR_BAND)
-        kind = _kind(term)
-        pieces = pieces_of(term)
-        charge = self.by_kind[kind] + sum(self._for_piece(piece, len(pieces) > 1) for piece in pieces)
-        if kind == PRODUCT:
-            itself = int(term in self.model)
-            for piece in pieces:
-                if self.variables[self.axes[piece.axis].variable] <= itself:
-                    charge += FOR_NEW_VARIABLE
-                if (
-                    piece.shape != shapes.LINE
-                    and self.axes[piece.axis].bins > 2
-                    and self.pieces[piece.alone()] <= itself
-                ):
-                    charge += FOR_NEW_PIECE
-        is_open = bool(pieces) and pieces[0].shape == shapes.OPEN_LINE
-        return self.discount * max(charge, 1) + (FOR_OPEN_LINE * len(self.model) if is_open else 0)
+    def candidates(self, variables_in_model: int) -> list[float]:
+        """How many terms of each kind there are to pick from."""
+        return [self._variables + self._groups / 2, 2 * self._bendable, self._variables * (variables_in_model + 1)]
 
-    def by_shape(self) -> np.ndarray:
-        """Roughly the charge for each shape: a row for a piece alone, and one for a piece in a product."""
-        alone = [self.by_kind[_kind((Piece(0, shape),))] for shape in range(len(FOR_SHAPE[0]))]
-        return self.discount * (np.array(FOR_SHAPE) + np.array([alone, [self.by_kind[PRODUCT]] * len(alone)]))
+    def price(self, term: Term) -> _Price:
+        price = self._prices.get(term)
+        if price is None:
+            price = self._prices[term] = self._price(pieces_of(term))
+        return price
 
-    def per_log_choice(self) -> float:
-        return self.discount * PER_LOG_GROUP
-
-    def for_choice_of_levels(self, term: Term) -> float:
+    def log_choices_of_levels(self, term: Term) -> float:
         return sum(_log_choices(self.axes[piece.axis], piece) for piece in pieces_of(term) if piece.levels)
+
+    def _price(self, pieces: Product) -> _Price:
+        kind = _kind(pieces)
+        factors = pieces if kind == PRODUCT else ()
+        return _Price(
+            kind,
+            sum(self._for_piece(piece, len(pieces) > 1) for piece in pieces),
+            frozenset(self.axes[piece.axis].variable for piece in pieces),
+            [self.axes[piece.axis].variable for piece in factors],
+            [piece.alone() for piece in factors if piece.shape != shapes.LINE and self.axes[piece.axis].bins > 2],
+            bool(pieces) and pieces[0].shape == shapes.OPEN_LINE,
+        )
 
     def _for_piece(self, piece: Piece, in_product: bool) -> float:
         axis = self.axes[piece.axis]
@@ -107,8 +95,51 @@ class Charges:
             return charge + PER_LOG_GROUP * _log_choices(axis, piece)
         return charge if axis.shift is None else charge + FOR_LOG
 
-    def _variables(self, term: Term) -> set[str]:
-        return {self.axes[piece.axis].variable for piece in pieces_of(term)}
+
+class Charges:
+    """The charges beside one model. `discount` multiplies them all, for an aim with less noise than the response."""
+
+    def __init__(
+        self,
+        tariff: Tariff,
+        model: list[Term],
+        discount: float = 1.0,
+        plain_only: bool = False,
+        paid: Iterable[Term] = (),
+    ) -> None:
+        self.tariff = tariff
+        self.discount = discount
+        self._paid = set(paid)
+        self._model = set(model)
+        prices = [tariff.price(term) for term in model]
+        self._variables = Counter(name for price in prices for name in price.variables)
+        self._pieces = Counter(piece.alone() for term in model for piece in set(pieces_of(term)))
+        found = Counter(price.kind for price in prices)
+        self.by_kind = []
+        for kind, candidates in enumerate(tariff.candidates(len(self._variables))):
+            choice = math.log(max(candidates / (1 + found[kind]), 1))
+            # No kind is cheaper than a line that was picked from as many.
+            charge = max(LEAST[each] + PER_LOG_CANDIDATE[each] * choice for each in (kind, PLAIN))
+            self.by_kind.append(charge if kind == PLAIN else charge + (1e9 if plain_only else tariff.for_rows))
+
+    def of(self, term: Term) -> float:
+        if self._paid and term in self._paid:
+            return self.discount * (self.by_kind[PLAIN] + FOR_BAND)
+        price = self.tariff.price(term)
+        charge = self.by_kind[price.kind] + price.for_pieces
+        if price.factors:
+            itself = int(term in self._model)
+            charge += FOR_NEW_VARIABLE * sum(self._variables[name] <= itself for name in price.factors)
+            charge += FOR_NEW_PIECE * sum(self._pieces[piece] <= itself for piece in price.bent)
+        return self.discount * max(charge, 1) + (FOR_OPEN_LINE * len(self._model) if price.is_open else 0)
+
+    def by_shape(self) -> np.ndarray:
+        """Roughly the charge for each shape: a row for a piece alone, and one for a piece in a product."""
+        alone = [self.by_kind[BEND if shape in _BENDS else PLAIN] for shape in range(len(FOR_SHAPE[0]))]
+        return self.discount * (np.array(FOR_SHAPE) + np.array([alone, [self.by_kind[PRODUCT]] * len(alone)]))
+
+    def per_log_choice(self) -> float:
+        return self.discount * PER_LOG_GROUP
 
 
 def _log_choices(axis: Axis, group: Piece) -> float:
@@ -116,9 +147,8 @@ def _log_choices(axis: Axis, group: Piece) -> float:
     return math.log(math.comb(axis.bins, len(group.levels))) - math.log(2)
 
 
-def _kind(term: Term) -> int:
-    pieces = pieces_of(term)
+def _kind(pieces: Product) -> int:
     if len(pieces) > 1:
         is_square = len(pieces) == 2 and pieces[0] == pieces[1] and pieces[0].shape == shapes.LINE
         return BEND if is_square else PRODUCT
-    return BEND if pieces and pieces[0].shape in (shapes.HINGE, shapes.RAMP, shapes.STEP) else PLAIN
+    return BEND if pieces and pieces[0].shape in _BENDS else PLAIN

@@ -34,7 +34,7 @@ class Current:
         self.basis = self._inverse.astype(np.float32) @ columns
         coordinates = target.whitened @ design.T @ self._inverse.T
         self.residual, beyond = target.whitened - coordinates @ self._inverse @ design
-        weights = target.weights
+        self.weights = weights = target.weights
         units = copies.sum()
         variance = (weights / copies) @ self.residual**2 / weights.sum()
         self.dispersion = max(variance * units / max(units - len(design) - 1, 1), target.least_dispersion)

@@ -10,8 +10,9 @@ from statselect.errors import StatselectError
 from statselect.families.base import Model
 from statselect.methods.candidates import Candidates
 from statselect.methods.criteria import CHARGES
+from statselect.methods.discovery.axes import Axis
 from statselect.methods.discovery.cases import MOST_ROWS, Cases, at_most
-from statselect.methods.discovery.charges import Charges
+from statselect.methods.discovery.charges import Charges, Tariff
 from statselect.methods.discovery.codes import code_axes
 from statselect.methods.discovery.ensemble import Ensemble, Linearised
 from statselect.methods.discovery.exact import with_wide_terms, without_needless
@@ -20,7 +21,8 @@ from statselect.methods.discovery.noise import Noise
 from statselect.methods.discovery.offers import Offers
 from statselect.methods.discovery.pieces import Columns, Term, pieces_of
 from statselect.methods.discovery.proposals import Proposer
-from statselect.methods.discovery.search import TermSearch
+from statselect.methods.discovery.rounds import Rounds
+from statselect.methods.discovery.search import best_formula
 from statselect.methods.discovery.spelling import spelled
 from statselect.methods.path import Path, Trail
 
@@ -28,8 +30,8 @@ from statselect.methods.path import Path, Trail
 SUPPORT = ([10, 25, 300, 1000, 3000], [2, 5, 5, 10, 20])
 # Unless `max_terms` allows more.
 MOST_TERMS = 100
-NP = 1
-GP = 0.15
+# A group was picked for its gain. This much more is luck, for each unit of the log of the number of such groups.
+_LUCK_PER_LOG_GROUP = 0.15
 # Kept terms with more columns than this are an offset to the search, and are refitted only at the end.
 _MOST_KEPT_COLUMNS = 150
 
@@ -71,55 +73,61 @@ def discovered_path(candidates: Candidates) -> Path:
 
 def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_Found]:
     """The terms, in the order in which they entered."""
+    rounds = _rounds(candidates, sample, offers)
+    if rounds is None:
+        return []
+    model, short = best_formula(rounds)
+    kept = len(rounds.columns.kept)
+    noises = rounds.noise_of(model)[kept:]
+    model = model[kept:]
+    charges = Charges(rounds.tariff, model)
+    axes = with_ends(model, rounds.columns.axes, short)
+    found = []
+    for term, noise in zip(model, noises, strict=True):
+        luck = noise * (1 + _LUCK_PER_LOG_GROUP * rounds.tariff.log_choices_of_levels(term))
+        found.append(_Found(spelled(term, axes), charges.of(term), luck, _place(term, axes, offers)))
+    return found
+
+
+def _rounds(candidates: Candidates, sample: RowSample, offers: Offers) -> Rounds | None:
+    """None if there is no room for a term, nothing to build one from, or nothing left to explain."""
     options = candidates.options
     cases = Cases.of(sample, candidates.family, offers.variables)
     counts = cases.counts
-    support = int(np.interp(counts.sum(), *SUPPORT))
-    room = (
-        min(MOST_TERMS, int(counts.sum()) // 4) if options.max_terms is None else options.max_terms - len(offers.kept)
-    )
+    room = min(MOST_TERMS, int(counts.sum()) // 4)
+    if options.max_terms is not None:
+        room = options.max_terms - len(offers.kept)
     base = replace(candidates, sample=BuiltTerms.of(sample, offers.kept).on(sample))
     assert isinstance(base.sample, RowSample)
     start = base.model_of(base.every_term).fitted()
+    likelihood = Linearised(cases, start, base.sample.predictor(start)[cases.first])
+    support = int(np.interp(counts.sum(), *SUPPORT))
+    axes = list(offers.axes(cases, likelihood.scores, support)) if room > 0 and likelihood.unit > 0 else []
+    if not axes:
+        return None
+
     kept = _design(base.sample, cases) if base.columns <= _MOST_KEPT_COLUMNS else np.empty((0, len(cases)))
     written = _design(BuiltTerms.of(sample, offers.single).on(sample), cases) if offers.single else kept[:0]
-    likelihood = Linearised(cases, start, base.sample.predictor(start)[cases.first])
-    if room <= 0 or not likelihood.unit > 0:
-        return []
-    axes = list(offers.axes(cases, likelihood.scores, support))
-    if not axes:
-        return []
     ensemble = Ensemble(likelihood, written, options.interactions > 1, options.seed)
-    pilot = ensemble.pilot(axes)
-    axes += code_axes(axes, cases, pilot)
-    target = ensemble.refined(axes, pilot)
+    noise = Noise(cases)
+    target = ensemble.pilot(axes)
+    axes += code_axes(axes, cases, target)
+    if noise.suits_an_ensemble(len({axis.variable for axis in axes})):
+        target = ensemble.refined(axes, target)
+
     columns = Columns(axes, target.weights, dict(zip(offers.single, written, strict=True)), kept)
     proposer = Proposer(columns, counts, support, options.interactions, options.seed)
     most = len(kept) + min(room, max((int(cases.copies.sum()) - base.columns) // 2, 0))
-    search = TermSearch(proposer, Noise(cases, target.weights), target, most)
-    model, short = search.run()
-    noises = search.noise_of(model)[len(kept) :]
-    model = model[len(kept) :]
-    charges = Charges(axes, model, len(cases))
-    axes = with_ends(model, axes, short)
-    return [
-        _Found(
-            spelled(term, axes),
-            charges.of(term),
-            noise**NP * (1 + GP * charges.for_choice_of_levels(term)),
-            _place(term, columns, offers),
-        )
-        for term, noise in zip(model, noises, strict=True)
-    ]
+    return Rounds(proposer, Tariff(axes, len(cases)), noise, target, most)
 
 
 def _design(built: RowSample, cases: Cases) -> np.ndarray:
     return built.some_columns(np.arange(built.width))[:, cases.first] if built.width else np.empty((0, len(cases)))
 
 
-def _place(term: Term, columns: Columns, offers: Offers) -> tuple:
+def _place(term: Term, axes: list[Axis], offers: Offers) -> tuple:
     """Written terms come first, then each variable's own terms, then the products."""
-    variables = sorted({offers.variables.index(columns.axes[piece.axis].variable) for piece in pieces_of(term)})
+    variables = sorted({offers.variables.index(axes[piece.axis].variable) for piece in pieces_of(term)})
     return len(variables), variables, len(pieces_of(term)), pieces_of(term)
 
 

@@ -23,9 +23,8 @@ _BLOCKS_OF_TIME = 20
 
 
 class Noise:
-    def __init__(self, cases: Cases, weights: np.ndarray) -> None:
+    def __init__(self, cases: Cases) -> None:
         self.copies = cases.copies
-        self._roots = np.sqrt(weights)
         self._per_copy = (1 / self.copies).astype(np.float32)
         self._per_case = (1 / cases.counts).astype(np.float32)
         self.handful = min(HANDFUL, cases.counts.sum() / 10)
@@ -40,6 +39,10 @@ class Noise:
     def independent(self) -> bool:
         return not self.clusterings
 
+    def suits_an_ensemble(self, variables: int) -> bool:
+        """One smooths too little where rows are not independent, or are few beside the variables."""
+        return self.independent and bool(2 * variables <= self.copies.sum())
+
     def of(self, current: Current, outsiders: Outsiders, kept: int) -> np.ndarray:
         """Each column's noise over the dispersion: first the model's, of which some are `kept`, then the outsiders'."""
         inside = len(current.basis)
@@ -51,12 +54,13 @@ class Noise:
         noise = np.maximum((rows * sandwich + PRIOR_ROWS * classical) / (rows + PRIOR_ROWS), 1)
         noise *= (1 + FEW_ROWS / rows) / classical**TAKEN_BACK
         if self.clusterings:
+            roots = np.sqrt(current.weights)
             own = np.vstack([members, outsiders.left])
             own /= np.linalg.norm(own, axis=1, keepdims=True) + 1e-10
             for clusters in self.clusterings:
-                noise = np.maximum(noise, _by_cluster(own, inside, self._roots, residual, clusters))
+                noise = np.maximum(noise, _by_cluster(own, inside, roots, residual, clusters))
             if self.periods is not None:
-                noise = np.maximum(noise, _in_series(np.vstack([own, residual]) * self._roots, self.periods))
+                noise = np.maximum(noise, _in_series(np.vstack([own, residual]) * roots, self.periods))
         barred = rows < self.handful
         # Two terms of the model can rest on the few rows where they differ. Only one need leave.
         barred[kept:inside] &= rows[kept:inside] == rows[kept:inside].min(initial=np.inf)
