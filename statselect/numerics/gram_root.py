@@ -41,13 +41,18 @@ class DenseRows:
 
 def root_of_gram(gram: np.ndarray, scale: np.ndarray, rows: Rows) -> np.ndarray | None:
     """None where only QR will do. `scale` has the lengths that the products were rounded at."""
-    root = _safe_root(gram, scale, rows.length)
-    return _mended_root(gram, scale, rows) if root is None else root
+    upper, order = _pivoted(gram, scale, _SMALLEST_MENDED_PIVOT)
+    rank = int(np.count_nonzero(upper.diagonal() ** 2 > _SMALLEST_SAFE_PIVOT))
+    root = None
+    if rank and 0 < len(upper) - rank <= _MOST_MENDED:
+        root = _mended_root(gram, scale, rows, upper[:rank, : len(upper)], order)
+    return _checked_root(upper[:rank], order, scale, rows.length) if root is None else root
 
 
-def _safe_root(gram: np.ndarray, scale: np.ndarray, length_of: Callable[[np.ndarray], float]) -> np.ndarray | None:
-    """None unless each column is either well separated or an exact alias."""
-    upper, order = _pivoted(gram, scale, _SMALLEST_SAFE_PIVOT)
+def _checked_root(
+    upper: np.ndarray, order: np.ndarray, scale: np.ndarray, length_of: Callable[[np.ndarray], float]
+) -> np.ndarray | None:
+    """The root that the safe pivots give, if each other column is an exact alias."""
     rank = len(upper)
     doubtful = rank + np.flatnonzero(scale[order[rank:]])
     if len(doubtful):
@@ -63,16 +68,16 @@ def _safe_root(gram: np.ndarray, scale: np.ndarray, length_of: Callable[[np.ndar
     return upper[:, np.argsort(order)] * scale
 
 
-def _mended_root(gram: np.ndarray, scale: np.ndarray, rows: Rows) -> np.ndarray | None:
-    upper, order = _pivoted(gram, scale, _SMALLEST_MENDED_PIVOT)
-    rank = np.count_nonzero(upper.diagonal() ** 2 > _SMALLEST_SAFE_PIVOT)
+def _mended_root(
+    gram: np.ndarray, scale: np.ndarray, rows: Rows, upper: np.ndarray, order: np.ndarray
+) -> np.ndarray | None:
+    """`upper` has a row for each safe column, and a column for each of those and then for each near one."""
+    rank = len(upper)
     safe = order[:rank]
-    near = order[rank : len(upper)]
-    if not rank or not 0 < len(near) <= _MOST_MENDED:
-        return None
+    near = order[rank : upper.shape[1]]
     # A row for each near column: the mixture of the safe ones that explains it.
     explained = np.zeros((len(near), len(scale)))
-    slopes = lapack.dtrtrs(upper[:rank, :rank], upper[:rank, rank : len(upper)])[0]
+    slopes = lapack.dtrtrs(upper[:, :rank], upper[:, rank:])[0]
     explained[:, safe] = slopes.T * scale[near, None] / scale[safe]
     residuals = -explained
     residuals[np.arange(len(near)), near] = 1
@@ -84,7 +89,8 @@ def _mended_root(gram: np.ndarray, scale: np.ndarray, rows: Rows) -> np.ndarray 
     gram[:, near] = with_columns.T
     scale = scale.copy()
     scale[near] = np.sqrt(among_themselves.diagonal())
-    root = _safe_root(gram, scale, lambda mixture: rows.length(mixture - mixture[near] @ explained))
+    upper, order = _pivoted(gram, scale, _SMALLEST_SAFE_PIVOT)
+    root = _checked_root(upper, order, scale, lambda mixture: rows.length(mixture - mixture[near] @ explained))
     if root is not None:
         root[:, near] += root @ explained.T
     return root

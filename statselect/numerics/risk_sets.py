@@ -61,7 +61,17 @@ class RiskSets:
         at_risk = self.at_risk(values)
         if not self._has_ties:
             return at_risk
-        return at_risk[self.time_of] - ((self.ending @ values)[self.time_of].T * self.fractions).T
+        sums = at_risk[self.time_of]
+        later, times, ending = self._later_ties
+        sums[later] -= ((ending @ values)[times].T * self.fractions[later]).T
+        return sums
+
+    @cached_property
+    def _later_ties(self) -> tuple[np.ndarray, np.ndarray, sparse.csr_array]:
+        """The sets that some tied rows have left; each one's place among the tied times; and `ending` for those."""
+        later = np.flatnonzero(self.fractions)
+        tied, places = np.unique(self.time_of[later], return_inverse=True)
+        return later, places, sparse.csr_array(self.ending)[tied]
 
     def at_risk(self, values: np.ndarray) -> np.ndarray:
         """As `sums`, for each event time."""
