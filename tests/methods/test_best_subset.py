@@ -13,6 +13,7 @@ from pytest import approx
 
 import statselect as ss
 from statselect.methods.subsets import relaxation
+from statselect.methods.subsets.tree import Tree
 
 from support import chosen_row, dataset, from_r, least_squares, notices, simulate, subsets
 
@@ -234,3 +235,21 @@ def test_the_choice_among_150_terms_is_proved():
     frame, _ = simulate(1000, 150, 10, 0.5, 3)
     fit = ss.select("y ~ .", frame, method="best_subset")
     assert fit.optimal and chosen_row(fit)["bic"] <= chosen_row(ss.select("y ~ .", frame, method="mixed"))["bic"] + 1e-6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_factor_beside_its_own_dummies_is_settled_first(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    frame = simulate(96, 2, 1, seed=seed)[0]
+    month = np.arange(96) % 12
+    frame["y"] += rng.normal(0, 0.5 + seed, 12)[month]
+    frame["month"] = pd.Categorical(month)
+    frame = frame.join(pd.DataFrame(np.eye(12)[month, 1:]).add_prefix("d"))
+    nodes = []
+    children = Tree._children
+    monkeypatch.setattr(Tree, "_children", lambda *arguments: nodes.append(1) or children(*arguments))
+    fit = ss.select("y ~ .", frame, method="best_subset")
+    assert fit.optimal and len(nodes) < 100
+    # The factor is its dummies, so leaving it out loses no model, and then every one is enumerated.
+    monkeypatch.setattr("statselect.methods.subsets.tree._MOST_SWEPT", 2**23)
+    assert list(fit.path["rss"]) == approx(list(ss.select("y ~ . - month", frame, method="best_subset").path["rss"]))

@@ -24,13 +24,20 @@ def subproblem(lower: LeastSquares, free: np.ndarray, layout: Layout) -> Subprob
     found = _if_well_conditioned(lower, terms, widths, lower.blocks.columns(terms), layout)
     if isinstance(found, Subproblem) or widths.max() == 1:
         return found
-    # A column that the fixed terms and its own margins explain never counts, so it can go.
+    # An alias is blamed on the later term, and one factor is quicker to branch on than each dummy that repeats it.
+    terms = terms[np.argsort(widths, kind="stable")]
     own = [_own_columns(lower, term, layout) for term in terms.tolist()]
-    widths = np.array(list(map(len, own)))
-    return _if_well_conditioned(lower, terms, widths, np.concatenate(own), layout)
+    found = _if_well_conditioned(lower, terms, np.array(list(map(len, own))), np.concatenate(own), layout)
+    if isinstance(found, Subproblem):
+        return found
+    widths = layout.blocks.widths[found]
+    return found[widths == widths.max()]
 
 
 def _own_columns(lower: LeastSquares, term: int, layout: Layout) -> np.ndarray:
+    """A column that the fixed terms and its own margins explain never counts, so a wide term can do without it."""
+    if layout.blocks.widths[term] == 1:
+        return lower.blocks.columns([term])
     margins = layout.with_margins(layout.margins.get(term, ())) & ~lower.terms
     if margins.any():
         lower = lower.copy()
