@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-_WIDEST_IN_BAND = 40
+# A wider term needs a decomposition of its own at every step of a search.
+WIDEST_IN_BAND = 40
 
 
 class Blocks:
@@ -36,7 +37,7 @@ class Blocks:
 
     @cached_property
     def band(self) -> "Band":
-        return Band(self, np.flatnonzero((self.widths > 1) & (self.widths <= _WIDEST_IN_BAND)))
+        return Band(self, np.flatnonzero((self.widths > 1) & (self.widths <= WIDEST_IN_BAND)))
 
 
 class Band:

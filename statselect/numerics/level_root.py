@@ -57,6 +57,7 @@ class LevelRoot:
 
     def squared_lengths(self, combinations: Any, shared: np.ndarray) -> np.ndarray:
         """Those of the rows of `combinations @ self`, where `shared` is `combinations @ left`."""
+        combinations = _stored_sparsely(combinations)
         own = sparse.csr_array(combinations) @ self.own if self._overlaps(combinations) else None
         squares = abs(combinations) ** 2 @ self._own_squares if own is None else own.power(2).sum(axis=1)
         return self._with_shared(squares, combinations @ self._own_with_right, shared)
@@ -100,3 +101,14 @@ class LevelRoot:
     @cached_property
     def _right_gram(self) -> np.ndarray:
         return self.right @ self.right.T
+
+
+def _stored_sparsely(combinations: Any) -> Any:
+    """If they are nearly all zeros, as the contrasts of pairs of levels are. Those come in column order."""
+    if not isinstance(combinations, np.ndarray):
+        return combinations
+    places = np.flatnonzero(combinations.T != 0)
+    if len(places) > combinations.size / 20:
+        return combinations
+    columns, rows = np.divmod(places, len(combinations))
+    return sparse.csr_array((combinations[rows, columns], (rows, columns)), combinations.shape)

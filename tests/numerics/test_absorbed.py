@@ -263,3 +263,13 @@ def test_a_statsmodels_result_is_refused_where_its_dummies_would_not_fit():
     little_memory = patch("statselect.statistics.statsmodels_fit.total_memory", return_value=10**6)
     with little_memory, pytest.raises(ss.StatselectError, match="700 rows by 91 columns"):
         fit.model  # noqa: B018
+
+
+def test_contrasts_of_many_levels_are_those_of_the_dense_covariance():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.standard_normal(900), "g": pd.Categorical(np.arange(900) % 150)})
+    estimates = ss.fit("y ~ x + g", frame.assign(y=rng.standard_normal(900)))._analysis.fit.estimates
+    pairs = np.eye(150)[1:] - np.eye(150)[7]
+    for contrasts in (pairs, np.asfortranarray(pairs), rng.standard_normal((3, 150))):
+        expected = ((contrasts @ np.asarray(estimates.root)[1:]) ** 2).sum(axis=1)
+        np.testing.assert_allclose(estimates.contrast_variances(contrasts), expected, rtol=1e-9, atol=1e-15)
