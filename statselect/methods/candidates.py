@@ -56,6 +56,11 @@ class Candidates:
             return room - 1
         return room // 2
 
+    def has_room_for(self, df: Any) -> Any:
+        """Whether `df` is at most `max_df`, which is spared its fit of the full model until half way."""
+        is_small = df <= min(self.residual_df(0) // 2, self.residual_df(1))
+        return is_small if np.all(is_small) else df <= self.max_df
+
     def residual_df(self, df: Any) -> Any:
         return self.cases - self.layout.intercept - df
 

@@ -84,7 +84,7 @@ class Judge:
 
     def _is_usable(self, model: Model, df: Any) -> Any:
         """Whether a move changes the rank, and stays within the largest that is allowed."""
-        return (df < model.df) | ((df > model.df) & (df <= self.candidates.max_df))
+        return (df < model.df) | ((df > model.df) & self.candidates.has_room_for(df))
 
     def _ranks(self, model: Model, deviance: np.ndarray, df: np.ndarray) -> np.ndarray:
         if df.min() == df.max():

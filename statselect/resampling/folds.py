@@ -56,7 +56,7 @@ class Folds:
         sample = self.sample
         members = self.training_members(fold)
         if not len(members) or not len(self.held_out[fold]):
-            raise StatselectError("Resampling needs at least two groups, and the rows are all in one.")
+            raise StatselectError("A fold has too few rows, or groups, to divide. Resampling needs at least two.")
         held_out = sample.subset(self.held_out[fold])
         if isinstance(sample, CellSample):
             return sample.subset(members), held_out

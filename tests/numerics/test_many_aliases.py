@@ -6,9 +6,12 @@ import pytest
 from pytest import approx
 
 import statselect as ss
+from statselect.fitting.model_frame import ModelFrame
+from statselect.methods.candidates import Candidates
 from statselect.numerics.blocks import Blocks
 from statselect.numerics.cross_products import CrossProducts
 from statselect.numerics.least_squares import LeastSquares
+from statselect.options import Options
 
 from support import simulate
 
@@ -38,3 +41,12 @@ def test_repeated_rows_do_not_make_room_for_the_full_model():
         ss.select("y ~ .", frame, method="backward")
     replicated = frame.assign(y=frame.y + np.random.default_rng(0).normal(0, 0.1, len(frame)))
     assert len(ss.select("y ~ .", replicated, method="backward").path) == 1 + 45
+
+
+@pytest.mark.parametrize("rows", [3, 8, 9, 30])
+@pytest.mark.parametrize("columns", [2, 10, 40])
+def test_room_is_judged_alike_with_and_without_the_full_model(rows, columns):
+    frame = ModelFrame.of("y ~ .", simulate(rows, columns, 1)[0], Options())
+    candidates = Candidates(frame.rows, frame.family, Options())
+    for df in range(rows + 1):
+        assert candidates.has_room_for(df) == (df <= candidates.max_df)

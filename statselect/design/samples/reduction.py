@@ -107,6 +107,14 @@ class Reduction:
         return Levelled.of(columns, self._levels(part), self._weights(part))
 
     def _matrix(self, part: slice) -> CodedMatrix:
+        """Aliases are checked in a second pass, for which an only chunk is kept."""
+        return self._only_chunk if len(self.y) <= self._counted_rows else self._built(part)
+
+    @cached_property
+    def _only_chunk(self) -> CodedMatrix:
+        return self._built(slice(None))
+
+    def _built(self, part: slice) -> CodedMatrix:
         return self.plan.matrix(self.vectors, as_slice(self.positions[part]), self.y[part], self._centre)
 
     def _sums(self, part: slice) -> tuple[np.ndarray, np.ndarray]:
