@@ -114,7 +114,9 @@ class Candidates:
     @cached_property
     def dispersion(self) -> float:
         """A subsample may be too short for the full model; its own null model is then the cautious stand-in."""
-        return self.family.dispersion(self.sample, self.full if self.full_model_fits else self._empty)
+        estimate = self.family.dispersion(self.sample, self.full if self.full_model_fits else self._empty)
+        # An exact fit has none, and criteria divide by it.
+        return max(estimate, self.floor / self.cases)
 
     def log_p(self, deviance: Any, df: Any, other_deviance: Any, other_df: Any) -> np.ndarray:
         """The test between nested models, whichever is the larger. It is 0 where they do not differ."""

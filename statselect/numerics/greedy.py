@@ -78,7 +78,7 @@ def _steps(basis: Basis, most: int, screen: _Screen) -> tuple[Entries, bool]:
     # Nearer than this to the rounding of y, or of a column, a fit may be exact.
     least_rss = 1e4 * basis.rss_floor / basis.units
     taken: list[tuple[int, float, float]] = []
-    while (count := len(taken)) < most and screen.is_trusted:
+    while (count := len(taken)) < most and rss > least_rss and screen.is_trusted:
         inside = directions[:count]
         column = _best(basis, screen.shortlist(residual, rss), screen.left, inside, residual)
         direction = basis.unit_column(column)

@@ -3,6 +3,7 @@
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -47,3 +48,9 @@ def test_a_basis_that_keeps_only_its_rotation_gives_the_same_mixed_search():
     rotated = searched()
     with patch.object(basis, "WideBasis", basis.Basis):
         assert_frame_equal(rotated, searched(), rtol=1e-6)
+
+
+def test_a_fold_whose_response_is_constant_takes_no_step():
+    frame = pd.DataFrame({"a": [1.0, 2, 4, 3], "b": [2.0, 1, 5, 9], "c": [3.0, 7, 1, 2], "y": [1.0, 1, 1, 5]})
+    fit = ss.select("y ~ .", frame, method="forward", criterion="cv")
+    assert np.isfinite(fit.validate().error)
