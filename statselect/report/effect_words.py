@@ -42,6 +42,13 @@ def what_it_does(statement: Any, scale: Scale) -> str:
     return effect
 
 
+def what_a_gap_does(contrast: Any, scale: Scale) -> str:
+    """`contrast` is the row of `contrasts` for a number's gaps."""
+    if math.isnan(contrast.estimate) or _is_unclear(contrast):
+        return ""
+    return f"Missing rather than {value_text(contrast.against)}: {_change(contrast, scale)}."
+
+
 def _is_unclear(statement: Any) -> bool:
     return bool(statement.low <= (1 if statement.scale == "ratio" else 0) <= statement.high)
 

@@ -11,6 +11,7 @@ from statselect.formula.syntax import quote
 from statselect.methods.candidates import Candidates
 from statselect.methods.type_two import without
 from statselect.statistics.anova import term_tests
+from statselect.statistics.path_reasons import end_of_building
 from statselect.statistics.phrases import spoken_share, spoken_test
 
 _UNPAID = "no line, curve, step, group of levels or product of it gained more than its charge"
@@ -52,6 +53,8 @@ class VariableReasons:
         """Each variable beside the discovered terms, the most useful first."""
         fit = self.analysis.fit
         frame = self.analysis.frame
+        assert self.analysis.search is not None
+        cause = end_of_building(self.analysis.search) or _UNPAID
         rows = []
         if names:
             wider = frame.with_formula(frame.design.formula.spelled([*fit.labels, *map(quote, names)]))
@@ -62,7 +65,7 @@ class VariableReasons:
                 log_p = float(candidates.log_p(model.deviance, model.df, deviance, df))
                 fall = max(1 - deviance / model.deviance, 0)
                 plain = f"lower the training error by {spoken_share(fall)}" if df > model.df else "add nothing"
-                rows.append((name, log_p, f"{_UNPAID}; as a plain term it would {plain}"))
+                rows.append((name, log_p, f"{cause}; as a plain term it would {plain}"))
         rows.sort(key=lambda row: row[1])
         index = pd.Index([row[0] for row in rows], name="variable", dtype=object)
         return pd.DataFrame({"change": np.nan, "p_value": np.nan, "reason": [row[2] for row in rows]}, index)

@@ -9,7 +9,7 @@ from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.fit import Fit
 from statselect.statistics.effects import LEVEL, NO_INTERVAL
 from statselect.statistics.scenarios import BREACH, Scenarios
-from statselect.statistics.variables import Variable, factors_using, variable_named
+from statselect.statistics.variables import Variable, factors_using, has_gap_effect, variable_named
 
 COLUMNS = ["variable", "value", "against", "estimate", "low", "high", "scale"]
 
@@ -34,6 +34,14 @@ def contrasts_with_cases(analysis: Analysis) -> pd.DataFrame:
     return table.astype(dict.fromkeys(["estimate", "low", "high", "cases"], float))
 
 
+def gap_contrast(analysis: Analysis, name: str) -> pd.Series | None:
+    """The row for a number's gaps, if they have an effect of their own."""
+    if not has_gap_effect(analysis, variable_named(analysis, name)):
+        return None
+    every = contrasts_with_cases(analysis)
+    return every[every["variable"] == name].iloc[-1]
+
+
 def _compared(analysis: Analysis, variable: Variable) -> tuple[np.ndarray, float, np.ndarray]:
     """Some points, the one that they are set against, and their cases."""
     if variable.kind == "levels":
@@ -43,7 +51,7 @@ def _compared(analysis: Analysis, variable: Variable) -> tuple[np.ndarray, float
     low, high = variable.spread_pair()
     points, cases = variable.level_tally
     has_own_effect = np.isin(points, variable.singled_out) & (points != low) & (points != high)
-    if variable.gap_cases and factors_using(analysis, variable.name):
+    if has_gap_effect(analysis, variable) or (variable.gap_cases and factors_using(analysis, variable.name)):
         has_own_effect[-1] = True
     return np.append(high, points[has_own_effect]), low, np.append(np.nan, cases[has_own_effect])
 

@@ -9,7 +9,7 @@ from statselect.fitting.analysis import Analysis, kept
 from statselect.numerics.thinning import at_most
 from statselect.statistics.effects import curve, grid, partner_grid
 from statselect.statistics.scenarios import Scenarios, linear_predictor
-from statselect.statistics.variables import Variable, model_variable, variable_named
+from statselect.statistics.variables import Variable, has_gap_effect, model_variable, variable_named
 
 _MOST_POINTS = 1500
 _BINS = 40
@@ -28,6 +28,8 @@ class EffectChart:
     residuals: pd.DataFrame
     # `value` and `cases`: the levels, or the middles of a histogram's bins.
     cases: pd.DataFrame
+    # The mean prediction with a number missing, if its gaps have an effect of their own, and otherwise NaN.
+    at_gap: float
 
 
 def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> EffectChart:
@@ -43,11 +45,15 @@ def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> 
     cases = _cases_by_value(main)
     if main.kind == "levels":
         residuals, cases = (each[each["value"].isin(curves["value"])].copy() for each in (residuals, cases))
+    at_gap = np.array([np.nan])
+    if has_gap_effect(analysis, main):
+        at_gap = curve(analysis, main.name, (np.nan,), None, ())["prediction"].to_numpy()
     if logarithm := analysis.fit.logarithm:
+        at_gap = logarithm.undo(at_gap)
         figures = ["prediction", "low", "high"]
         curves[figures] = logarithm.undo(curves[figures].to_numpy())
         residuals["partial"] = logarithm.undo(residuals["partial"].to_numpy())
-    return EffectChart(main.kind, name, curves, residuals, cases)
+    return EffectChart(main.kind, name, curves, residuals, cases, float(at_gap[0]))
 
 
 def _commonest(variable: Variable, most: int = _MOST_CURVES) -> np.ndarray:

@@ -7,6 +7,9 @@ from statselect.fitting.analysis import Analysis
 from statselect.fitting.search import Search
 from statselect.methods.criteria import INFORMATION, TITLES
 from statselect.options import CV_CRITERIA
+from statselect.statistics.summary import rule_in_words
+
+_ALL_UNPAID = "the search stopped when no other term that it could build gained more than its charge"
 
 
 def why_it_stopped(analysis: Analysis) -> str:
@@ -22,11 +25,11 @@ def why_it_stopped(analysis: Analysis) -> str:
     if search.path.deviance[search.row] <= candidates.floor:
         return "The search stopped because the fit is exact."
     if search.path.built is not None:
-        return "The search stopped when no other term that it could build gained more than its charge."
+        return f"{capitalised(end_of_building(search) or _ALL_UNPAID)}."
     if search.terms.all():
         return "The model has every candidate, so there was nothing left to add."
     if search.terms.sum() >= candidates.max_terms:
-        return f"The model reached the limit of {counted(candidates.max_terms, 'term')} that max_terms sets."
+        return f"{capitalised(_at_the_limit(candidates.max_terms))}."
     if search.criterion not in INFORMATION:
         return _by_tests(search)
     title = TITLES[search.criterion]
@@ -39,6 +42,18 @@ def why_it_stopped(analysis: Analysis) -> str:
     if search.path.df[search.row] >= candidates.max_df:
         return "The search stopped because the rows can carry no more columns."
     return f"The search stopped at step {search.row}, where no further step would improve {title}."
+
+
+def end_of_building(search: Search) -> str:
+    """What other than the charges ended a formula of built terms, if anything did."""
+    if search.row < len(search.path) - 1:
+        return f"the model was chosen {rule_in_words(search)}, before the end of the path"
+    most = search.options.max_terms
+    return _at_the_limit(most) if most is not None and search.terms.sum() >= most else ""
+
+
+def _at_the_limit(most: int) -> str:
+    return f"the model reached the limit of {counted(most, 'term')} that max_terms sets"
 
 
 def _by_tests(search: Search) -> str:

@@ -129,12 +129,18 @@ def _wrapped(text: str) -> str:
     return textwrap.fill(text, _WIDTH, break_on_hyphens=False)
 
 
+def _cut_in_the_middle(name: str) -> str:
+    """A group of hundreds of levels would pad every row to its own length."""
+    return name if len(name) <= _WIDTH else f"{name[: _WIDTH - 25]} ... {name[-20:]}"
+
+
 def _table(coefficients: pd.DataFrame) -> str:
     widths = coefficients["term"].value_counts(sort=False)
     wide = widths[widths > MANY_LEVELS]
     narrow = coefficients[~coefficients["term"].isin(wide.index)].drop(columns="term")
     shown = narrow.head(_MOST_COEFFICIENTS)
     shown = shown.loc[:, shown.notna().any() | (shown.columns == "estimate")]
+    shown = shown.rename(index=_cut_in_the_middle)
     formats = dict.fromkeys(shown, "{:.5g}".format) | {"statistic": "{:.2f}".format, "p_value": "{:.2g}".format}
     lines = [] if shown.empty else [shown.to_string(formatters=formats, na_rep="-", col_space=10)]
     if len(narrow) > len(shown):

@@ -135,6 +135,14 @@ def factors_using(analysis: Analysis, name: str) -> list[Expression]:
     return [encoder.expressions[index] for index in encoder.level_sets if name in encoder.expressions[index].columns]
 
 
+def has_gap_effect(analysis: Analysis, variable: Variable) -> bool:
+    """Whether a number's gaps have an effect of their own, and are not merely filled in."""
+    if variable.kind == "levels" or not variable.gap_cases:
+        return False
+    expressions = _encoder_using(analysis, variable.name).expressions
+    return any(_tests_for_gaps(each.node, variable.name) for each in expressions)
+
+
 @kept
 def variable_named(analysis: Analysis, name: str) -> Variable:
     rows = analysis.fit.rows
@@ -180,6 +188,16 @@ def _tests_for_values(node: Node, name: str) -> TypeGuard[Chain]:
         case Chain(operators=["%in%" | "==" | "!="], operands=[subject, values]):
             return _is_name(subject, name) and not any(isinstance(part, Name) for part in walk(values))
     return False
+
+
+def _tests_for_gaps(node: Node, name: str) -> bool:
+    """Anywhere but in `ifelse(is.na(name), 120, name)`."""
+    match node:
+        case Call(function="ifelse", arguments=[_, _, otherwise]) if _is_name(otherwise, name):
+            return False
+        case Call(function="is.na", arguments=[subject]) if _is_name(subject, name):
+            return True
+    return any(_tests_for_gaps(child, name) for child in children(node))
 
 
 def _uses_as_number(node: Node, name: str) -> bool:

@@ -208,3 +208,27 @@ def test_a_yardstick_is_shown_but_not_ranked(page_of):
     page = page_of(ss.compare("y ~ a + b", small(), methods=["boosting", "forward"], cv=2))
     assert list(page.table("Honest error").values())[-1]["Verdict"] == "yardstick"
     assert "boosting" in page.labels("errors")
+
+
+def test_the_effect_of_being_missing_is_said_and_drawn(page_of):
+    frame = small(200).assign(y=lambda d: 20 + d.a + 8 * (d.c > 0.5) + 0.1 * d.e, a=lambda d: d.a.mask(d.c > 0.5))
+    filled = "y ~ ifelse(is.na(a), 0, a)"
+    page = page_of(ss.fit(filled + " + is.na(a)", frame, cv=3), sections=["answer", "effects"])
+    mean = frame.y[frame.a.isna()].mean()
+    assert f"dotted line is for a missing a: {mean:.1f}." in page.text
+    said = page.table("What matters most")["a"]["What it does"].partition("Missing rather than")[2]
+    assert float(said.split()[3]) == approx(8 - frame.a.quantile(0.25), abs=0.06)
+    assert "issing" not in page_of(ss.fit(filled, frame, cv=3), sections=["effects"]).sections["effects"]
+
+
+def test_a_gap_that_acts_only_in_a_product_has_a_contrast():
+    frame = small(200).assign(y=lambda d: d.y + 8 * (d.c > 0.5) * d.e**2, a=lambda d: d.a.mask(d.c > 0.5))
+    fit = ss.fit("y ~ I(is.na(a) * e^2)", frame)
+    expected = fit.coefficients["estimate"].iloc[-1] * (frame.e**2).mean()
+    assert fit.contrasts().set_index("value")["estimate"]["(missing)"] == approx(expected)
+
+
+def test_a_group_of_many_levels_does_not_widen_the_summary():
+    frame = small(200).assign(code=np.arange(200))
+    fit = ss.fit(f"y ~ a + I(code %in% c({', '.join(map(str, range(0, 200, 2)))}))", frame)
+    assert max(map(len, repr(fit).splitlines())) < 180

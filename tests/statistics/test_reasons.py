@@ -50,3 +50,12 @@ def test_a_discovered_formula_is_explained_by_variable():
     assert "its charge" in fit.why(left_out(fit._analysis).index[0])
     with pytest.raises(ss.StatselectError, match="not one of the variables"):
         fit.why("f")
+
+
+def test_a_discovered_formula_that_was_cut_short_does_not_blame_the_charges():
+    frame = small(300).assign(y=lambda d: d.y + 9 * d.c + 3 * d.e)
+    capped = ss.select("y ~ c + e", frame, method="discover", max_terms=1, interactions=1)
+    assert capped.why("e").startswith("e is out: the model reached the limit of 1 term that max_terms sets;")
+    assert why_it_stopped(capped._analysis) == "The model reached the limit of 1 term that max_terms sets."
+    assert "Interactions were ruled out" in capped.checks()["message"]["shape"]
+    assert "chosen at step 0, before the end of the path" in capped.choose(step=0).why("c")

@@ -14,7 +14,7 @@ from statselect.report.coefficient_table import FEW_ROWS
 from statselect.report.context import Context
 from statselect.report.document import Chart, NotApplicable
 from statselect.report.effect_words import value_text
-from statselect.report.words import first_of, number, plain, sentences, shortened
+from statselect.report.words import first_of, number, percent, plain, sentences, shortened
 from statselect.statistics.effect_chart import EffectChart, effect_chart
 from statselect.statistics.importance import importance
 
@@ -45,6 +45,10 @@ def effect(context: Context, variable: str | None = None) -> Chart:
     )
     alt = f"The mean prediction against {name}. It ranges from {number(known.min())} to {number(known.max())}."
     return Chart(f"The effect of {name}", sentences(partner, caption), alt, draw)
+
+
+def _when_missing(context: Context, found: EffectChart) -> str:
+    return number(found.at_gap) if context.fit.event is None else percent(found.at_gap)
 
 
 def _series(found: EffectChart, curve: pd.DataFrame) -> _Series:
@@ -82,7 +86,8 @@ def _by_number(context: Context, found: EffectChart, name: str) -> tuple[canvas.
     reach = 1.5 * (np.ptp(middle) + np.nan_to_num((curve["high"] - curve["low"]).median()))
     band = curve[["low", "high"]].clip(middle.min() - reach, middle.max() + reach)
     bulk = dots["partial"].quantile([_OFF_SCALE, 1 - _OFF_SCALE], interpolation="nearest")
-    up = _measure(context, middle, band, bulk)
+    at_gap = pd.Series([found.at_gap]).dropna()
+    up = _measure(context, middle, band, bulk, at_gap)
     bare = found.kind == "date" or (x.min() > 1000 and x.max() < 3000)
     across = Ruler.around(name, x, margin=0.03, bare=bare, whole=not (found.cases["value"].pipe(_positions) % 1).any())
 
@@ -98,11 +103,17 @@ def _by_number(context: Context, found: EffectChart, name: str) -> tuple[canvas.
             places = _positions(own["value"])
             axes.fill_between(places, own["low"], own["high"], color=colour, alpha=0.2, linewidth=0, zorder=3)
             axes.plot(places, own["prediction"], color=colour, linestyle=dashes, label=label, zorder=4)
+        for height in at_gap:
+            axes.axhline(height, color=GREY, linestyle=":", zorder=3)
         _legend(axes, found)
 
     shown = "Dots are partial residuals, and bars show" if len(dots) else "Bars show"
     off = dots["partial"].lt(up.low) | dots["partial"].gt(up.high)
-    return draw, sentences(f"{shown} where the data lie.", "A few dots are off the scale." if off.any() else "")
+    return draw, sentences(
+        f"{shown} where the data lie.",
+        "A few dots are off the scale." if off.any() else "",
+        f"The level dotted line is for a missing {name}: {_when_missing(context, found)}." if len(at_gap) else "",
+    )
 
 
 def _positions(values: pd.Series) -> np.ndarray:
@@ -150,4 +161,8 @@ def _by_level(context: Context, found: EffectChart, name: str) -> tuple[canvas.D
         _legend(axes, found)
 
     total = len(found.cases)
-    return draw, sentences("Each level's cases are in brackets.", first_of(len(levels), total, "levels, the commonest"))
+    return draw, sentences(
+        "Each level's cases are in brackets.",
+        first_of(len(levels), total, "levels, the commonest"),
+        "" if np.isnan(found.at_gap) else f"A missing {name} gives {_when_missing(context, found)}.",
+    )

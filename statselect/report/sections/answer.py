@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from statselect.design.terms.encoder import MISSING_LEVEL
 from statselect.errors import counted
 from statselect.report.context import Context, optional
 from statselect.report.document import Block, Folded, Paragraph, Points, attempt
-from statselect.report.effect_words import what_it_does
+from statselect.report.effect_words import what_a_gap_does, what_it_does
 from statselect.report.sections.accuracy import accuracy, in_words
 from statselect.report.sections.cautions import cautions
 from statselect.report.tables import table
 from statselect.report.words import percent, plain, sentences, shortened, term_names
+from statselect.statistics.contrasts import gap_contrast
 from statselect.statistics.statements import statements
 from statselect.statistics.summary import headline
 
@@ -88,6 +90,8 @@ def _with_twins_together(ranked: pd.DataFrame, context: Context) -> pd.DataFrame
         group = [name for name in ranked.index if name == statement.Index or name in statement.twins]
         done.update(group)
         text = what_it_does(statement, context.scale)
+        if statement.value != MISSING_LEVEL and (gap := gap_contrast(context.analysis, statement.Index)) is not None:
+            text = sentences(text, what_a_gap_does(gap, context.scale))
         if len(group) > 1:
             text = "These nearly duplicate each other, so the data cannot say what each does alone."
         elif len(statement.twins):

@@ -78,6 +78,9 @@ def _contrasts(context: Context, ranked: pd.DataFrame) -> Table:
         f"A level with under {FEW_ROWS} cases says little beyond those cases."
         if (every["cases"] < FEW_ROWS).any()
         else "",
+        "Where a contrast and its interval show exactly no difference, the formula treats the two values alike."
+        if ((every["low"] == every["high"]) & (every["estimate"] == float(is_ratio))).any()
+        else "",
         "A dash is a contrast that these rows cannot estimate." if every["estimate"].isna().any() else "",
         first_of(len(order), len(context.fit.variables), "variables"),
         "fit.contrasts() has every one." if sum(bool(row[2]) for row in rows) < len(every) else "",

@@ -11,6 +11,7 @@ from statselect.report.sections.stability import subsamples
 from statselect.report.words import number, plain, sentences, term_names
 from statselect.resampling.halves import SPLITS
 from statselect.statistics.summary import errors_in_words, rows_in_words, rule_in_words
+from statselect.statistics.variables import variable_named
 from statselect.version import __version__
 
 _WEIGHTS = {
@@ -54,8 +55,14 @@ def _model(context: Context) -> Iterator[str]:
         yield _WEIGHTS[design.weight_type].format(plain(options.weights))
     if any(notice.kind == "imputed" for notice in context.design.notices):
         yield "Missing numbers took the median of the training rows, and missing levels formed a level of their own."
+    elif context.searched and context.search.method.builds_terms and _has_gaps(context):
+        yield "Rows with missing values were kept, and the formula says what stands in for each."
     if any(notice.kind == "pooled" for notice in design.notices):
         yield f"Levels with fewer than {options.min_level_count} rows were pooled."
+
+
+def _has_gaps(context: Context) -> bool:
+    return any(variable_named(context.analysis, name).gap_cases for name in context.fit.variables)
 
 
 def _choice(context: Context) -> Iterator[str]:

@@ -46,6 +46,8 @@ class _Addition:
 def shape(analysis: Analysis) -> Verdict:
     fit = analysis.fit
     if analysis.search and analysis.search.method.builds_terms:
+        if analysis.options.interactions == 1:
+            return passed("The search has looked for curves itself. Interactions were ruled out, and are not checked.")
         return passed("The search has looked for curves and interactions itself.")
     if fit.design.n_cases < _LEAST_CASES or is_exact(fit):
         return passed(f"Not checked: it needs {_LEAST_CASES} rows, and a fit that is not exact.")
