@@ -12,6 +12,7 @@ from statselect.design.samples.cells import CellSample, row_sample
 from statselect.errors import StatselectError
 from statselect.fitting.analysis import Analysis, kept
 from statselect.fitting.settings import needs_full_model
+from statselect.numerics.blocks import WIDEST_IN_BAND
 from statselect.resampling.halves import SPLITS, Half, Halving
 from statselect.resampling.loop import repeat
 
@@ -56,6 +57,7 @@ def default_resamples(analysis: Analysis) -> int:
     columns = len(design.column_names) - (len(widest[2]) if widest else 0)
     searches = 11 if search and search.procedure.tunes else 1
     step = 1e-4 if analysis.fit.family.from_cross_products else 1.3e-3 + 2e-9 * len(analysis.frame.rows) * columns
+    step += 1.5e-4 * np.count_nonzero(design.layout.blocks.widths > WIDEST_IN_BAND)
     seconds = searches * (step * len(analysis.path) + 3e-10 * columns * min(columns, design.n_rows) ** 2)
     return int(np.clip(_SECONDS_FOR_RESAMPLES / seconds // 10 * 10, SPLITS, RESAMPLES))
 
