@@ -30,6 +30,8 @@ class Candidates:
     wanted: Literal["path", "choice", "every_size"] = "path"
     # In a fold that tunes a path, the sizes of that path's models, so that a method can use the same penalties.
     grid: np.ndarray | None = None
+    # In a fold, whether all the rows were already too few for the full model. It is slow to find that out again.
+    cramped: bool = False
 
     @property
     def layout(self) -> Layout:
@@ -98,7 +100,7 @@ class Candidates:
         room = self.residual_df(0)
         if self.columns < room:
             return True
-        if self.columns >= max(2 * room, 0 if self.layout.blocks.all_single else _FEW_COLUMNS):
+        if self.cramped or self.columns >= max(2 * room, 0 if self.layout.blocks.all_single else _FEW_COLUMNS):
             return False
         # Repeated rows lower the rank too, but the columns still pass through every row.
         interpolates = self.full.df > room // 2 and self.full.deviance <= self.floor

@@ -10,6 +10,8 @@ from statselect.methods.candidates import Candidates
 from statselect.methods.criteria import INFORMATION, TIE
 from statselect.numerics.greedy import SAME_DEVIANCE
 
+_FEW_TO_TEST = 100
+
 
 @dataclass(frozen=True)
 class Move:
@@ -91,4 +93,14 @@ class Judge:
             return deviance
         if self.criterion in INFORMATION:
             return self.candidates.criteria.score(self.criterion, deviance, df)
-        return self.candidates.log_p(model.deviance, model.df, deviance, df) * np.sign(df - model.df)
+        tested = _best_of_each_df(deviance, df) if len(df) > _FEW_TO_TEST else slice(None)
+        log_p = self.candidates.log_p(model.deviance, model.df, deviance[tested], df[tested])
+        ranks = np.full(len(df), np.inf)
+        ranks[tested] = log_p * np.sign(df[tested] - model.df)
+        return ranks
+
+
+def _best_of_each_df(deviance: np.ndarray, df: np.ndarray) -> np.ndarray:
+    """Only these can have the best test, and a tail probability is slow to compute."""
+    order = np.lexsort((deviance, df))
+    return order[np.append(True, np.diff(df[order]) > 0)]

@@ -121,16 +121,18 @@ class Searching(Procedure):
         """Repeat the search in each fold, and score its model of each size on the rows held out."""
         folds = self.scheme.folds(sample.for_resampling() if isinstance(sample, RowSample) else sample, nested)
         procedure = self.sharing_time(len(folds)) if _has_gap(path) else self
-        results = repeat(
-            partial(procedure._tune_fold, folds, path.size), range(len(folds)), "Cross-validating", folds.reads_dask
-        )
+        cramped = self.method.steps and not self.method.builds_terms and not self.candidates(sample).full_model_fits
+        tune_fold = partial(procedure._tune_fold, folds, path.size, cramped)
+        results = repeat(tune_fold, range(len(folds)), "Cross-validating", folds.reads_dask)
         totals, weights, proved = zip(*results, strict=True)
         errors = mean_and_error(np.concatenate(totals), np.concatenate(weights), folds.stands_for)
         return Tuning(*errors, self.scheme.describe(len(folds)), all(proved))
 
-    def _tune_fold(self, folds: Folds, sizes: np.ndarray, fold: int) -> tuple[np.ndarray, np.ndarray, bool]:
+    def _tune_fold(
+        self, folds: Folds, sizes: np.ndarray, cramped: bool, fold: int
+    ) -> tuple[np.ndarray, np.ndarray, bool]:
         training, parts = folds.split(fold)
-        candidates = replace(self.candidates(training), wanted="every_size", grid=sizes)
+        candidates = replace(self.candidates(training), wanted="every_size", grid=sizes, cramped=cramped)
         path = self.method.run(candidates)
         every_size = Fitted(_with_built_terms(candidates, path), path.models[0], path.at(sizes), path.built)
         totals = np.array([every_size.losses(part) for part in parts])

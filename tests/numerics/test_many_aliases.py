@@ -50,3 +50,20 @@ def test_room_is_judged_alike_with_and_without_the_full_model(rows, columns):
     candidates = Candidates(frame.rows, frame.family, Options())
     for df in range(rows + 1):
         assert candidates.has_room_for(df) == (df <= candidates.max_df)
+
+
+@pytest.mark.parametrize(
+    "family, method, criterion",
+    [("gaussian", "forward", "cv"), ("gaussian", "mixed", "pvalue"), ("poisson", "mixed", "pvalue")],
+)
+def test_shortcuts_among_many_columns_change_nothing(family, method, criterion, monkeypatch):
+    frame = simulate(80, 110, 3)[0]
+    rng = np.random.default_rng(1)
+    for levels in (3, 4, 6):
+        frame[f"g{levels}"] = pd.Categorical(rng.integers(levels, size=80))
+    frame["y"] = rng.poisson(np.exp(frame.y / 3 + frame.g4.cat.codes / 3))
+    options = {"family": family, "method": method, "criterion": criterion}
+    quick = ss.select("y ~ .", frame, **options)
+    monkeypatch.setattr("statselect.methods.moves._FEW_TO_TEST", 10**6)
+    monkeypatch.setattr(Candidates, "cramped", property(lambda _: False, lambda *_: None))
+    pd.testing.assert_frame_equal(quick.path, ss.select("y ~ .", frame, **options).path)
