@@ -35,6 +35,8 @@ def what_it_does(statement: Any, scale: Scale) -> str:
     effect = f"{_comparison(statement)}: {_change(statement, scale)}."
     if statement.shape == "turns":
         effect += f" The effect changes direction near {value_text(statement.turn)}."
+    if statement.shape == "calendar":
+        effect += f" Other dates compare differently, as the effect follows the {' and the '.join(statement.calendar)}."
     if isinstance(statement.partner, str):
         return f"{effect} That is on average, as it depends on {plain(statement.partner)}."
     if statement.against_the_grain and not _is_unclear(statement):

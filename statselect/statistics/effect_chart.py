@@ -30,6 +30,9 @@ class EffectChart:
     cases: pd.DataFrame
     # The mean prediction with a number missing, if its gaps have an effect of their own, and otherwise NaN.
     at_gap: float
+    # Of a factor, all of them, drawn or not.
+    levels: int
+    calendar: tuple[str, ...]
 
 
 def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> EffectChart:
@@ -43,6 +46,7 @@ def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> 
     curves = curve(analysis, main.name, tuple(points), name, by_points)
     residuals = partial_residuals(analysis, main.name)
     cases = _cases_by_value(main)
+    levels = len(cases)
     if main.kind == "levels":
         residuals, cases = (each[each["value"].isin(curves["value"])].copy() for each in (residuals, cases))
     at_gap = np.array([np.nan])
@@ -53,7 +57,7 @@ def effect_chart(analysis: Analysis, variable: str, by: str | None = "auto") -> 
         figures = ["prediction", "low", "high"]
         curves[figures] = logarithm.undo(curves[figures].to_numpy())
         residuals["partial"] = logarithm.undo(residuals["partial"].to_numpy())
-    return EffectChart(main.kind, name, curves, residuals, cases, float(at_gap[0]))
+    return EffectChart(main.kind, name, curves, residuals, cases, float(at_gap[0]), levels, main.calendar)
 
 
 def _commonest(variable: Variable, most: int = _MOST_CURVES) -> np.ndarray:

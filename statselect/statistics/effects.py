@@ -21,6 +21,8 @@ _SPAN = (0.01, 0.99)
 _FEW_VALUES = 12
 # Where some values have effects of their own, up to this many are all shown.
 _MOST_VALUES = 400
+# A coarser grid would catch weekdays and months at random, and show bends that are not there.
+_MOST_DAYS = 4000
 _FEW_PARTNER_VALUES = 4
 _PARTNER_QUANTILES = (0.1, 0.5, 0.9)
 
@@ -48,6 +50,8 @@ def grid(variable: Variable) -> np.ndarray:
     if len(distinct) <= _FEW_VALUES:
         return distinct
     low, high = variable.quantiles(_SPAN)
+    if variable.calendar and 1 <= high - low <= _MOST_DAYS:
+        return np.arange(np.floor(low), high + 1)
     even = np.linspace(low, high, _GRID) if low < high else np.linspace(distinct[0], distinct[-1], _GRID)
     if not variable.singled_out:
         return even

@@ -17,7 +17,7 @@ from statselect.statistics.variables import Variable, variable_named
 
 COLUMNS = [
     *("share", "kind", "shape", "step", "value", "against", "turn", "estimate", "low", "high", "scale"),
-    *("partner", "twins", "against_the_grain", "few_rows"),
+    *("partner", "twins", "against_the_grain", "few_rows", "calendar"),
 ]
 # Numbers that correlate this well are near-duplicates.
 _TWINS = 0.9
@@ -41,6 +41,7 @@ def statements(analysis: Analysis) -> pd.DataFrame:
     - proportional: `step` per cent more, from anywhere.
     - bends: going from `against` to `value`, on a curve that keeps its direction.
     - turns: the same, on a curve that changes direction at `turn`. The pair is on the steeper side of that.
+    - calendar: going from the date `against` to the date `value`, where the `calendar` has effects of its own.
     - levels: the level `value`, against the level `against`.
 
     With a `partner`, it is an average over that variable. `twins` are its near-duplicates in the model.
@@ -66,6 +67,7 @@ def statements(analysis: Analysis) -> pd.DataFrame:
             "twins": twins[variable.name],
             "against_the_grain": bool(change[0] * _direction_alone(analysis, variable, said) < 0),
             "few_rows": variable.name in fragile,
+            "calendar": variable.calendar,
         }
         rows.append(row)
     table = pd.DataFrame(rows, index=shares.index, columns=COLUMNS)
@@ -93,6 +95,8 @@ def _of_numbers(analysis: Analysis, variable: Variable) -> dict[str, Any]:
     low, high = variable.spread_pair()
     if len(distinct) <= 2:
         return {"shape": "levels", "value": high, "against": low}
+    if variable.calendar:
+        return {"shape": "calendar", "value": high, "against": low}
     points = np.unique([*variable.quantiles(np.linspace(0.025, 0.975, 39)), low, high, *variable.singled_out])
     points = np.union1d(points, distinct[[0, -1]]) if len(points) < 3 else points
     heights = differences(analysis, variable, points, low)[0]
@@ -168,7 +172,7 @@ def _direction_alone(analysis: Analysis, variable: Variable, said: dict[str, Any
     if said["shape"] == "levels":
         upper = np.isnan(points) if np.isnan(said["value"]) else points == said["value"]
         lower = points == said["against"]
-    elif said["shape"] == "turns":
+    elif said["shape"] in ("turns", "calendar"):
         return 0.0
     else:
         middle = variable.typical

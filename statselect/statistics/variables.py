@@ -19,6 +19,7 @@ from statselect.formula.transforms import quantiles
 from statselect.formula.values import Levels, Vector, as_numbers, is_missing, label
 
 _FACTOR_MAKERS = {*FACTOR_FUNCTIONS, "relevel"}
+_CALENDAR = {"weekdays": "day of the week", "months": "month"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Variable:
     counted: bool
     # The values of a number that the formula picks out with `==` or `%in%`. Each has an effect of its own.
     singled_out: tuple[float, ...] = ()
+    # What the formula takes from a date besides its place in time, such as "day of the week".
+    calendar: tuple[str, ...] = ()
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -70,7 +73,12 @@ class Variable:
 
     def quantiles(self, shares: Iterable[float]) -> np.ndarray:
         distinct, cases = self.tally
-        return weighted_quantiles(distinct, cases, np.fromiter(shares, float), self.counted)
+        found = weighted_quantiles(distinct, cases, np.fromiter(shares, float), self.counted)
+        return np.round(found) if self.has_whole_days else found
+
+    @cached_property
+    def has_whole_days(self) -> bool:
+        return self.kind == "date" and not (self.tally[0] % 1).any()
 
     def spread_pair(self) -> tuple[float, float]:
         """The quartiles or, where most rows have one value, that value and the median of the others."""
@@ -151,10 +159,13 @@ def variable_named(analysis: Analysis, name: str) -> Variable:
     variable = Variable(name, "levels", column, rows.case_weights, rows.weight_type != "sampling")
     if isinstance(column, Levels) or any(_makes_factor(each.node, name) for each in factors_using(analysis, name)):
         return variable
-    if rule.kind == DATE:
-        return replace(variable, kind="date")
     encoder = _encoder_using(analysis, name)
     nodes = [each.node for each in encoder.expressions]
+    if rule.kind == DATE:
+        calls = (part for node in nodes for part in walk(node) if isinstance(part, Call))
+        functions = {call.function for call in calls if any(_is_name(each, name) for each in call.arguments)}
+        calendar = tuple(words for function, words in _CALENDAR.items() if function in functions)
+        return replace(variable, kind="date", calendar=calendar)
     tests = [part for node in nodes for part in walk(node) if _tests_for_values(part, name)]
     if tests and not any(_uses_as_number(node, name) for node in nodes):
         return variable

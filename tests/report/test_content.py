@@ -1,6 +1,7 @@
 """A report says what the result's own members say."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -232,3 +233,20 @@ def test_a_group_of_many_levels_does_not_widen_the_summary():
     frame = small(200).assign(code=np.arange(200))
     fit = ss.fit(f"y ~ a + I(code %in% c({', '.join(map(str, range(0, 200, 2)))}))", frame)
     assert max(map(len, repr(fit).splitlines())) < 180
+
+
+def test_a_weekday_effect_is_drawn_day_by_day_and_is_no_turn(page_of):
+    days = pd.date_range("2020-01-01", periods=202)
+    frame = small(202).assign(day=days, y=lambda d: 5.0 * (days.day_of_week > 4) + 0.1 * d.e)
+    fit = ss.fit('y ~ I(weekdays(day) %in% c("Saturday", "Sunday"))', frame, time=False, cv=3)
+    curve = fit.effect("day")
+    assert set(curve["value"].diff().dt.days.dropna()) == {1}
+    assert curve["prediction"].tolist() == approx((5.0 * (curve["value"].dt.day_of_week > 4)).tolist(), abs=0.05)
+    said = page_of(fit, sections=["answer"]).table("What matters most")["day"]["What it does"]
+    assert said.startswith("2020-05-31 rather than 2020-02-20: y is 5.0")
+    assert said.endswith("follows the day of the week.")
+
+
+def test_a_chart_of_some_levels_counts_them_all(page_of):
+    fit = ss.fit("y ~ g", small(200).assign(g=[f"g{row % 40}" for row in range(200)]), cv=2)
+    assert "16 of the 40 levels" in page_of(fit, sections=["effects"]).text

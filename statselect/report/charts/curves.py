@@ -110,6 +110,7 @@ def _by_number(context: Context, found: EffectChart, name: str) -> tuple[canvas.
     shown = "Dots are partial residuals, and bars show" if len(dots) else "Bars show"
     off = dots["partial"].lt(up.low) | dots["partial"].gt(up.high)
     return draw, sentences(
+        f"The curve jumps with the {' and the '.join(found.calendar)}." if found.calendar else "",
         f"{shown} where the data lie.",
         "A few dots are off the scale." if off.any() else "",
         f"The level dotted line is for a missing {name}: {_when_missing(context, found)}." if len(at_gap) else "",
@@ -160,9 +161,8 @@ def _by_level(context: Context, found: EffectChart, name: str) -> tuple[canvas.D
             axes.plot(own["prediction"], rows, marker, color=colour, label=label)
         _legend(axes, found)
 
-    total = len(found.cases)
     return draw, sentences(
         "Each level's cases are in brackets.",
-        first_of(len(levels), total, "levels, the commonest"),
+        first_of(len(levels), found.levels, "levels, the commonest"),
         "" if np.isnan(found.at_gap) else f"A missing {name} gives {_when_missing(context, found)}.",
     )

@@ -55,6 +55,7 @@ def _contrasts(context: Context, ranked: pd.DataFrame) -> Table:
     groups = dict(list(every.groupby("variable", sort=False)))
     is_ratio = (every["scale"] == "ratio").any()
     rows = []
+    listed = []
     for name in (name for name in order if name in groups):
         if twins := ranked["twins"][name]:
             rows.append([plain(name), f"moves with {term_names(twins, 3)}", "", "", "", "", ""])
@@ -63,10 +64,12 @@ def _contrasts(context: Context, ranked: pd.DataFrame) -> Table:
             many = "levels" if ranked["kind"][name] == "levels" else "values compared"
             rows.append([plain(name), f"{len(groups[name]) + 1:,} {many}", "", "", "", "", ""])
             continue
+        listed.append(name)
         for place, row in enumerate(groups[name].itertuples()):
             cases = whole(row.cases) if np.isfinite(row.cases) else ""
             named = [plain(name) if place == 0 else "", value_text(row.value), value_text(row.against), cases]
             rows.append(named + _sizes(context, [row.estimate, row.low, row.high], is_ratio))
+    shown = every[every["variable"].isin(listed)]
     scale = context.scale
     effect = (scale.words.ratio or "change").capitalize() if is_ratio else "Difference"
     titles = ["Variable", "Value", "Against", "Cases", effect, "95% low", "95% high"]
@@ -76,14 +79,14 @@ def _contrasts(context: Context, ranked: pd.DataFrame) -> Table:
         "A number's upper quartile is set against its lower one, and each level against the commonest.",
         "The effects are averaged over the rows, with the other variables as they are." if len(order) > 1 else "",
         f"A level with under {FEW_ROWS} cases says little beyond those cases."
-        if (every["cases"] < FEW_ROWS).any()
+        if (shown["cases"] < FEW_ROWS).any()
         else "",
         "Where a contrast and its interval show exactly no difference, the formula treats the two values alike."
-        if ((every["low"] == every["high"]) & (every["estimate"] == float(is_ratio))).any()
+        if ((shown["low"] == shown["high"]) & (shown["estimate"] == float(is_ratio))).any()
         else "",
-        "A dash is a contrast that these rows cannot estimate." if every["estimate"].isna().any() else "",
+        "A dash is a contrast that these rows cannot estimate." if shown["estimate"].isna().any() else "",
         first_of(len(order), len(context.fit.variables), "variables"),
-        "fit.contrasts() has every one." if sum(bool(row[2]) for row in rows) < len(every) else "",
+        "fit.contrasts() has every one." if len(shown) < len(every) else "",
     )
     return table("The effect of each variable", columns, ["Value", "Against"], note=note)
 
