@@ -31,7 +31,7 @@ def notices(analysis: Analysis) -> list[Notice]:
         *_about_inflation(fit),
         *_about_weights(fit),
         *_about_groups(analysis),
-        *_about_order(fit),
+        *_about_order(analysis),
     ]
 
 
@@ -146,7 +146,8 @@ def _about_groups(analysis: Analysis) -> Iterator[Notice]:
         )
 
 
-def _about_order(fit: Fit) -> Iterator[Notice]:
+def _about_order(analysis: Analysis) -> Iterator[Notice]:
+    fit = analysis.fit
     correlation = persistence.row_order_correlation(fit) or 0.0
     if correlation >= persistence.MATERIAL_CORRELATION:
         yield Notice(
@@ -159,9 +160,11 @@ def _about_order(fit: Fit) -> Iterator[Notice]:
         advice = "Model the changes from one period to the next."
         if fit.frame.dependence.time is None:
             advice = "If the rows are in time order, model their changes; if their order means nothing, set time=False."
+        by_variable = analysis.search is not None and analysis.search.method.builds_terms
+        names = fit.design.variables(wandering) if by_variable else fit.design.labels(wandering)
         yield Notice(
             "withheld",
-            f"Adjusted p-values are withheld for {listing(fit.design.labels(wandering))}: beside residuals that drift "
+            f"Adjusted p-values are withheld for {listing(names)}: beside residuals that drift "
             f"as slowly, an unrelated series would look related. {advice}",
             serious=True,
         )

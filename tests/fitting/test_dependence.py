@@ -124,6 +124,11 @@ def test_p_values_are_withheld_only_for_terms_that_wander():
     assert "withheld" in table["note"]["x0"] and "withheld for x0" in notices(fit)
 
 
+def test_a_discovery_withholds_p_values_by_variable():
+    fit = ss.select("y ~ dose + I(2 * x0)", series("random_walks"), method="discover", keep="I(2 * x0)")
+    assert "withheld for x0:" in notices(fit)
+
+
 def test_autocorrelation_in_row_order_points_to_time():
     assert "time=" in notices(ss.fit("y ~ dose", series().drop(columns="day")))
     assert "time=" not in notices(ss.fit("y ~ c", small(200).sort_values("y")))
