@@ -19,6 +19,7 @@ from statselect.methods.discovery.proposals import Proposer
 from statselect.methods.discovery.ranks import roundest
 from statselect.methods.discovery.sampler import Inputs, Sampler
 from statselect.methods.discovery.spelling import spelled
+from statselect.numerics import thinning
 
 from support import dataset, simulate
 
@@ -139,7 +140,8 @@ def test_keep_max_terms_and_interactions():
     assert {"e", "g"} < set(fit.terms) and len(fit.terms) == 3
     assert not any("*" in term for term in discover(f"y ~ {RIGHT}", frame, interactions=1).terms)
     frame["y"] = frame.a * frame.b * (1 + frame.c) + frame.noise / 2
-    assert "I(a * b * c)" in discover(f"y ~ {RIGHT}", frame, interactions=3).terms
+    fit = discover(f"y ~ {RIGHT}", frame, interactions=3)
+    assert len(fit.terms) == 2 and ((fit.predict(frame) - frame.a * frame.b * (1 + frame.c)) ** 2).mean() < 0.01
     assert "I(a * b * c)" not in discover(f"y ~ {RIGHT}", frame).terms
     with pytest.raises(StatselectError, match="needs an intercept"):
         discover("y ~ 0 + a", frame)
@@ -231,7 +233,7 @@ def test_every_proposal_is_spelled_as_it_was_priced(monkeypatch):
 
 
 def test_many_rows_are_sampled_to_build_and_all_are_fitted(monkeypatch):
-    monkeypatch.setattr(method, "MOST_ROWS", 700)
+    monkeypatch.setattr("statselect.methods.discovery.cases.MOST_ROWS", 700)
     frame = bent(3000)
     fit = discover(f"y ~ {RIGHT}", frame)
     assert fit.n_rows == 3000 and "I(b * c)" in fit.terms
@@ -281,12 +283,12 @@ def test_a_number_that_acts_as_a_label_is_grouped_and_a_curve_is_not():
     assert not any("age %in%" in term for term in terms)
 
 
-def test_a_level_of_one_or_two_rows_is_never_named():
+def test_a_level_of_one_row_is_never_named():
     frame = bent(600)
-    frame.loc[:5, "g"] = ["one", "two", "two", "other", "more", "more"]
+    frame.loc[:5, "g"] = [f"alone {row}" for row in range(6)]
     frame.loc[:5, "y"] += 2.5
     formula = discover(f"y ~ {RIGHT}", frame).formula
-    assert "g %in%" in formula and not re.search('"(one|two|other|more)"', formula)
+    assert "g %in%" in formula and "alone" not in formula
 
 
 def test_rows_that_are_only_noisier_get_no_terms_of_their_own():
@@ -356,3 +358,69 @@ def test_a_jump_is_placed_at_its_very_value(seed):
 def test_a_few_huge_responses_do_not_hide_a_relation():
     frame = bent(900, seed=1)
     assert "a" in discover(f"y ~ {RIGHT}", frame.assign(y=np.exp(3 * frame.a))).variables
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "tweedie", "gaussian"])
+def test_noise_with_many_ties_gives_next_to_nothing(family):
+    sizes = []
+    for seed in range(4):
+        frame = bent(1500, seed).assign(y=lambda rows: 1.0 * (rows.noise > 0.8))
+        sizes.append(len(discover(f"y ~ {RIGHT}", frame, family=family).terms))
+    assert sum(sizes) <= 2
+
+
+def test_the_log_of_an_evenly_spread_variable():
+    frame = bent(1500).assign(u=np.random.default_rng(1).uniform(1, 101, 1500))
+    frame["y"] = 2 * np.log(frame.u) + frame.noise
+    assert discover("y ~ u", frame).terms == ("log(u)",)
+
+
+def test_three_variables_that_do_nothing_alone_or_in_pairs():
+    frame = bent(1500)
+    frame["y"] = 3 * frame.a * frame.b * frame.c + frame.noise
+    assert "I(a * b * c)" in discover(f"y ~ {RIGHT}", frame, interactions=3).terms
+
+
+def test_a_step_in_time_is_not_taken_for_autocorrelation():
+    days = np.random.default_rng(0).integers(1400, size=1500)
+    frame = bent(1500).assign(day=pd.Timestamp("2019-01-01") + pd.to_timedelta(days, "D"))
+    frame["y"] = 2 * (frame.day > "2020-03-15") + frame.noise
+    assert any('day > as.Date("2020-03-1' in term for term in discover("y ~ day + a", frame, time="day").terms)
+
+
+def test_the_path_takes_the_strongest_terms_first():
+    frame = bent(1500)
+    frame["y"] += 3 * np.maximum(frame.e, 0) * frame.b
+    path = discover(f"y ~ {RIGHT}", frame).path
+    assert {"b", "e"} <= set(re.findall(r"\w+", path["term"].iloc[1]))
+
+
+def test_names_units_and_the_order_of_variables_do_not_matter():
+    frame = bent(500)
+    frame["y"] += np.sin(2 * frame.e) + frame.a * frame.b / 4
+    other = frame.assign(a=frame.a * 1000, g=frame.g.map(dict(zip("pqrstu", "zmaxbk", strict=True))))
+    expected = discover(f"y ~ {RIGHT}", frame).predict(frame)
+    assert list(discover("y ~ g + e + c + b + a", other).predict(other)) == approx(list(expected), abs=1e-6)
+
+
+def test_copies_of_few_rows_do_not_get_a_term_each():
+    frame = bent(80).assign(copies=np.arange(80) % 30 + 1)
+    assert len(discover(f"y ~ {RIGHT}", frame, weights="copies", weight_type="count").terms) <= 20
+
+
+def test_a_number_with_few_values_that_zigzag_is_grouped():
+    frame = bent(1500).assign(code=np.random.default_rng(1).choice([11, 25, 37, 48, 52, 69], 1500))
+    frame["y"] += 2 * frame.code.isin([25, 52])
+    terms = [term for term in discover(f"y ~ {RIGHT} + code", frame).terms if "code" in term]
+    assert "I(code %in% c(25, 52))" in terms and all("%in%" in term for term in terms)
+
+
+def test_a_zero_or_a_gap_outside_the_sample_is_allowed_for():
+    frame = bent(90_000).assign(v=lambda rows: np.exp(rows.e) + 0.001)
+    frame["y"] = np.log(frame.v) + frame.a + (frame.g == "q") + frame.noise
+    unsampled = np.setdiff1d(np.arange(90_000), thinning.at_most(30_000, 90_000, 0))
+    frame.loc[unsampled[0], "v"] = 0
+    frame.loc[unsampled[1], ["a", "g"]] = np.nan
+    fit = discover("y ~ v + a + g", frame, seed=0)
+    assert "log(" in fit.formula and ss.fit(fit.formula, frame).n_rows == 90_000
+    assert len(fit.coefficients) == len(fit.terms) + 1

@@ -14,11 +14,13 @@ from statselect.methods.discovery.jumps import moved_to_jumps
 from statselect.methods.discovery.ranks import Ranks
 
 # A level is named in a group only if it has this many cases.
-LEAST_NAMED = 3
+LEAST_NAMED = 2
 # A tail is heavy, and is clipped, if it reaches this many times the middle 80% beyond it.
 FENCE = 0.9
 # A straight line is left whole unless the tail reaches this far, which a normal one does not.
 FAR_FENCE = 1.35
+_MAY_BE_A_SAMPLE = 10_000
+CARRIES_ON = 8.0
 _CALENDAR = {"weekdays": 14, "months": 365}
 
 
@@ -39,7 +41,7 @@ class LevelAxis:
         return len(self.sizes)
 
     def named(self, inside: np.ndarray) -> tuple[int, ...]:
-        """The levels that a mask marks. One of very few cases is left with the rest, like one that was never seen."""
+        """The levels that a mask marks. One of a single case is left with the rest, like one that was never seen."""
         return tuple(np.flatnonzero(inside & (self.sizes >= LEAST_NAMED)).tolist())
 
 
@@ -55,6 +57,8 @@ class NumberAxis:
     clipped: tuple[bool, bool]
     # Whether the clipping is of tails that a normal variable could have.
     mild: bool
+    # Whether it is a log that must stay clipped below.
+    floored: bool
     # A round number near the middle.
     centre: float
     # What stands in for a gap, if there are any.
@@ -132,18 +136,34 @@ def number_axes(
     ranks = Ranks(values, counts)
     knots = moved_to_jumps(ranks.knots(support), ranks, scores, support)
     centre = ranks.middle()
+    is_count = ranks.distinct[0] <= 3 * ranks.resolution
     for shift in [None] if is_date else [None, *ranks.log_shifts()]:
         tails = ranks.tails(shift)
-        low, high = ranks.ends(tails > FENCE)
+        heavy = tails > FENCE
+        if shift is None and heavy.any() and _line_carries_on(ranks, scores, *ranks.ends(heavy)):
+            heavy[:] = False
+        low, high = ranks.ends(heavy)
         inner = knots[(knots >= low) & (knots < high)]
         if len(inner):
-            # The log of a small count needs a floor, since a new row could well have a zero.
-            floored = shift == 0 and low <= 3 * ranks.resolution
+            # A log needs a floor where a zero is likely: in a new row of small counts, or among rows left unsampled.
+            floored = shift is not None and bool(ranks.cases >= _MAY_BE_A_SAMPLE or (shift == 0 and is_count))
             clipped = (bool(low > ranks.distinct[0] or floored), bool(high < ranks.distinct[-1]))
             mild = not floored and bool(tails.max() <= FAR_FENCE)
             edges = np.concatenate([[low], inner, [high]])
             codes = np.searchsorted(inner, values)
-            yield NumberAxis(variable, values, edges, codes, clipped, mild, centre, fill, shift, is_date)
+            yield NumberAxis(variable, values, edges, codes, clipped, mild, floored, centre, fill, shift, is_date)
+
+
+def _line_carries_on(ranks: Ranks, scores: np.ndarray, low: float, high: float) -> bool:
+    """Whether the response follows a line clearly better without a clip, even if the furthest values are drawn in."""
+    cases = np.diff(ranks.reached, prepend=0)
+    totals = np.bincount(ranks.codes, scores)
+    gains = []
+    for ends in [(low, high), (min(low, ranks.distinct[1]), max(high, ranks.distinct[-2]))]:
+        values = np.clip(ranks.distinct, *ends)
+        values -= np.average(values, weights=cases)
+        gains.append((totals @ values) ** 2 / (cases @ values**2 + 1e-300))
+    return gains[1] - gains[0] > CARRIES_ON * max(1 - gains[1] / ranks.cases, 0)
 
 
 def _calendar_axes(variable: str, days: np.ndarray, counts: np.ndarray) -> Iterator[LevelAxis]:

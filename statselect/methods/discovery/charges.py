@@ -28,7 +28,8 @@ FOR_LOG = 1.0
 # For each term of the model, and never discounted: the finer the fit, the more a stray row in a heavy tail costs.
 FOR_OPEN_LINE = 0.25
 # For each unit of the log of the number of groups of that size.
-PER_LOG_GROUP = 1.8
+PER_LOG_GROUP = 2.0
+FULL_FLOOR = 0
 # For each factor of a product whose variable, or whose very piece, is in no other term.
 FOR_NEW_VARIABLE = 1.0
 FOR_NEW_PIECE = 3.5
@@ -120,6 +121,8 @@ class Charges:
             choice = math.log(max(candidates / (1 + found[kind]), 1))
             # No kind is cheaper than a line that was picked from as many.
             charge = max(LEAST[each] + PER_LOG_CANDIDATE[each] * choice for each in (kind, PLAIN))
+            if discount == 1:
+                charge = max(charge, FULL_FLOOR)
             self.by_kind.append(charge if kind == PLAIN else charge + (1e9 if plain_only else tariff.for_rows))
 
     def of(self, term: Term) -> float:

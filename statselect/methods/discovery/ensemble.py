@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from statselect.methods.discovery.axes import Axis, LevelAxis
 from statselect.methods.discovery.cases import Cases
@@ -18,26 +19,28 @@ from statselect.numerics.linear_model import LinearModel
 
 # The pilot chain is small and short. The main one has more members for each degree of freedom that the pilot used.
 PILOT_MEMBERS = 24
-PILOT_LENGTH = 0.5
-MEMBERS_PER_DF = 1.8
+PILOT_LENGTH = 0.35
+MEMBERS_PER_DF = 1.3
 MOST_MEMBERS = 200
 # The less noise is left, the slower a chain mixes. So the main one's length grows as a power of the variance explained.
 LENGTH = 0.85
-LENGTH_POWER = 0.3
+LENGTH_POWER = 0.5
 _LEAST_LEFT = 0.05
 # The sweeps in each batch of a chain of length 1: first those that are burnt, and then those that are averaged.
 _BURNT = [3, 3, 6, 6, 9, 12, 18, 24, 27]
 _AVERAGED = [42] * 6
+# The ensemble of the residuals' sizes: its members, the sweeps that it burns and averages, and the least size.
+_SPREAD_MEMBERS = 20
+_SPREAD_SWEEPS = (25, 45)
+_LEAST_SIZE = 0.65
 # Between batches the likelihood is linearised afresh, at a point that moves no further than this.
 _LONGEST_STEP = 0.7
-HET = 1
-GAMMA = 1
-FLOOR = 0.4
-SPREAD_MEMBERS = 10
 _DAMPING = 0.8
 # A row keeps this share of its first information, so that a fitted probability near 0 or 1 still counts.
 LEAST_INFORMATION = 0.02
 _MOST_LEVELS_IN_ORDER = 12
+# A level's mean is shrunk as if by so many more cases.
+_PRIOR_CASES = 5
 # An exact fit is given this dispersion. Single precision sees no less.
 _EXACT = 1e-10
 
@@ -85,15 +88,13 @@ class Linearised:
         # The standard deviation of one case's working response.
         self.unit = float(np.sqrt((score**2 / self.copies).sum() / information.sum() / self.per_case))
         # Where a deviance is already -2 log-likelihood, a closer fit than it allows for is luck.
-        self.has_scale = cases.family.misfit(1.0, len(cases)) != 1.0
+        self.has_scale = cases.family.additive_noise or cases.family.has_dispersion
         implied = 0.0 if self.has_scale else 1 / max(self.unit**2 * self.per_case, 1e-300)
         self.least_dispersion = max(min(implied, 1.0), _EXACT)
 
-    @property
-    def scores(self) -> np.ndarray:
-        """Those of the model to start from."""
-        response, weights = self.at(np.zeros(len(self.copies)))
-        return weights * response
+    @cached_property
+    def at_start(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.at(np.zeros(len(self.copies)))
 
     def at(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The working response and weights, at some change from the first predictor."""
@@ -118,30 +119,29 @@ class Ensemble:
         left = max(pilot.variance_left(self._likelihood.copies), pilot.least_dispersion)
         members = np.clip(MEMBERS_PER_DF * pilot.uncertainty / left, PILOT_MEMBERS, MOST_MEMBERS)
         length = LENGTH * np.clip(left, _LEAST_LEFT, 1) ** -LENGTH_POWER
-        return self._chain(inputs, int(members), length, self._spread(inputs, pilot))
+        return self._chain(inputs, int(members), length, self._precision(inputs, pilot))
 
     def _inputs(self, axes: list[Axis]) -> Inputs:
-        return _inputs(axes, self._written, *self._likelihood.at(np.zeros(len(self._likelihood.copies))))
+        return _inputs(axes, self._written, *self._likelihood.at_start)
 
-    def _spread(self, inputs: Inputs, pilot: Target) -> np.ndarray:
-        """Each row's variance over the average, from a small additive ensemble of the sizes of the residuals."""
+    def _precision(self, inputs: Inputs, pilot: Target) -> np.ndarray:
+        """Each row's precision over the average, from a small additive ensemble of the sizes of the residuals."""
         copies = self._likelihood.copies
         sizes = np.abs(pilot.scores) / np.sqrt(pilot.weights * copies)
         if not self._likelihood.has_scale or not sizes.any():
             return np.ones(len(copies))
         sizes /= np.average(sizes, weights=copies)
-        sampler = Sampler(inputs, copies, SPREAD_MEMBERS, False, _EXACT, self._rng)
-        sampler.sweep(30, sizes, copies)
-        variances = np.maximum(sampler.sweep(60, sizes, copies)[0], FLOOR) ** 2
-        return variances / np.average(variances, weights=copies)
+        sampler = Sampler(inputs, copies, _SPREAD_MEMBERS, False, _EXACT, self._rng)
+        for sweeps in _SPREAD_SWEEPS:
+            mean, _ = sampler.sweep(sweeps, sizes, copies)
+        precision = np.maximum(mean, _LEAST_SIZE) ** -2
+        return precision / np.average(precision, weights=copies)
 
-    def _chain(self, inputs: Inputs, members: int, length: float, spread: np.ndarray) -> Target:
+    def _chain(self, inputs: Inputs, members: int, length: float, precision: np.ndarray) -> Target:
         likelihood = self._likelihood
         sampler = Sampler(inputs, likelihood.copies, members, self._products, likelihood.least_dispersion, self._rng)
         point = np.zeros(len(likelihood.copies))
         reach = _LONGEST_STEP / likelihood.unit
-        precision = 1 / spread
-        precision /= np.average(precision, weights=likelihood.copies)
         batches = []
         for sweeps in [*_BURNT, *_AVERAGED]:
             response, weights = likelihood.at(point)
@@ -159,7 +159,12 @@ def _inputs(axes: list[Axis], written: np.ndarray, response: np.ndarray, weights
     own = [scale for axis in axes for scale in _scales(axis, response, weights)]
     # A constant stands in where there are only factors of many small levels.
     scales = [*own, *written] or [np.zeros(len(response))]
-    return Inputs.of(np.array(scales, dtype=float), [axis.codes for axis in factors])
+    return Inputs.of(np.array(scales, dtype=float), [_by_first_case(axis.codes) for axis in factors])
+
+
+def _by_first_case(codes: np.ndarray) -> np.ndarray:
+    """Codes that do not depend on what the levels are called."""
+    return pd.factorize(codes)[0]
 
 
 def _scales(axis: Axis, response: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
@@ -171,6 +176,6 @@ def _scales(axis: Axis, response: np.ndarray, weights: np.ndarray) -> list[np.nd
     commonest = np.argsort(-axis.sizes, kind="stable")[:3]
     scales = [axis.codes == level for level in commonest if axis.sizes[level] > axis.sizes.sum() / 10]
     if axis.bins <= _MOST_LEVELS_IN_ORDER:
-        means = np.bincount(axis.codes, weights * response) / (np.bincount(axis.codes, weights) + 5)
+        means = np.bincount(axis.codes, weights * response) / (np.bincount(axis.codes, weights) + _PRIOR_CASES)
         scales.append(means[axis.codes])
     return scales

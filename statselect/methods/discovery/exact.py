@@ -9,7 +9,7 @@ from statselect.design.samples.cells import effective_cases
 from statselect.design.samples.rows import RowSample
 from statselect.families.base import Model
 from statselect.methods.candidates import Candidates
-from statselect.methods.discovery.cases import MOST_ROWS, at_most
+from statselect.methods.discovery.cases import sampled
 from statselect.methods.discovery.offers import Offers
 
 # A term must lower the deviance by this many times its mean, whatever it did for the search's aim.
@@ -47,7 +47,7 @@ def with_wide_terms(candidates: Candidates, offers: Offers, chosen: list[str], p
     if not offers.wide:
         return chosen
     assert isinstance(candidates.sample, RowSample)
-    sample = at_most(candidates.sample, MOST_ROWS, candidates.options.seed)
+    sample = sampled(candidates.sample, offers.variables, candidates.options.seed)
     texts = list(dict.fromkeys([*chosen, *(text for term, own in offers.wide.items() for text in [*own, term])]))
     built = BuiltTerms.of(sample, texts, offers.kept)
     inner = replace(candidates, sample=built.on(sample))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from statselect.methods.discovery.axes import Axis, NumberAxis
+from statselect.methods.discovery.axes import Axis, LevelAxis, NumberAxis
 from statselect.methods.discovery.pieces import GROUP, HINGE, LINE, OPEN_LINE, Piece, Term, pieces_of
 from statselect.methods.discovery.ranks import roundest
 
@@ -13,6 +13,7 @@ from statselect.methods.discovery.ranks import roundest
 # part in a long formula's product.
 _INTRICATE = 3
 _FEW_BINS = 5
+_FEW_LEVELS = 4
 
 
 def mirrored(term: Term, axes: list[Axis]) -> Term | None:
@@ -33,13 +34,28 @@ def in_heavy_tails(axes: list[Axis], rows: int) -> np.ndarray:
 
 
 def straight_terms(model: list[Term], axes: list[Axis]) -> list[Term]:
-    """Every number's unclipped line, and the model's groups and written terms."""
-    lines: list[Term] = [
-        (Piece(index, OPEN_LINE, 0, axis.bins),)
-        for index, axis in enumerate(axes)
-        if isinstance(axis, NumberAxis) and axis.shift is None
-    ]
-    return lines + [term for term in model if [piece.shape for piece in pieces_of(term)] in ([], [GROUP])]
+    """Every number's unclipped line, each level of a small factor, and the model's groups and written terms."""
+    terms: list[Term] = []
+    for index, axis in enumerate(axes):
+        if isinstance(axis, NumberAxis) and axis.shift is None:
+            terms.append((Piece(index, OPEN_LINE, 0, axis.bins),))
+        elif isinstance(axis, LevelAxis) and axis.bins <= _FEW_LEVELS:
+            others = np.arange(axis.bins) != axis.sizes.argmax()
+            terms += [(Piece(index, GROUP, levels=(level,)),) for level in axis.named(others & (axis.sizes >= 5))]
+    return terms + [term for term in model if [piece.shape for piece in pieces_of(term)] in ([], [GROUP])]
+
+
+def is_plain(term: Term, axes: list[Axis]) -> bool:
+    """Whether an ordinary regression on the variables could have this term."""
+    pieces = pieces_of(term)
+    if len(pieces) != 1:
+        return not pieces
+    axis = axes[pieces[0].axis]
+    return (
+        axis.bins <= _FEW_LEVELS
+        if isinstance(axis, LevelAxis)
+        else pieces[0].shape == OPEN_LINE or (pieces[0].shape == LINE and axis.shift is None)
+    )
 
 
 def with_ends(model: list[Term], axes: list[Axis], short: bool) -> list[Axis]:

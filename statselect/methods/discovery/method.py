@@ -11,7 +11,7 @@ from statselect.families.base import Model
 from statselect.methods.candidates import Candidates
 from statselect.methods.criteria import CHARGES
 from statselect.methods.discovery.axes import Axis
-from statselect.methods.discovery.cases import MOST_ROWS, Cases, at_most
+from statselect.methods.discovery.cases import Cases, sampled
 from statselect.methods.discovery.charges import Charges, Tariff
 from statselect.methods.discovery.codes import code_axes
 from statselect.methods.discovery.ensemble import Ensemble, Linearised
@@ -30,6 +30,7 @@ from statselect.methods.path import Path, Trail
 SUPPORT = ([10, 25, 300, 1000, 3000], [2, 5, 5, 10, 20])
 # Unless `max_terms` allows more.
 MOST_TERMS = 100
+_ROOM_IN_A_SMALL_TABLE = 12
 # A group was picked for its gain. This much more is luck, for each unit of the log of the number of such groups.
 _LUCK_PER_LOG_GROUP = 0.15
 # Kept terms with more columns than this are an offset to the search, and are refitted only at the end.
@@ -54,7 +55,7 @@ def discovered_path(candidates: Candidates) -> Path:
             'method="discover" needs an intercept, since a bend has no natural zero. Drop the 0 or -1.'
         )
     offers = Offers.of(sample)
-    found = _search(candidates, at_most(sample, MOST_ROWS, candidates.options.seed), offers)
+    found = _search(candidates, sampled(sample, offers.variables, candidates.options.seed), offers)
     chosen = [*offers.kept, *(each.text for each in sorted(found, key=lambda each: each.place))]
     chosen = with_wide_terms(
         candidates, offers, list(dict.fromkeys(chosen)), {each.text: each.charge for each in found}
@@ -72,11 +73,12 @@ def discovered_path(candidates: Candidates) -> Path:
 
 
 def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_Found]:
-    """The terms, in the order in which they entered."""
+    """The terms, in the order in which forward selection among them takes them."""
     rounds = _rounds(candidates, sample, offers)
     if rounds is None:
         return []
     model, short = best_formula(rounds)
+    model = rounds.strongest_first(model)
     kept = len(rounds.columns.kept)
     noises = rounds.noise_of(model)[kept:]
     model = model[kept:]
@@ -85,6 +87,8 @@ def _search(candidates: Candidates, sample: RowSample, offers: Offers) -> list[_
     found = []
     for term, noise in zip(model, noises, strict=True):
         luck = noise * (1 + _LUCK_PER_LOG_GROUP * rounds.tariff.log_choices_of_levels(term))
+        # An unclipped line is meant to rest on its furthest rows, and has been judged without each of them.
+        luck = 1.0 if rounds.tariff.price(term).is_open else luck
         found.append(_Found(spelled(term, axes), charges.of(term), luck, _place(term, axes, offers)))
     return found
 
@@ -94,7 +98,8 @@ def _rounds(candidates: Candidates, sample: RowSample, offers: Offers) -> Rounds
     options = candidates.options
     cases = Cases.of(sample, candidates.family, offers.variables)
     counts = cases.counts
-    room = min(MOST_TERMS, int(counts.sum()) // 4)
+    # Copies of a row would let a formula pass through every distinct one.
+    room = min(MOST_TERMS, int(counts.sum()) // 4, max(len(cases) // 4, _ROOM_IN_A_SMALL_TABLE))
     if options.max_terms is not None:
         room = options.max_terms - len(offers.kept)
     base = replace(candidates, sample=BuiltTerms.of(sample, offers.kept).on(sample))
@@ -102,7 +107,9 @@ def _rounds(candidates: Candidates, sample: RowSample, offers: Offers) -> Rounds
     start = base.model_of(base.every_term).fitted()
     likelihood = Linearised(cases, start, base.sample.predictor(start)[cases.first])
     support = int(np.interp(counts.sum(), *SUPPORT))
-    axes = list(offers.axes(cases, likelihood.scores, support)) if room > 0 and likelihood.unit > 0 else []
+    axes = (
+        list(offers.axes(cases, np.multiply(*likelihood.at_start), support)) if room > 0 and likelihood.unit > 0 else []
+    )
     if not axes:
         return None
 

@@ -20,6 +20,7 @@ _PROHIBITIVE = 1e12
 # Leaving a row out inflates its error by more than a new row would show, so part of that is taken back.
 TAKEN_BACK = 0.5
 _BLOCKS_OF_TIME = 20
+_MOST_TIED = 0.1
 
 
 class Noise:
@@ -28,6 +29,8 @@ class Noise:
         self._per_copy = (1 / self.copies).astype(np.float32)
         self._per_case = (1 / cases.counts).astype(np.float32)
         self.handful = min(HANDFUL, cases.counts.sum() / 10)
+        # Elsewhere ties in the response would be broken by the fitted values, and so by the variables.
+        self.has_ranks = cases.family.additive_noise and cases.share_of_commonest_response < _MOST_TIED
         groups = cases.sample.groups
         times = cases.sample.times
         self.clusterings = [] if groups is None else [np.unique(groups[cases.first], return_inverse=True)[1]]
@@ -60,7 +63,7 @@ class Noise:
             for clusters in self.clusterings:
                 noise = np.maximum(noise, _by_cluster(own, inside, roots, residual, clusters))
             if self.periods is not None:
-                noise = np.maximum(noise, _in_series(np.vstack([own, residual]) * roots, self.periods))
+                noise = np.maximum(noise, _in_series(own, inside, roots, residual, self.periods))
         barred = rows < self.handful
         # Two terms of the model can rest on the few rows where they differ. Only one need leave.
         barred[kept:inside] &= rows[kept:inside] == rows[kept:inside].min(initial=np.inf)
@@ -123,9 +126,17 @@ def _by_cluster(
     return np.maximum(jackknife, random_effect) * (1 + FEW_ROWS * (shares**2).sum(axis=1))
 
 
-def _in_series(scores: np.ndarray, periods: np.ndarray) -> np.ndarray:
-    """The inflation of each slope's variance, where its column and the errors, which come last, are AR(1)."""
-    series = _totals(scores, periods)
-    correlations = (series[:, 1:] * series[:, :-1]).sum(axis=1) / ((series**2).sum(axis=1) + 1e-30)
-    joint = np.clip(correlations[:-1] * correlations[-1], 0, 1 - 1 / series.shape[1])
+def _in_series(
+    own: np.ndarray, inside: int, roots: np.ndarray, residual: np.ndarray, periods: np.ndarray
+) -> np.ndarray:
+    """The inflation of a slope's variance where both the column and the errors are first-order autoregressions."""
+    series = _totals(own * roots, periods)
+    errors = np.tile(np.bincount(periods, residual * roots), (len(own), 1))
+    # A step that has yet to enter is no autocorrelation.
+    errors[inside:] -= (own[inside:] @ residual)[:, None] * series[inside:]
+    joint = np.clip(_autocorrelations(series) * _autocorrelations(errors), 0, 1 - 1 / series.shape[1])
     return (1 + joint) / (1 - joint)
+
+
+def _autocorrelations(series: np.ndarray) -> np.ndarray:
+    return (series[:, 1:] * series[:, :-1]).sum(axis=1) / ((series**2).sum(axis=1) + 1e-30)

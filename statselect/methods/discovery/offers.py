@@ -54,7 +54,8 @@ class Offers:
 
     def axes(self, cases: Cases, scores: np.ndarray, support: int) -> Iterator[Axis]:
         counts = cases.counts
-        for name in self.variables:
+        # The order in which they were written must not matter.
+        for name in sorted(self.variables):
             values = cases.variable(name)
             if isinstance(values, Levels) or name in self.coded:
                 yield from level_axes(name, quote(name), values, counts)

@@ -111,7 +111,7 @@ class Columns:
         if piece.shape == STEP:
             return (axis.codes >= piece.low) ^ (piece.zero == AT_HIGH)
         if piece.shape == OPEN_LINE:
-            return (axis.values - axis.centre) / (axis.edges[-1] - axis.edges[0])
+            return (axis.scaled(axis.values) - axis.scaled(axis.centre)) / np.ptp(axis.scaled(axis.edges))
         low = self.grid.edges.item(piece.axis, piece.low)
         high = self.grid.edges.item(piece.axis, piece.high)
         values = np.maximum(self.grid.values[piece.axis], low)

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
-from statselect.methods.discovery import axes
 from statselect.methods.discovery import pieces as shapes
-from statselect.methods.discovery.axes import LevelAxis, NumberAxis
+from statselect.methods.discovery.axes import LEAST_NAMED, LevelAxis, NumberAxis
 from statselect.methods.discovery.charges import Charges
 from statselect.methods.discovery.current import Current
 from statselect.methods.discovery.pieces import Columns, Piece, Product, Term, pieces_of, plainest, product
@@ -17,8 +17,9 @@ from statselect.methods.discovery.screen import Screen
 # In each round: the additions that enter the pool, the products that are scanned exactly, and the variables outside
 # the model that are tried as parents.
 ADDITIONS = 40
-SCANNED_PRODUCTS = 16
+SCANNED_PRODUCTS = 24
 OUTSIDERS = 20
+_PAIRED_OUTSIDERS = 10
 _SCANS_OF_A_PAIR = 2
 # An addition that falls this far short of its charge may still pay beside others.
 SHORTFALL = 8.0
@@ -96,6 +97,11 @@ class Proposer:
         used = [piece.axis for term in model for piece in pieces_of(term) if piece.shape != shapes.GROUP]
         pieces += [plainest(axis, self.axes[axis]) for axis in used + outsiders]
         products = [each for each in map(pieces_of, model) if 1 < len(each) < self.interactions]
+        if self.interactions > 2:
+            lines = [
+                self._as_factors((plainest(axis, self.axes[axis]),))[0][0] for axis in outsiders[:_PAIRED_OUTSIDERS]
+            ]
+            products += [product(*pair) for pair in combinations(lines, 2)]
         return list(dict.fromkeys([*map(product, pieces), *products]))
 
     def _as_factors(self, parent: Product) -> list[Product]:
@@ -135,7 +141,7 @@ class Proposer:
             basis,
             dropped,
             (charges.by_shape(), charges.per_log_choice()),
-            (float(self.support), float(axes.LEAST_NAMED)),
+            (float(self.support), float(LEAST_NAMED)),
             scanning_space(bins, basis.shape),
             results,
         )
@@ -152,7 +158,7 @@ class Proposer:
             yield (line,)
             if piece.shape not in (shapes.LINE, shapes.OPEN_LINE):
                 yield (line._replace(zero=shapes.AT_CENTRE),) * 2
-            elif any(axis.clipped) and axis.shift is None:
+            elif any(axis.clipped) and not axis.floored:
                 yield (line._replace(shape=shapes.OPEN_LINE),)
 
 

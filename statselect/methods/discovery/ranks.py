@@ -5,8 +5,9 @@ import numpy as np
 BINS = 40
 # Of a heavy tail, this share of the rows is clipped.
 TAIL = 0.01
-# A log is offered if the upper tail is this many times as long as the lower.
-SKEW = 1.6
+# A log is offered if the upper tail is this many times as long as the lower, or the tails lie a wide ratio apart.
+SKEW = 1.2
+_WIDE_RATIO = 10
 _CLIPPED_CASES = (2, 35)
 _FEWEST_VALUES_FOR_A_LOG = 7
 _LEAST_SPAN_FOR_A_LOG = 3
@@ -57,7 +58,9 @@ class Ranks:
             small = self.at(self.reached[0] + (self.cases - self.reached[0]) / 10)
             shift = float(10 ** np.floor(np.log10(small)))
         spans = self.distinct[-1] + shift > _LEAST_SPAN_FOR_A_LOG * (self.distinct[0] + shift)
-        return [shift] if spans and high - median > SKEW * (median - low) else []
+        is_skewed = high - median > SKEW * (median - low)
+        is_wide = shift == 0 and high > _WIDE_RATIO * low
+        return [shift] if spans and (is_skewed or is_wide) else []
 
     def tails(self, shift: float | None) -> np.ndarray:
         """How far each tail reaches on an axis's scale, in lengths of the middle 80%."""

@@ -13,6 +13,8 @@ from statselect.methods.discovery.lines import mirrored, without_twins
 from statselect.methods.discovery.noise import Noise
 from statselect.methods.discovery.pieces import Columns, Term
 from statselect.methods.discovery.proposals import Proposer
+from statselect.numerics.basis import Basis
+from statselect.numerics.greedy import greedy_steps
 
 # A round is the last if it gains, net of the charges, less than this many dispersions or this share of the RSS.
 _LEAST_GAIN = 8.0
@@ -83,6 +85,14 @@ class Rounds:
             model = chosen
             others = []
         return bands.disjoint(model, axes)
+
+    def strongest_first(self, model: list[Term]) -> list[Term]:
+        """The kept terms, and then the others as forward selection would take them."""
+        kept = self.columns.kept
+        current = self.current(model)
+        basis = Basis(current.cross_products(current.beside(self.columns.standardised([]))))
+        taken = greedy_steps(basis, len(model)).columns.tolist()
+        return list(dict.fromkeys([*kept, *(model[index] for index in taken), *model]))
 
     def noise_of(self, model: list[Term]) -> np.ndarray:
         current = self.current(model)

@@ -23,7 +23,8 @@ class Screen:
     def scores(self, parents: np.ndarray, score: np.ndarray) -> np.ndarray:
         """A row for each axis, and a column for each of the whitened parents."""
         count = len(parents)
-        by_row = np.zeros((len(score), 2 * count + -2 * count % 16), dtype=np.float32)
+        # Whole vectors of the processor's are the faster.
+        by_row = np.zeros((len(score), 16 * math.ceil(count / 8)), dtype=np.float32)
         by_row[:, :count] = (parents * score).T
         by_row[:, count : 2 * count] = (parents * parents).T
         bins = self._grid.bins

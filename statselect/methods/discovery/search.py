@@ -6,6 +6,7 @@ search then starts again, aiming mostly at the ensemble, whose lesser noise allo
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -13,7 +14,7 @@ from scipy.special import ndtri
 from statselect.methods.discovery.charges import PLAIN, Charges
 from statselect.methods.discovery.current import Current
 from statselect.methods.discovery.exchanges import best_set
-from statselect.methods.discovery.lines import in_heavy_tails, straight_terms
+from statselect.methods.discovery.lines import in_heavy_tails, is_plain, straight_terms
 from statselect.methods.discovery.pieces import Term
 from statselect.methods.discovery.rounds import Rounds
 from statselect.numerics.ranks import weight_below
@@ -23,32 +24,41 @@ ROUNDS = 14
 TRIAL_ROUNDS = 4
 # In the second search: the ensemble's share of the aim, and what multiplies the charges.
 TRUST = 0.72
-DISCOUNT = 0.18
+DISCOUNT = 0.17
 # The ensemble of a small sample is noisy too: at this many cases the charges are doubled.
 FEW_CASES = 80
 # At this many cases, a searched term flatters the leave-one-out error by its whole charge.
 _TINY = 80
+_SMALL = 300
+POW = 2
+G = 1
 # The short formula wins unless the ensemble is better by this many dispersions.
-BENEFIT_OF_DOUBT = 4.0
+BENEFIT_OF_DOUBT = 2.0
 # In dispersions, a gain on the ranks of the response that noise does not give.
 _BEYOND_CHANCE = 30.0
 
 
 def best_formula(rounds: Rounds) -> tuple[list[Term], bool]:
-    """The terms in the order in which they entered, and whether the first search alone found them."""
+    """The terms, and whether the first search alone found them."""
     model, short = _short_or_long(rounds)
-    # Clipping and the guard against few rows both work against a straight line that holds far into a heavy tail.
-    straight = _straight(rounds, model)
-    if straight and _left_out(rounds, straight) < _left_out(rounds, model):
-        return straight, True
-    return model, short
+    if model == rounds.columns.kept:
+        return (_by_ranks(rounds) if rounds.noise.has_ranks else model), True
+    if not rounds.noise.independent:
+        return model, short
+    # The charges and the guard against few rows both work against lines, in a tiny sample or far into a heavy tail.
+    in_tails = in_heavy_tails(rounds.columns.axes, rounds.columns.rows)
+    row_sets = [np.zeros_like(in_tails)] if rounds.cases < _SMALL else []
+    row_sets += [in_tails] if in_tails.any() else []
+    rivals = [lines for left_out in row_sets if (lines := _straight(rounds, model, left_out))]
+    best = min([model, *rivals], key=partial(_left_out, rounds)) if rivals else model
+    return best, short or best is not model
 
 
 def _short_or_long(rounds: Rounds) -> tuple[list[Term], bool]:
     start = rounds.columns.kept
     model, settled = rounds.run(start, range(TRIAL_ROUNDS))
     if model == start:
-        return _by_ranks(rounds), True
+        return start, True
     short = not _ensemble_is_better(rounds, model, BENEFIT_OF_DOUBT)
     if not short:
         guided = replace(rounds, trust=TRUST, discount=min(DISCOUNT * (1 + FEW_CASES / rounds.cases), 1.0))
@@ -85,14 +95,14 @@ def _by_ranks(rounds: Rounds) -> list[Term]:
     return ranked.tidied(model) if is_real else start
 
 
-def _straight(rounds: Rounds, model: list[Term]) -> list[Term]:
-    """Unclipped lines and the model's groups, chosen by BIC among the rows that lie in no heavy tail."""
+def _straight(rounds: Rounds, model: list[Term], left_out: np.ndarray) -> list[Term]:
+    """Unclipped lines and plain groups, chosen by BIC among the rows that are not left out."""
     columns = rounds.columns
     copies = rounds.noise.copies
-    weights = np.where(in_heavy_tails(columns.axes, columns.rows), 0, rounds.target.weights)
+    weights = np.where(left_out, 0, rounds.target.weights)
     cases = copies[weights > 0].sum()
     pool = list(dict.fromkeys([*columns.kept, *straight_terms(model, columns.axes)]))
-    if not rounds.noise.independent or not rounds.cases / 2 < cases < rounds.cases or 2 * len(pool) > cases:
+    if cases <= rounds.cases / 2 or 2 * len(pool) > cases:
         return []
     kept = len(columns.kept)
     design = columns.reweighted(weights).standardised(pool)
@@ -107,5 +117,8 @@ def _straight(rounds: Rounds, model: list[Term]) -> list[Term]:
 
 def _left_out(rounds: Rounds, model: list[Term]) -> float:
     """The leave-one-out misfit. It flatters terms that were searched for, and in a tiny sample by far."""
-    flattery = (_TINY / rounds.cases) ** 2 * sum(map(Charges(rounds.tariff, model).of, model))
+    charges = Charges(rounds.tariff, model)
+    flattery = (_TINY / rounds.cases) ** POW * sum(
+        charges.of(term) - charges.by_kind[PLAIN] for term in model if not is_plain(term, rounds.columns.axes)
+    ) + G * len(model)
     return float(rounds.cases * np.log(rounds.current(model).press + 1e-300) + flattery)

@@ -20,11 +20,11 @@ def spelled(term: Term, axes: list[Axis]) -> str:
 
 def _alone(piece: Piece, axis: Axis) -> str:
     """Beside an intercept, a piece may be shifted to whatever is shortest."""
-    if isinstance(axis, LevelAxis):
-        condition = _condition(piece, axis)
-        return condition if condition in (axis.subject, f"is.na({axis.subject})") else f"I({condition})"
-    if piece.shape == STEP:
-        return f"I({_threshold(piece, axis)})"
+    if isinstance(axis, LevelAxis) or piece.shape == STEP:
+        text = _as_factor(piece, axis)
+        if isinstance(axis, LevelAxis) and text == f"(!{axis.subject})":
+            return axis.subject
+        return f"I{text}" if text.startswith("(") else text
     low, high = _limits(piece, axis)
     if piece.shape == HINGE and high is None:
         return _as_factor(piece, axis)
@@ -58,7 +58,9 @@ def _as_factor(piece: Piece, axis: Axis) -> str:
         text = _minus(held, axis, zero)
         text = text if text == held else f"({text})"
     # R cannot multiply the difference of two dates by another.
-    return f"as.numeric({text.removeprefix('(')[: -1 if text[0] == '(' else None]})" if _shows_dates(axis) else text
+    if _shows_dates(axis):
+        return f"as.numeric{text}" if text.startswith("(") else f"as.numeric({text})"
+    return text
 
 
 def _condition(piece: Piece, axis: LevelAxis) -> str:
