@@ -119,6 +119,9 @@ class NewRows:
             numbers = as_numbers(vector)
             return self.numbers(expression, encoder.patched(index, numbers, self.columns, fills) if fills else numbers)
         levels = as_levels(vector)
+        if fills and encoder.is_condition(index) and levels.labels == LOGICAL:
+            truth = encoder.patched(index, as_numbers(levels), self.columns, fills)
+            levels = replace(levels, codes=np.nan_to_num(truth, nan=-1).astype(levels.codes.dtype))
         coded = encoder.level_sets[index].code(levels)
         self.unusable[expression] = unusable = coded.codes < 0
         self.gaps[expression] = unusable & (levels.codes < 0)

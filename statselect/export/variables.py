@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from statselect.design.columns.kinds import ColumnRule
-from statselect.design.terms.encoder import MISSING_LEVEL, POOLED_LEVEL, Encoder, Fills, LevelSet
+from statselect.design.terms.encoder import MISSING_LEVEL, POOLED_LEVEL, Encoder, Fills, LevelSet, fills_for
 from statselect.design.terms.products import Piece
 from statselect.export import categories, functions, inputs
 from statselect.export.bases import Basis, ColumnSet
@@ -62,16 +62,29 @@ class Variables:
 
     def _variable(self, index: int) -> Variable:
         expression = self.encoder.expressions[index]
+        fills = fills_for(expression, self.fills)
+        fills_are_seen = any(_sees_gaps(expression, name) for name in fills)
         if index in self.encoder.level_sets:
-            return Factor(functions.category(self._translated(expression, {})), self.encoder.level_sets[index])
-        patched = _basis(self._translated(expression, self.fills))
-        if not self.fills or not _sees_gaps(expression):
+            return Factor(self._category(index, fills, fills_are_seen), self.encoder.level_sets[index])
+        patched = _basis(self._translated(expression, fills))
+        if not fills_are_seen:
             return patched
         # The fills are used only where the variable itself is missing.
         value = self._translated(expression, {})
         gaps = value.columns[:1] if isinstance(value, Basis) else [functions.number(value).extended]
         pairs = zip(_basis(value).columns, patched.columns, strict=True)
         return ColumnSet([case((is_null(gaps[0]), filled), otherwise=own) for own, filled in pairs])
+
+    def _category(self, index: int, fills: Fills, fills_are_seen: bool) -> Category:
+        expression = self.encoder.expressions[index]
+        if not fills or not self.encoder.is_condition(index):
+            return functions.category(self._translated(expression, {}))
+        patched = self._translated(expression, fills)
+        if not fills_are_seen:
+            return functions.category(patched)
+        own = functions.number(self._translated(expression, {})).extended
+        truth = case((is_null(own), functions.number(patched).extended), otherwise=own)
+        return functions.category(categories.as_logical(truth))
 
     def _products(self, weights: np.ndarray) -> Iterator[tuple[tuple[Piece, ...], np.ndarray]]:
         """Each product of variables that has a weight, and its weights with an axis for each variable."""
@@ -123,8 +136,11 @@ def _by_level(weights: np.ndarray, axis: int, coding: Any, absolute: bool) -> np
     return np.moveaxis(by_level.reshape(*moved.shape[:-1], -1), -1, axis)
 
 
-def _sees_gaps(expression: Expression) -> bool:
+def _sees_gaps(expression: Expression, column: str | None = None) -> bool:
+    """Those of one column, or of any."""
     parts = list(walk(expression.node))
+    if column is not None:
+        parts = [part for part in parts if column in Expression.of(part).columns]
     words = [word for part in parts if isinstance(part, Call) for word in (part.function, *part.keywords)]
     words += [operator for part in parts if isinstance(part, Chain) for operator in part.operators]
     return not _SEES_GAPS.isdisjoint(words)

@@ -73,7 +73,7 @@ class Predictor:
         columns = design.layout.blocks.columns(terms)
         encoder = design.encoder.only(terms.tolist())
         imputing = fit.frame.options.missing == "impute"
-        fills = dict(fit.rows.typical_values(encoder.numeric_columns)) if imputing else None
+        fills = dict(fit.rows.typical_values(encoder.filled_columns)) if imputing else None
         renumbered = {name: np.searchsorted(columns, getattr(estimates, name)) for name in ("columns", "aliases")}
         runaway = np.where(estimates.runaway < 0, -1, np.searchsorted(columns, estimates.runaway))
         model = replace(estimates.model, slopes=estimates.model.slopes[columns])

@@ -195,3 +195,20 @@ def test_without_sqlglot(monkeypatch):
     assert fit.equation().startswith("y = ")
     with pytest.raises(ss.StatselectError, match=r"pip install \"statselect\[sql\]\""):
         fit.to_sql("cases")
+
+
+def test_a_condition_fills_a_gap_that_the_training_rows_never_had():
+    frame = small().assign(g=np.resize(list("ppq"), 80))
+    fit = ss.fit('y ~ I(a > 0.5) + I(g == "q") + I(b > 0.3 | c > 0.3)', frame, missing="impute")
+    new = frame.head(8).assign(a=np.nan, g=[None, "q"] * 4, b=np.nan)
+    filled = new.fillna({"a": frame.a.median(), "g": "p", "b": frame.b.median()})
+    assert assert_sql_agrees(fit, new).ravel().tolist() == pytest.approx(fit.predict(filled).tolist())
+
+
+def test_a_gap_that_the_formula_deals_with_gets_no_second_fill():
+    frame = small().assign(a=lambda d: d.a.mask(d.c > 0.5))
+    fit = ss.fit("y ~ I(ifelse(is.na(a), 7, a) * b)", frame, missing="impute")
+    intercept, slope = fit.coefficients["estimate"]
+    new = frame.head(1).assign(a=np.nan, b=np.nan)
+    assert assert_sql_agrees(fit, new).item() == pytest.approx(intercept + slope * 7 * frame.b.median())
+    assert fit.equation().endswith("ifelse(is.na(a), 7, a) * b_filled)") and "a_filled" not in fit.equation()

@@ -46,7 +46,7 @@ def holdout_sample(design: Design, training: RowSample, terms: np.ndarray, data:
     encoder = design.encoder
     roles = design.roles
     response = design.formula.response
-    fills = training.typical_values(encoder.numeric_columns) if imputing else None
+    fills = training.typical_values(encoder.filled_columns) if imputing else None
     new = NewRows.read(data, encoder, design.formula.offsets, fills, _needed_beside_terms(design))
     value = encoder.evaluator.vector(roles.outcome.node, new.columns, len(new.index))
     if design.outcomes:

@@ -14,9 +14,10 @@ from statselect.design.terms.coded import CodedPlan
 from statselect.design.terms.products import Product, fill
 from statselect.errors import StatselectError
 from statselect.formula.evaluation import Columns, Evaluator
+from statselect.formula.gaps import open_to_gaps
 from statselect.formula.syntax import Call, Literal, walk
 from statselect.formula.terms import Expression
-from statselect.formula.values import Contrast, Levels, Vector, is_missing, label
+from statselect.formula.values import LOGICAL, Contrast, Levels, Vector, as_numbers, is_missing, label
 from statselect.numerics.indicators import WIDE, Indicators
 
 MISSING_LEVEL = "(missing)"
@@ -63,6 +64,17 @@ class Encoder:
         """The data's columns behind the expressions that are not factors."""
         numeric = (expression for index, expression in enumerate(self.expressions) if index not in self.level_sets)
         return sorted({name for expression in numeric for name in expression.columns})
+
+    def is_condition(self, index: int) -> bool:
+        """Whether an expression is like `I(x > 5)`, with no level for its gaps."""
+        levels = self.level_sets.get(index)
+        return levels is not None and levels.labels == LOGICAL and not self.expressions[index].is_column
+
+    @property
+    def filled_columns(self) -> list[str]:
+        """Those whose gaps in new rows may need a fill."""
+        conditions = (self.expressions[index] for index in self.level_sets if self.is_condition(index))
+        return sorted({*self.numeric_columns, *(name for each in conditions for name in each.columns)})
 
     def only(self, terms: Sequence[int]) -> "Encoder":
         """The recipe for some of the terms, which needs only their columns."""
@@ -113,10 +125,11 @@ class Encoder:
         """A numeric expression, with its gaps computed from the `fills` of the columns that it uses."""
         expression = self.expressions[index]
         gaps = np.flatnonzero(is_missing(vector))
-        filled = {name: _filled(columns[name][gaps], fills.get(name)) for name in expression.columns}
         patched = vector.copy()
         if len(gaps):
-            patched[gaps] = self.evaluator.vector(expression.node, filled, len(gaps))
+            own = fills_for(expression, fills)
+            filled = {name: _filled(columns[name][gaps], own.get(name)) for name in expression.columns}
+            patched[gaps] = as_numbers(self.evaluator.vector(expression.node, filled, len(gaps)))
         return patched
 
     def fill(self, vectors: Sequence[Vector], rows: np.ndarray | slice, out: np.ndarray) -> None:
@@ -163,6 +176,11 @@ class Encoder:
     @property
     def is_wide(self) -> bool:
         return self.most_dummies > WIDE
+
+
+def fills_for(expression: Expression, fills: Fills) -> Fills:
+    """A column whose gaps the expression itself deals with is left as it is."""
+    return {name: fills[name] for name in open_to_gaps(expression.node) if name in fills}
 
 
 def _filled(column: Vector, value: float | str | None) -> Vector:
