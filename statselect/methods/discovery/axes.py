@@ -20,6 +20,7 @@ FENCE = 0.9
 # A straight line is left whole unless the tail reaches this far, which a normal one does not.
 FAR_FENCE = 1.35
 _MAY_BE_A_SAMPLE = 10_000
+# A tail stays whole if a line gains this many dispersions by it.
 CARRIES_ON = 8.0
 _CALENDAR = {"weekdays": 14, "months": 365}
 

@@ -18,18 +18,20 @@ from statselect.methods.discovery.pieces import Piece, Product, Term, pieces_of
 
 PLAIN, BEND, PRODUCT = range(3)
 _BENDS = (shapes.HINGE, shapes.RAMP, shapes.STEP)
+_PROHIBITIVE = 1e9
+# A bend or a product has a floor this many times a line's.
+ABOVE_A_LINE = 1.8
 _MOST_LEVELS_COUNTED = 10
 # By kind: the least charge, and the charge for each unit of log(candidates / terms found).
-LEAST = [1.6, 5.0, 7.0]
+LEAST = [1.6, 5.0, 5.0]
 PER_LOG_CANDIDATE = [2.6, 3.8, 1.2]
 # By shape (line, hinge, ramp, step, group, open line): alone, and in a product.
-FOR_SHAPE = [[0.0, 0.0, 2.0, 6.0, 0.0, 0.0], [0.0, 1.5, 3.5, 3.5, 0.0, 0.0]]
+FOR_SHAPE = [[0.0, 0.0, 0.5, 6.0, 0.0, 0.0], [0.0, 1.5, 3.5, 3.5, 0.0, 0.0]]
 FOR_LOG = 1.0
 # For each term of the model, and never discounted: the finer the fit, the more a stray row in a heavy tail costs.
 FOR_OPEN_LINE = 0.25
 # For each unit of the log of the number of groups of that size.
 PER_LOG_GROUP = 2.0
-FULL_FLOOR = 0
 # For each factor of a product whose variable, or whose very piece, is in no other term.
 FOR_NEW_VARIABLE = 1.0
 FOR_NEW_PIECE = 3.5
@@ -98,13 +100,14 @@ class Tariff:
 
 
 class Charges:
-    """The charges beside one model. `discount` multiplies them all, for an aim with less noise than the response."""
+    """The charges beside one model. A line pays at least the `floor`, and `discount` multiplies them all."""
 
     def __init__(
         self,
         tariff: Tariff,
         model: list[Term],
         discount: float = 1.0,
+        floor: float = 0.0,
         plain_only: bool = False,
         paid: Iterable[Term] = (),
     ) -> None:
@@ -121,9 +124,9 @@ class Charges:
             choice = math.log(max(candidates / (1 + found[kind]), 1))
             # No kind is cheaper than a line that was picked from as many.
             charge = max(LEAST[each] + PER_LOG_CANDIDATE[each] * choice for each in (kind, PLAIN))
-            if discount == 1:
-                charge = max(charge, FULL_FLOOR)
-            self.by_kind.append(charge if kind == PLAIN else charge + (1e9 if plain_only else tariff.for_rows))
+            if kind != PLAIN:
+                charge += _PROHIBITIVE if plain_only else tariff.for_rows
+            self.by_kind.append(max(charge, floor if kind == PLAIN else ABOVE_A_LINE * floor))
 
     def of(self, term: Term) -> float:
         if self._paid and term in self._paid:

@@ -20,11 +20,11 @@ from statselect.numerics.linear_model import LinearModel
 # The pilot chain is small and short. The main one has more members for each degree of freedom that the pilot used.
 PILOT_MEMBERS = 24
 PILOT_LENGTH = 0.35
-MEMBERS_PER_DF = 1.3
+MEMBERS_PER_DF = 1.5
 MOST_MEMBERS = 200
 # The less noise is left, the slower a chain mixes. So the main one's length grows as a power of the variance explained.
 LENGTH = 0.85
-LENGTH_POWER = 0.5
+LENGTH_POWER = 0.6
 _LEAST_LEFT = 0.05
 # The sweeps in each batch of a chain of length 1: first those that are burnt, and then those that are averaged.
 _BURNT = [3, 3, 6, 6, 9, 12, 18, 24, 27]

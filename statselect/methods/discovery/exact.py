@@ -13,7 +13,7 @@ from statselect.methods.discovery.cases import sampled
 from statselect.methods.discovery.offers import Offers
 
 # A term must lower the deviance by this many times its mean, whatever it did for the search's aim.
-LEAST_GAIN = 2.0
+LEAST_GAIN = 1.5
 # And by this much more for each term, since a long formula is the harder to read.
 _GAIN_PER_TERM = 0.05
 # A written term of several columns pays this for each, and twice the log of the number of such terms.

@@ -13,7 +13,9 @@ from statselect.methods.discovery.ranks import roundest
 # part in a long formula's product.
 _INTRICATE = 3
 _FEW_BINS = 5
+# A factor counts as plain with so few levels, and each of those with so many cases has a term.
 _FEW_LEVELS = 4
+_FEWEST_CASES = 5
 
 
 def mirrored(term: Term, axes: list[Axis]) -> Term | None:
@@ -41,7 +43,9 @@ def straight_terms(model: list[Term], axes: list[Axis]) -> list[Term]:
             terms.append((Piece(index, OPEN_LINE, 0, axis.bins),))
         elif isinstance(axis, LevelAxis) and axis.bins <= _FEW_LEVELS:
             others = np.arange(axis.bins) != axis.sizes.argmax()
-            terms += [(Piece(index, GROUP, levels=(level,)),) for level in axis.named(others & (axis.sizes >= 5))]
+            terms += [
+                (Piece(index, GROUP, levels=(level,)),) for level in axis.named(others & (axis.sizes >= _FEWEST_CASES))
+            ]
     return terms + [term for term in model if [piece.shape for piece in pieces_of(term)] in ([], [GROUP])]
 
 

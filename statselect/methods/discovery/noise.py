@@ -20,6 +20,7 @@ _PROHIBITIVE = 1e12
 # Leaving a row out inflates its error by more than a new row would show, so part of that is taken back.
 TAKEN_BACK = 0.5
 _BLOCKS_OF_TIME = 20
+_FEWEST_FOR_AN_ENSEMBLE = 60
 _MOST_TIED = 0.1
 
 
@@ -43,8 +44,8 @@ class Noise:
         return not self.clusterings
 
     def suits_an_ensemble(self, variables: int) -> bool:
-        """One smooths too little where rows are not independent, or are few beside the variables."""
-        return self.independent and bool(2 * variables <= self.copies.sum())
+        """One smooths too little where rows are not independent, or are few."""
+        return self.independent and bool(self.copies.sum() >= max(2 * variables, _FEWEST_FOR_AN_ENSEMBLE))
 
     def of(self, current: Current, outsiders: Outsiders, kept: int) -> np.ndarray:
         """Each column's noise over the dispersion: first the model's, of which some are `kept`, then the outsiders'."""

@@ -34,6 +34,8 @@ class Rounds:
     # The ensemble's share of the aim, and what multiplies the charges.
     trust: float = 0.0
     discount: float = 1.0
+    # The least that a line pays.
+    floor: float = 0.0
     _latest: dict[tuple, Current] = field(default_factory=dict, init=False)
 
     @property
@@ -60,7 +62,7 @@ class Rounds:
         visited = set()
         for number in numbers:
             current = self.current(model)
-            charges = Charges(self.tariff, model, self.discount, plain_only=number == 0)
+            charges = Charges(self.tariff, model, self.discount, self.floor, plain_only=number == 0)
             proposed = self.proposer.proposals(model, current, charges, products=number > 1)
             chosen, gained = self._best(model, [*proposed, *dropped, *self.columns.written], charges)
             dropped = [term for term in model if term not in chosen]
@@ -79,7 +81,7 @@ class Rounds:
             model, cuts = bands.banded(model, self.current(model).slopes, self.columns, self.proposer.support)
         others = [each for term in model if (each := mirrored(term, axes))]
         for _ in range(_LAST_CHECKS):
-            chosen, _ = self._best(model, others, Charges(self.tariff, model, self.discount, paid=cuts))
+            chosen, _ = self._best(model, others, Charges(self.tariff, model, self.discount, self.floor, paid=cuts))
             if chosen == model:
                 break
             model = chosen

@@ -28,6 +28,11 @@ _TO_THE_END = 0.4
 _BORROWED = 0.5
 # The coefficients' prior is Student's t, so that a few can be large.
 _PRIOR_DF = 3.0
+# The other priors: a factor's variance beside a member's, and imagined members, alone and in pairs.
+_FACTOR_PRIOR = 0.3
+_PRIOR_MEMBERS = 5
+_PRIOR_PAIRS = 10
+# A factor is slow to redraw, since its rows cannot be summed in vectors.
 _SWEEPS_PER_FACTOR = 3
 _SINGLE = np.float32
 # A spread is a difference of sums in single precision. Were it too small, a nearly exact fit would diverge.
@@ -85,9 +90,9 @@ class Sampler:
         # A generator's state, and stocks of deviates to pick from. numba takes seconds to compile its own.
         normals = rng.standard_normal(_STOCK // 2)
         seed = rng.integers(2**63, size=1, dtype=np.uint64)
-        luck = (seed, np.concatenate([normals, -normals]), rng.chisquare(_PRIOR_DF + 1, _STOCK))
+        dice = (seed, np.concatenate([normals, -normals]), rng.chisquare(_PRIOR_DF + 1, _STOCK))
         space = (np.empty((2, 4)), _padded(np.zeros((2, len(copies))), np.uint16), np.empty((2, len(effects))))
-        self._arguments = (tuple(inputs), tuple(state), luck, space, least_noise, float(products))
+        self._arguments = (tuple(inputs), tuple(state), dice, space, least_noise, float(products))
         self._copies = _padded(copies, np.float32, fill=1)
         self._draw = np.zeros(len(copies))
 
@@ -113,7 +118,7 @@ def _padded(values: np.ndarray, dtype: type, fill: int = 0) -> np.ndarray:
 
 
 @compiled("ensemble of formulas", **OPTIONS)
-def _sweeps(count, rows, sums, inputs, state, luck, space, least_noise, products):  # type: ignore[no-untyped-def]
+def _sweeps(count, rows, sums, inputs, state, dice, space, least_noise, products):  # type: ignore[no-untyped-def]
     """This changes the state and the residual, and adds each draw's residual and its square to the `sums`."""
     axes, quantiles, codes, starts = inputs
     weights, copies, residual = rows
@@ -129,9 +134,9 @@ def _sweeps(count, rows, sums, inputs, state, luck, space, least_noise, products
             own = slice(starts[factor], starts[factor + 1])
             room = (by_level[0, own], by_level[1, own])
             squares, chi_square = _redraw_factor(
-                codes[factor], rows, effects[own], variances[factor], noise, luck, room
+                codes[factor], rows, effects[own], variances[factor], noise, dice, room
             )
-            variances[factor] = (squares + 0.3 * variances[-1]) / chi_square
+            variances[factor] = (squares + _FACTOR_PRIOR * variances[-1]) / chi_square
         # The share of products, and the members' variance, are learnt from the members.
         pairs = 0
         squares = 0.0
@@ -139,19 +144,26 @@ def _sweeps(count, rows, sums, inputs, state, luck, space, least_noise, products
             pairs += ramps[member, 1, _AXIS] >= 0
         noise = max(_centre(weights, copies, residual, total), least_noise)
         for member in range(members):
-            _offer(offered, ramps, member, len(axes), products * (pairs + 10) / (members + 20), luck)
+            _offer(
+                offered,
+                ramps,
+                member,
+                len(axes),
+                products * (pairs + _PRIOR_PAIRS) / (members + 2 * _PRIOR_PAIRS),
+                dice,
+            )
             old_unit = _evaluate(ramps[member], axes, quantiles, columns[0])
             new_unit = _evaluate(offered, axes, quantiles, columns[1])
-            _redraw_member(member, offered, columns, old_unit, new_unit, state, rows, total, noise, luck)
+            _redraw_member(member, offered, columns, old_unit, new_unit, state, rows, total, noise, dice)
             squares += slopes[member] * slopes[member] / scales[member]
-        variances[-1] = (squares + 5 / members) / (members + 5)
+        variances[-1] = (squares + _PRIOR_MEMBERS / members) / (members + _PRIOR_MEMBERS)
         for row in range(len(residual)):
             sums[0, row] += residual[row]
             sums[1, row] += residual[row] * residual[row]
 
 
 @step
-def _redraw_member(member, offered, columns, old_unit, new_unit, state, rows, total, noise, luck):  # type: ignore[no-untyped-def]
+def _redraw_member(member, offered, columns, old_unit, new_unit, state, rows, total, noise, dice):  # type: ignore[no-untyped-def]
     """Accept or refuse the `offered` ramps, and draw the member's slope. A unit scales a column to a range of 1."""
     ramps, slopes, scales, _, variances = state
     weights, _, residual = rows
@@ -178,10 +190,10 @@ def _redraw_member(member, offered, columns, old_unit, new_unit, state, rows, to
     old_precision = (old_spread + _ROUNDING * old_square) * old_unit * old_unit / noise + prior
     new_precision = (new_spread + _ROUNDING * new_square) * new_unit * new_unit / noise + prior
     twice_log_odds = new_score * new_score / new_precision - old_score * old_score / old_precision
-    uniform = _uniform(luck)
+    uniform = _uniform(dice)
     accepted = math.log(uniform * uniform * new_precision / old_precision + 1e-300) < twice_log_odds
     precision = new_precision if accepted else old_precision
-    drawn = (new_score if accepted else old_score) / precision + _pick(luck[1], luck) / math.sqrt(precision)
+    drawn = (new_score if accepted else old_score) / precision + _pick(dice[1], dice) / math.sqrt(precision)
     of_old = _SINGLE(slope if accepted else slope - drawn * old_unit)
     of_new = _SINGLE(-drawn * new_unit if accepted else 0)
     shift = (of_old * old_sum + of_new * new_sum) / total
@@ -190,11 +202,11 @@ def _redraw_member(member, offered, columns, old_unit, new_unit, state, rows, to
     if accepted:
         _copy(offered, ramps[member])
     slopes[member] = drawn
-    scales[member] = (_PRIOR_DF + drawn * drawn / variances[-1]) / _pick(luck[2], luck)
+    scales[member] = (_PRIOR_DF + drawn * drawn / variances[-1]) / _pick(dice[2], dice)
 
 
 @step
-def _redraw_factor(codes, rows, effects, variance, noise, luck, sums):  # type: ignore[no-untyped-def]
+def _redraw_factor(codes, rows, effects, variance, noise, dice, sums):  # type: ignore[no-untyped-def]
     """Draw a random effect for each level. Return the sum of their squares, and a χ² for their variance."""
     weights, _, residual = rows
     change, information = sums
@@ -204,15 +216,15 @@ def _redraw_factor(codes, rows, effects, variance, noise, luck, sums):  # type: 
         change[codes[row]] += weights[row] * residual[row]
         information[codes[row]] += weights[row]
     squares = 0.0
-    chi_square = _pick(luck[1], luck) ** 2
+    chi_square = _pick(dice[1], dice) ** 2
     for level in range(len(effects)):
         posterior = information[level] / noise + 1 / variance
         score = (change[level] + information[level] * effects[level]) / noise
-        drawn = score / posterior + _pick(luck[1], luck) / math.sqrt(posterior)
+        drawn = score / posterior + _pick(dice[1], dice) / math.sqrt(posterior)
         change[level] = drawn - effects[level]
         effects[level] = drawn
         squares += drawn * drawn
-        chi_square += _pick(luck[1], luck) ** 2
+        chi_square += _pick(dice[1], dice) ** 2
     for row in range(len(codes)):
         residual[row] -= change[codes[row]]
     return squares, chi_square
@@ -233,40 +245,40 @@ def _centre(weights, copies, residual, total):  # type: ignore[no-untyped-def]
 
 
 @step
-def _offer(offered, ramps, member, axes, paired, luck):  # type: ignore[no-untyped-def]
+def _offer(offered, ramps, member, axes, paired, dice):  # type: ignore[no-untyped-def]
     _copy(ramps[member], offered)
-    side = _either(offered, luck)
-    move = _uniform(luck)
+    side = _either(offered, dice)
+    move = _uniform(dice)
     if move < _MOVED:
         knot = _START if move < _MOVED / 2 else _STOP
-        offered[side, knot] = min(max(offered[side, knot] + _KNOT_STEP * _pick(luck[1], luck), 0.0), 1.0)
+        offered[side, knot] = min(max(offered[side, knot] + _KNOT_STEP * _pick(dice[1], dice), 0.0), 1.0)
         return
     if move < _MOVED + _REPAIRED:
         for field in range(4):
             offered[0, field] = offered[side, field]
     else:
-        _new_ramp(offered[0], ramps, axes, luck)
+        _new_ramp(offered[0], ramps, axes, dice)
     offered[1, _AXIS] = -1
-    if _uniform(luck) < paired:
-        _new_ramp(offered[1], ramps, axes, luck)
+    if _uniform(dice) < paired:
+        _new_ramp(offered[1], ramps, axes, dice)
 
 
 @step
-def _new_ramp(ramp, ramps, axes, luck):  # type: ignore[no-untyped-def]
-    choice = _uniform(luck)
+def _new_ramp(ramp, ramps, axes, dice):  # type: ignore[no-untyped-def]
+    choice = _uniform(dice)
     other = ramps[int(choice * len(ramps))]
-    borrowed = other[_either(other, luck), _AXIS]
-    first = _uniform(luck)
-    second = _uniform(luck)
-    ramp[_AXIS] = borrowed if _uniform(luck) < _BORROWED else int(choice * axes)
-    ramp[_START] = min(first, second) * (_uniform(luck) >= _TO_THE_END)
-    ramp[_STOP] = max(first, second, 1.0 * (_uniform(luck) < _TO_THE_END))
-    ramp[_FALLS] = _uniform(luck) < 0.5
+    borrowed = other[_either(other, dice), _AXIS]
+    first = _uniform(dice)
+    second = _uniform(dice)
+    ramp[_AXIS] = borrowed if _uniform(dice) < _BORROWED else int(choice * axes)
+    ramp[_START] = min(first, second) * (_uniform(dice) >= _TO_THE_END)
+    ramp[_STOP] = max(first, second, 1.0 * (_uniform(dice) < _TO_THE_END))
+    ramp[_FALLS] = _uniform(dice) < 0.5
 
 
 @step
-def _either(member, luck):  # type: ignore[no-untyped-def]
-    return int(member[1, _AXIS] >= 0) & int(_uniform(luck) < 0.5)
+def _either(member, dice):  # type: ignore[no-untyped-def]
+    return int(member[1, _AXIS] >= 0) & int(_uniform(dice) < 0.5)
 
 
 @step
@@ -314,13 +326,13 @@ def _ramp(value, flip, low, high):  # type: ignore[no-untyped-def]
 
 
 @step
-def _uniform(luck):  # type: ignore[no-untyped-def]
+def _uniform(dice):  # type: ignore[no-untyped-def]
     """The top bits of Knuth's 64-bit linear congruential generator."""
-    state = luck[0]
+    state = dice[0]
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return np.int64(state[0] >> np.uint64(32)) / 2**32
 
 
 @step
-def _pick(stock, luck):  # type: ignore[no-untyped-def]
-    return stock[int(_uniform(luck) * _STOCK)]
+def _pick(stock, dice):  # type: ignore[no-untyped-def]
+    return stock[int(_uniform(dice) * _STOCK)]

@@ -19,7 +19,9 @@ from statselect.numerics.compiling import OPTIONS, compiled, step
 _WEIGHT, _FIRST, _SECOND, _CASES, _EFFECT = range(5)
 # A piece must have this share of its square outside the model. Single precision can resolve no less.
 _LEAST_NEW = 2e-4
+_SHAPE, _LOW, _HIGH, _ZERO = range(4)
 _NONE = -1e30
+# From this many bins on, a ramp's two knots lie on every second edge, which quarters the pairs.
 _COARSE = 24
 
 
@@ -33,19 +35,20 @@ def scan(jobs, grid, parents, rows, basis, dropped, charges, least_cases, space,
     gains, pieces, levels = results
     by_shape, per_log_choice = charges
     support = least_cases[0]
-    reached = space[4]
+    all_flat, all_sloped, all_moments, order, row_list = space
+    reached = row_list
     for job in range(len(jobs)):
         parent = jobs[job, 0]
         axis = jobs[job, 1]
         direction = dropped[jobs[job, 2]]
         is_number = not math.isnan(edges[axis, 0])
         # A last, empty bin follows the axis's own.
-        flat = space[0][: bins[axis] + 1]
-        sloped = space[1][: bins[axis] + 1]
-        moments = space[2][: bins[axis] + 1]
+        flat = all_flat[: bins[axis] + 1]
+        sloped = all_sloped[: bins[axis] + 1]
+        moments = all_moments[: bins[axis] + 1]
         is_new = job == 0 or parent != jobs[job - 1, 0]
         if is_new:
-            reached = space[4][: _not_zero(parents[parent], space[4])]
+            reached = row_list[: _not_zero(parents[parent], row_list)]
         if is_new or axis != jobs[job - 1, 1]:
             _sum_by_bin(codes[axis], values[axis], parents[parent], reached, rows, basis, flat, sloped, moments)
             if is_number:
@@ -56,10 +59,9 @@ def scan(jobs, grid, parents, rows, basis, dropped, charges, least_cases, space,
         if is_number:
             gains[job] = _best_ramp(flat, sloped, moments, edges[axis], direction, charge, in_product, support, piece)
         else:
-            order = space[3]
             gain = _best_group(flat, sloped, moments, direction, per_log_choice, in_product, least_cases, piece, order)
             gains[job] = gain - charge[GROUP]
-            for position in range(piece[1], piece[2]):
+            for position in range(piece[_LOW], piece[_HIGH]):
                 levels[job, order[position]] = True
 
 
@@ -163,10 +165,10 @@ def _best_ramp(steps, hinges, moments, edges, dropped, charges, in_product, supp
                 gain = _gain(upper, lower, whole, shift, square, dropped) - charge
                 if gain > best + 1e-3:
                     best = gain
-                    piece[0] = shape
-                    piece[1] = low
-                    piece[2] = high
-                    piece[3] = zero
+                    piece[_SHAPE] = shape
+                    piece[_LOW] = low
+                    piece[_HIGH] = high
+                    piece[_ZERO] = zero
     return best
 
 
@@ -241,10 +243,10 @@ def _best_group(sums, zeros, moments, dropped, group_charge, in_product, least_c
                 gain = _gain(sums[level] if single else group, nothing, whole, float(zero), own, dropped) - charge
                 if gain > best + 1e-3:
                     best = gain
-                    piece[0] = GROUP
-                    piece[1] = size - 1 if single else 0
-                    piece[2] = size
-                    piece[3] = zero
+                    piece[_SHAPE] = GROUP
+                    piece[_LOW] = size - 1 if single else 0
+                    piece[_HIGH] = size
+                    piece[_ZERO] = zero
     return best
 
 

@@ -29,9 +29,8 @@ DISCOUNT = 0.17
 FEW_CASES = 80
 # At this many cases, a searched term flatters the leave-one-out error by its whole charge.
 _TINY = 80
+# Below this many cases, plain lines on all the rows are a rival.
 _SMALL = 300
-POW = 2
-G = 1
 # The short formula wins unless the ensemble is better by this many dispersions.
 BENEFIT_OF_DOUBT = 2.0
 # In dispersions, a gain on the ranks of the response that noise does not give.
@@ -56,20 +55,23 @@ def best_formula(rounds: Rounds) -> tuple[list[Term], bool]:
 
 def _short_or_long(rounds: Rounds) -> tuple[list[Term], bool]:
     start = rounds.columns.kept
-    model, settled = rounds.run(start, range(TRIAL_ROUNDS))
+    # Among few variables the charges alone are below BIC's, and would let noise in beside the signal.
+    strict = replace(rounds, floor=np.log(rounds.cases))
+    model, settled = strict.run(start, range(TRIAL_ROUNDS))
     if model == start:
         return start, True
-    short = not _ensemble_is_better(rounds, model, BENEFIT_OF_DOUBT)
-    if not short:
-        guided = replace(rounds, trust=TRUST, discount=min(DISCOUNT * (1 + FEW_CASES / rounds.cases), 1.0))
-        # Starting afresh leaves behind the knots and products that fitted the noise.
-        model, _ = guided.run(start, range(ROUNDS))
-        # A long formula of a strong signal may overtake the ensemble, and then goes on without it.
-        if _ensemble_is_better(guided, model, 0):
-            return guided.tidied(model), short
-    if not (short and settled):
-        model, _ = rounds.run(model, range(TRIAL_ROUNDS, ROUNDS))
-    return rounds.tidied(model), short
+    if not _ensemble_is_better(strict, model, BENEFIT_OF_DOUBT):
+        if not settled:
+            model, _ = strict.run(model, range(TRIAL_ROUNDS, ROUNDS))
+        return strict.tidied(model), True
+    guided = replace(rounds, trust=TRUST, discount=min(DISCOUNT * (1 + FEW_CASES / rounds.cases), 1.0))
+    # Starting afresh leaves behind the knots and products that fitted the noise.
+    model, _ = guided.run(start, range(ROUNDS))
+    if _ensemble_is_better(guided, model, 0):
+        return guided.tidied(model), False
+    # A long formula of a strong signal has overtaken the ensemble, and goes on without it.
+    model, _ = rounds.run(model, range(TRIAL_ROUNDS, ROUNDS))
+    return rounds.tidied(model), False
 
 
 def _ensemble_is_better(rounds: Rounds, model: list[Term], benefit_of_doubt: float) -> bool:
@@ -118,7 +120,8 @@ def _straight(rounds: Rounds, model: list[Term], left_out: np.ndarray) -> list[T
 def _left_out(rounds: Rounds, model: list[Term]) -> float:
     """The leave-one-out misfit. It flatters terms that were searched for, and in a tiny sample by far."""
     charges = Charges(rounds.tariff, model)
-    flattery = (_TINY / rounds.cases) ** POW * sum(
-        charges.of(term) - charges.by_kind[PLAIN] for term in model if not is_plain(term, rounds.columns.axes)
-    ) + G * len(model)
+    built = [term for term in model if not is_plain(term, rounds.columns.axes)]
+    flattery = len(model) + (_TINY / rounds.cases) ** 2 * sum(
+        charges.of(term) - charges.by_kind[PLAIN] for term in built
+    )
     return float(rounds.cases * np.log(rounds.current(model).press + 1e-300) + flattery)
