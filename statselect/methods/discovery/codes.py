@@ -42,4 +42,4 @@ def _zigzags(codes: np.ndarray, pilot: Target) -> bool:
     information = np.bincount(codes, pilot.weights)
     rises = np.diff(np.bincount(codes, pilot.weights * pilot.response) / information)
     clear = rises[np.abs(rises) > _CLEAR_T * np.sqrt(1 / information[1:] + 1 / information[:-1])]
-    return len(information) <= _FEW_VALUES and np.count_nonzero(np.diff(clear > 0)) >= _TURNS
+    return len(information) <= _FEW_VALUES and int(np.count_nonzero(np.diff(clear > 0))) >= _TURNS

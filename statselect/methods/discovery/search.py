@@ -121,7 +121,6 @@ def _left_out(rounds: Rounds, model: list[Term]) -> float:
     """The leave-one-out misfit. It flatters terms that were searched for, and in a tiny sample by far."""
     charges = Charges(rounds.tariff, model)
     built = [term for term in model if not is_plain(term, rounds.columns.axes)]
-    flattery = len(model) + (_TINY / rounds.cases) ** 2 * sum(
-        charges.of(term) - charges.by_kind[PLAIN] for term in built
-    )
+    over_lines = sum(charges.of(term) - charges.by_kind[PLAIN] for term in built)
+    flattery = len(model) + (_TINY / rounds.cases) ** 2 * over_lines
     return float(rounds.cases * np.log(rounds.current(model).press + 1e-300) + flattery)
