@@ -16,7 +16,7 @@ from statselect.methods.discovery.ranks import Ranks
 # A level is named in a group only if it has this many cases.
 LEAST_NAMED = 2
 # A tail is heavy, and is clipped, if it reaches this many times the middle 80% beyond it.
-FENCE = 0.9
+FENCE = 0.8
 # A straight line is left whole unless the tail reaches this far, which a normal one does not.
 FAR_FENCE = 1.35
 _MAY_BE_A_SAMPLE = 10_000

@@ -23,11 +23,11 @@ _PROHIBITIVE = 1e9
 ABOVE_A_LINE = 1.8
 _MOST_LEVELS_COUNTED = 10
 # By kind: the least charge, and the charge for each unit of log(candidates / terms found).
-LEAST = [1.6, 5.0, 5.0]
+LEAST = [1.6, 5.0, 7.0]
 PER_LOG_CANDIDATE = [2.6, 3.8, 1.2]
 # By shape (line, hinge, ramp, step, group, open line): alone, and in a product.
 FOR_SHAPE = [[0.0, 0.0, 0.5, 6.0, 0.0, 0.0], [0.0, 1.5, 3.5, 3.5, 0.0, 0.0]]
-FOR_LOG = 1.0
+FOR_LOG = 2.5
 # For each term of the model, and never discounted: the finer the fit, the more a stray row in a heavy tail costs.
 FOR_OPEN_LINE = 0.25
 # For each unit of the log of the number of groups of that size.

@@ -18,12 +18,12 @@ from statselect.methods.discovery.sampler import Inputs, Sampler
 from statselect.numerics.linear_model import LinearModel
 
 # The pilot chain is small and short. The main one has more members for each degree of freedom that the pilot used.
-PILOT_MEMBERS = 24
-PILOT_LENGTH = 0.35
+PILOT_MEMBERS = 32
+PILOT_LENGTH = 0.3
 MEMBERS_PER_DF = 1.5
 MOST_MEMBERS = 200
 # The less noise is left, the slower a chain mixes. So the main one's length grows as a power of the variance explained.
-LENGTH = 0.85
+LENGTH = 0.8
 LENGTH_POWER = 0.6
 _LEAST_LEFT = 0.05
 # The sweeps in each batch of a chain of length 1: first those that are burnt, and then those that are averaged.
@@ -94,10 +94,13 @@ class Linearised:
 
     @cached_property
     def at_start(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.at(np.zeros(len(self.copies)))
+        return self._working(np.zeros(len(self.copies)))
 
     def at(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The working response and weights, at some change from the first predictor."""
+        return self.at_start if self.cases.family.additive_noise else self._working(change)
+
+    def _working(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         score, information = self.cases.working(self.predictor + self.unit * change, self.start)
         information = np.maximum(information, self.floor)
         return change + score / information / self.unit, information / self.per_case

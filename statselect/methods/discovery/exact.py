@@ -15,7 +15,7 @@ from statselect.methods.discovery.offers import Offers
 # A term must lower the deviance by this many times its mean, whatever it did for the search's aim.
 LEAST_GAIN = 1.5
 # And by this much more for each term, since a long formula is the harder to read.
-_GAIN_PER_TERM = 0.05
+_GAIN_PER_TERM = 0.04
 # A written term of several columns pays this for each, and twice the log of the number of such terms.
 _PER_WRITTEN_COLUMN = 3.0
 _MOST_WIDE_TRIALS = 20

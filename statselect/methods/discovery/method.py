@@ -32,7 +32,7 @@ SUPPORT = ([10, 25, 300, 1000, 3000], [2, 5, 5, 10, 20])
 MOST_TERMS = 100
 _ROOM_IN_A_SMALL_TABLE = 12
 # A group was picked for its gain. This much more is luck, for each unit of the log of the number of such groups.
-_LUCK_PER_LOG_GROUP = 0.15
+_LUCK_PER_LOG_GROUP = 0.35
 # Kept terms with more columns than this are an offset to the search, and are refitted only at the end.
 _MOST_KEPT_COLUMNS = 150
 

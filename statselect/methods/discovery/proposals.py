@@ -17,12 +17,12 @@ from statselect.methods.discovery.screen import Screen
 # In each round: the additions that enter the pool, the products that are scanned exactly, and the variables outside
 # the model that are tried as parents.
 ADDITIONS = 40
-SCANNED_PRODUCTS = 24
+SCANNED_PRODUCTS = 20
 OUTSIDERS = 20
 _PAIRED_OUTSIDERS = 10
 _SCANS_OF_A_PAIR = 2
 # An addition that falls this far short of its charge may still pay beside others.
-SHORTFALL = 8.0
+SHORTFALL = 15.0
 
 # A parent, an axis, and the position of the term to be replaced (−1 for none).
 _Job = tuple[Product, int, int]

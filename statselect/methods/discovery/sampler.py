@@ -335,4 +335,4 @@ def _uniform(dice):  # type: ignore[no-untyped-def]
 
 @step
 def _pick(stock, dice):  # type: ignore[no-untyped-def]
-    return stock[int(_uniform(dice) * _STOCK)]
+    return stock[int(_uniform(dice) * len(stock))]

@@ -21,7 +21,7 @@ _WEIGHT, _FIRST, _SECOND, _CASES, _EFFECT = range(5)
 _LEAST_NEW = 2e-4
 _SHAPE, _LOW, _HIGH, _ZERO = range(4)
 _NONE = -1e30
-# From this many bins on, a ramp's two knots lie on every second edge, which quarters the pairs.
+# From this many bins on, a new ramp's knots lie on every second edge, which quarters the pairs. They can move later.
 _COARSE = 24
 
 
@@ -57,7 +57,9 @@ def scan(jobs, grid, parents, rows, basis, dropped, charges, least_cases, space,
         charge = by_shape[1 if in_product else 0]
         piece = pieces[job]
         if is_number:
-            gains[job] = _best_ramp(flat, sloped, moments, edges[axis], direction, charge, in_product, support, piece)
+            stride = 2 if jobs[job, 2] < 0 and bins[axis] >= _COARSE else 1
+            sums = (flat, sloped, moments)
+            gains[job] = _best_ramp(sums, edges[axis], direction, charge, in_product, support, stride, piece)
         else:
             gain = _best_group(flat, sloped, moments, direction, per_log_choice, in_product, least_cases, piece, order)
             gains[job] = gain - charge[GROUP]
@@ -134,13 +136,13 @@ def _gain(upper, lower, whole, shift, square, dropped):  # type: ignore[no-untyp
 
 
 @step
-def _best_ramp(steps, hinges, moments, edges, dropped, charges, in_product, support, piece):  # type: ignore[no-untyped-def]
+def _best_ramp(sums, edges, dropped, charges, in_product, support, stride, piece):  # type: ignore[no-untyped-def]
     """The axis is centred on 0. An axis of two bins has only its line."""
+    steps, hinges, moments = sums
     bins = len(steps) - 1
     best = _NONE
     whole = steps[0]
     nothing = steps[bins]
-    stride = 1 + bins // _COARSE
     for low in range(bins):
         for high in range(low, bins + 1):
             if 0 < low < high < bins and (low % stride or high % stride):

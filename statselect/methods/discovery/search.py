@@ -24,7 +24,7 @@ ROUNDS = 14
 TRIAL_ROUNDS = 4
 # In the second search: the ensemble's share of the aim, and what multiplies the charges.
 TRUST = 0.72
-DISCOUNT = 0.17
+DISCOUNT = 0.155
 # The ensemble of a small sample is noisy too: at this many cases the charges are doubled.
 FEW_CASES = 80
 # At this many cases, a searched term flatters the leave-one-out error by its whole charge.
@@ -32,7 +32,7 @@ _TINY = 80
 # Below this many cases, plain lines on all the rows are a rival.
 _SMALL = 300
 # The short formula wins unless the ensemble is better by this many dispersions.
-BENEFIT_OF_DOUBT = 2.0
+BENEFIT_OF_DOUBT = 6.0
 # In dispersions, a gain on the ranks of the response that noise does not give.
 _BEYOND_CHANCE = 30.0
 
