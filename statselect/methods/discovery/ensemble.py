@@ -17,15 +17,16 @@ from statselect.methods.discovery.pieces import whitened
 from statselect.methods.discovery.sampler import Inputs, Sampler
 from statselect.numerics.linear_model import LinearModel
 
-# The pilot chain is small and short. The main one has more members for each degree of freedom that the pilot used.
-PILOT_MEMBERS = 32
+PILOT_MEMBERS = 24
 PILOT_LENGTH = 0.3
-MEMBERS_PER_DF = 1.5
+# The less variance the pilot leaves, the more detail there is and the slower a chain mixes. So the main chain's members
+# and length grow as a power of it. It also has members for each degree of freedom that the pilot used.
+MEMBERS = 28
+LENGTH = 0.62
+EFFORT_POWER = 0.7
+_LEAST_LEFT = 0.1
+MEMBERS_PER_DF = 1.3
 MOST_MEMBERS = 200
-# The less noise is left, the slower a chain mixes. So the main one's length grows as a power of the variance explained.
-LENGTH = 0.8
-LENGTH_POWER = 0.6
-_LEAST_LEFT = 0.05
 # The sweeps in each batch of a chain of length 1: first those that are burnt, and then those that are averaged.
 _BURNT = [3, 3, 6, 6, 9, 12, 18, 24, 27]
 _AVERAGED = [42] * 6
@@ -120,9 +121,9 @@ class Ensemble:
     def refined(self, axes: list[Axis], pilot: Target) -> Target:
         inputs = self._inputs(axes)
         left = max(pilot.variance_left(self._likelihood.copies), pilot.least_dispersion)
-        members = np.clip(MEMBERS_PER_DF * pilot.uncertainty / left, PILOT_MEMBERS, MOST_MEMBERS)
-        length = LENGTH * np.clip(left, _LEAST_LEFT, 1) ** -LENGTH_POWER
-        return self._chain(inputs, int(members), length, self._precision(inputs, pilot))
+        effort = np.clip(left, _LEAST_LEFT, 1) ** -EFFORT_POWER
+        members = min(max(MEMBERS_PER_DF * pilot.uncertainty / left, MEMBERS * effort), MOST_MEMBERS)
+        return self._chain(inputs, int(members), LENGTH * effort, self._precision(inputs, pilot))
 
     def _inputs(self, axes: list[Axis]) -> Inputs:
         return _inputs(axes, self._written, *self._likelihood.at_start)
