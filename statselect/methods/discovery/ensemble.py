@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 
 from statselect.methods.discovery.axes import Axis, LevelAxis
-from statselect.methods.discovery.cases import Cases
+from statselect.methods.discovery.linearised import EXACT, Linearised
 from statselect.methods.discovery.pieces import whitened
 from statselect.methods.discovery.sampler import Inputs, Sampler
-from statselect.numerics.linear_model import LinearModel
 
 PILOT_MEMBERS = 24
 PILOT_LENGTH = 0.3
@@ -37,13 +36,9 @@ _LEAST_SIZE = 0.65
 # Between batches the likelihood is linearised afresh, at a point that moves no further than this.
 _LONGEST_STEP = 0.7
 _DAMPING = 0.8
-# A row keeps this share of its first information, so that a fitted probability near 0 or 1 still counts.
-LEAST_INFORMATION = 0.02
 _MOST_LEVELS_IN_ORDER = 12
 # A level's mean is shrunk as if by so many more cases.
 _PRIOR_CASES = 5
-# An exact fit is given this dispersion. Single precision sees no less.
-_EXACT = 1e-10
 
 
 @dataclass(frozen=True)
@@ -75,38 +70,6 @@ class Target:
         return float((self.scores**2 / copies).sum() / self.weights.sum())
 
 
-class Linearised:
-    """A family's likelihood as weighted least squares. Its `unit` is 0 if the model to `start` from fits exactly."""
-
-    def __init__(self, cases: Cases, start: LinearModel, predictor: np.ndarray) -> None:
-        self.cases = cases
-        self.start = start
-        self.predictor = predictor
-        self.copies = cases.copies
-        score, information = cases.working(predictor, start)
-        self.per_case = information.sum() / cases.counts.sum()
-        self.floor = LEAST_INFORMATION * np.maximum(information, 1e-3 * self.per_case * cases.counts)
-        # The standard deviation of one case's working response.
-        self.unit = float(np.sqrt((score**2 / self.copies).sum() / information.sum() / self.per_case))
-        # Where a deviance is already -2 log-likelihood, a closer fit than it allows for is luck.
-        self.has_scale = cases.family.additive_noise or cases.family.has_dispersion
-        implied = 0.0 if self.has_scale else 1 / max(self.unit**2 * self.per_case, 1e-300)
-        self.least_dispersion = max(min(implied, 1.0), _EXACT)
-
-    @cached_property
-    def at_start(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._working(np.zeros(len(self.copies)))
-
-    def at(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The working response and weights, at some change from the first predictor."""
-        return self.at_start if self.cases.family.additive_noise else self._working(change)
-
-    def _working(self, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        score, information = self.cases.working(self.predictor + self.unit * change, self.start)
-        information = np.maximum(information, self.floor)
-        return change + score / information / self.unit, information / self.per_case
-
-
 class Ensemble:
     def __init__(self, likelihood: Linearised, written: np.ndarray, products: bool, seed: int) -> None:
         self._likelihood = likelihood
@@ -135,7 +98,7 @@ class Ensemble:
         if not self._likelihood.has_scale or not sizes.any():
             return np.ones(len(copies))
         sizes /= np.average(sizes, weights=copies)
-        sampler = Sampler(inputs, copies, _SPREAD_MEMBERS, False, _EXACT, self._rng)
+        sampler = Sampler(inputs, copies, _SPREAD_MEMBERS, False, EXACT, self._rng)
         for sweeps in _SPREAD_SWEEPS:
             mean, _ = sampler.sweep(sweeps, sizes, copies)
         precision = np.maximum(mean, _LEAST_SIZE) ** -2

@@ -55,11 +55,9 @@ def is_plain(term: Term, axes: list[Axis]) -> bool:
     if len(pieces) != 1:
         return not pieces
     axis = axes[pieces[0].axis]
-    return (
-        axis.bins <= _FEW_LEVELS
-        if isinstance(axis, LevelAxis)
-        else pieces[0].shape == OPEN_LINE or (pieces[0].shape == LINE and axis.shift is None)
-    )
+    if isinstance(axis, LevelAxis):
+        return axis.bins <= _FEW_LEVELS
+    return pieces[0].shape == OPEN_LINE or (pieces[0].shape == LINE and axis.shift is None)
 
 
 def with_ends(model: list[Term], axes: list[Axis], short: bool) -> list[Axis]:

@@ -14,8 +14,9 @@ from statselect.methods.discovery.axes import Axis
 from statselect.methods.discovery.cases import Cases, sampled
 from statselect.methods.discovery.charges import Charges, Tariff
 from statselect.methods.discovery.codes import code_axes
-from statselect.methods.discovery.ensemble import Ensemble, Linearised
+from statselect.methods.discovery.ensemble import Ensemble
 from statselect.methods.discovery.exact import with_wide_terms, without_needless
+from statselect.methods.discovery.linearised import Linearised
 from statselect.methods.discovery.lines import with_ends
 from statselect.methods.discovery.noise import Noise
 from statselect.methods.discovery.offers import Offers

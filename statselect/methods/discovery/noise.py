@@ -13,9 +13,10 @@ from statselect.numerics.compiling import OPTIONS, compiled
 
 # A term's own estimate of its noise is pooled with the dispersion, which counts as this many rows.
 PRIOR_ROWS = 8.0
-# A term that in effect rests on m rows pays 1 + FEW_ROWS / m times its charge, and is barred below a HANDFUL.
+# A term that in effect rests on m rows pays 1 + FEW_ROWS / m times its charge, and is barred below a handful.
 FEW_ROWS = 5.0
-HANDFUL = 3.5
+# The handful, at some numbers of cases in all.
+HANDFUL = ([0, 35, 1000, 2000], [0, 3.5, 3.5, 5.5])
 _PROHIBITIVE = 1e12
 # Leaving a row out inflates its error by more than a new row would show, so part of that is taken back.
 TAKEN_BACK = 0.5
@@ -29,7 +30,7 @@ class Noise:
         self.copies = cases.copies
         self._per_copy = (1 / self.copies).astype(np.float32)
         self._per_case = (1 / cases.counts).astype(np.float32)
-        self.handful = min(HANDFUL, cases.counts.sum() / 10)
+        self.handful = np.interp(cases.counts.sum(), *HANDFUL)
         # Elsewhere ties in the response would be broken by the fitted values, and so by the variables.
         self.has_ranks = cases.family.additive_noise and cases.share_of_commonest_response < _MOST_TIED
         groups = cases.sample.groups
