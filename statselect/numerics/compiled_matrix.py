@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from statselect.numerics.coded_matrix import CodedMatrix
-from statselect.numerics.compiling import OPTIONS, compiled, step
+from statselect.numerics.compiling import OPTIONS, aligned, compiled, step
 
 _PURPOSE = "passes over many rows"
 _BLOCK = 256
@@ -37,7 +37,7 @@ class CompiledMatrix(CodedMatrix):
         in_fours = -(-self.numbers.shape[1] // 4) * 4
         gram = np.zeros((max(size, in_fours), max(size, in_fours)))
         weights = np.ones(len(self.numbers)) if weights is None else np.ascontiguousarray(weights)
-        _gram(self.numbers, *self._levels, weights, _aligned_block(in_fours), gram)
+        _gram(self.numbers, *self._levels, weights, aligned((in_fours, _STRIDE)), gram)
         return gram[:size, :size]
 
     @cached_property
@@ -48,14 +48,6 @@ class CompiledMatrix(CodedMatrix):
         plain = all(factor.values is None for factor in self.factors)
         values = [] if plain else [factor.times(np.ones(count)) for factor in self.factors]
         return np.array(places, dtype=np.uint32).reshape(-1, count), np.array(values, dtype=float).reshape(-1, count)
-
-
-def _aligned_block(columns: int) -> np.ndarray:
-    """Zeros that begin on a line of the cache, since a load across two lines takes twice as long."""
-    size = columns * _STRIDE
-    room = np.zeros(size + 8)
-    start = -room.ctypes.data % 64 // 8
-    return room[start : start + size].reshape(columns, _STRIDE)
 
 
 @compiled(_PURPOSE, **OPTIONS)

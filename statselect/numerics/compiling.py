@@ -1,17 +1,29 @@
 """Compiling a function with numba on its first call, through a cache that may be damaged or out of reach."""
 
+import math
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+_CACHE_LINE = 64
 # Several entry points may share a purpose.
 _announced_purposes: set[str] = set()
+
+
+def aligned(shape: tuple[int, ...], dtype: type = float, fill: int = 0) -> np.ndarray:
+    """An array that begins on a line of the cache, since a load across two lines takes twice as long."""
+    size = math.prod(shape)
+    room: np.ndarray = np.full(size + _CACHE_LINE, fill, dtype=dtype)
+    start = -room.ctypes.data % _CACHE_LINE // room.itemsize
+    return room[start : start + size].reshape(shape)
 
 
 def step(function: Function) -> Function:

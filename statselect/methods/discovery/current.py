@@ -68,6 +68,10 @@ class Current:
         """The columns that are no alias of those before them."""
         return np.flatnonzero(np.diagonal(self._lower) ** 2 > _ROUNDING)
 
+    @property
+    def no_outsiders(self) -> Outsiders:
+        return self.beside(self.basis[:0])
+
     def beside(self, columns: np.ndarray) -> Outsiders:
         """This overwrites the columns."""
         coordinates = columns @ self.basis.T

@@ -108,9 +108,10 @@ def _rounds(candidates: Candidates, sample: RowSample, offers: Offers) -> Rounds
     start = base.model_of(base.every_term).fitted()
     likelihood = Linearised(cases, start, base.sample.predictor(start)[cases.first])
     support = int(np.interp(counts.sum(), *SUPPORT))
-    axes = (
-        list(offers.axes(cases, np.multiply(*likelihood.at_start), support)) if room > 0 and likelihood.unit > 0 else []
-    )
+    if room <= 0 or not likelihood.unit > 0:
+        return None
+    response, weights = likelihood.at_start
+    axes = list(offers.axes(cases, weights * response, support))
     if not axes:
         return None
 

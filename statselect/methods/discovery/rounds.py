@@ -92,13 +92,13 @@ class Rounds:
         """The kept terms, and then the others as forward selection would take them."""
         kept = self.columns.kept
         current = self.current(model)
-        basis = Basis(current.cross_products(current.beside(self.columns.standardised([]))))
+        basis = Basis(current.cross_products(current.no_outsiders))
         taken = greedy_steps(basis, len(model)).columns.tolist()
         return list(dict.fromkeys([*kept, *(model[index] for index in taken), *model]))
 
     def noise_of(self, model: list[Term]) -> np.ndarray:
         current = self.current(model)
-        return self.noise.of(current, current.beside(self.columns.standardised([])), kept=len(model))
+        return self.noise.of(current, current.no_outsiders, kept=len(model))
 
     def _best(self, model: list[Term], others: list[Term], charges: Charges) -> tuple[list[Term], float]:
         """The best set, and its net gain. That leaves the noise out, since a term's changes once it is inside."""

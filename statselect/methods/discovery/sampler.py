@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statselect.numerics.compiling import OPTIONS, compiled, step
+from statselect.numerics.compiling import OPTIONS, aligned, compiled, step
 
 _TOP = 255
 _BLOCK = 64
@@ -109,10 +109,7 @@ class Sampler:
 def _padded(values: np.ndarray, dtype: type, fill: int = 0) -> np.ndarray:
     """A copy in which each row is of whole blocks, and starts on a line of the cache."""
     rows = values.shape[-1]
-    shape = (*values.shape[:-1], rows + -rows % _BLOCK)
-    room = np.full(math.prod(shape) + _BLOCK, fill, dtype=dtype)
-    start = -room.ctypes.data % _BLOCK // room.itemsize
-    copy = room[start : start - _BLOCK].reshape(shape)
+    copy = aligned((*values.shape[:-1], rows + -rows % _BLOCK), dtype, fill)
     copy[..., :rows] = values
     return copy
 
